@@ -1,0 +1,1 @@
+//! Row filters from SQL or JSON, tested on batches and on statistics.

@@ -1,0 +1,1 @@
+//! The types and traits that Permafrost's crates share.

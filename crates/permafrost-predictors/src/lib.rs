@@ -1,0 +1,1 @@
+//! Arrow columns to compressed bytes and back.

@@ -1,0 +1,1 @@
+//! CSV, JSON, Parquet, Arrow and xlsx to and from Arrow batches, exactly.

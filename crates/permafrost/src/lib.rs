@@ -1,0 +1,1 @@
+//! The table archive that you can delete the originals for.
