@@ -1,1 +1,4 @@
 //! Byte layouts of Permafrost archives.
+
+pub mod v1;
+pub mod v2;

@@ -1,1 +1,4 @@
 //! Reads and writes Permafrost archives.
+
+pub mod v1;
+pub mod v2;

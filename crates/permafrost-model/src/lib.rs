@@ -1,1 +1,35 @@
-//! The types and traits that Permafrost's crates share.
+//! The types and traits that Permafrost's crates share. This crate knows no file format.
+//!
+//! A table travels as [`Batch`]es. An [`ArchiveWriter`] draws them from a [`Feed`], and an [`ArchiveReader`] gives
+//! them back, with the [`Statistics`] that let a query skip some.
+//!
+//! ```
+//! use arrow_array::Int64Array;
+//! use permafrost_model::{Scalar, Statistics};
+//!
+//! let statistics = Statistics::of(&Int64Array::from(vec![Some(7), None, Some(-2)]));
+//! assert_eq!(statistics.min, Some(Scalar::integer(-2)));
+//! assert_eq!(statistics.nulls, Some(1));
+//! ```
+
+mod batch;
+mod columns;
+mod error;
+mod pipeline;
+mod reader;
+mod scalar;
+mod statistics;
+mod table;
+mod widening;
+mod writer;
+
+pub use batch::{Batch, Spelling};
+pub use columns::{UnknownColumn, find_column, locate_columns};
+pub use error::{Error, ErrorKind, Result};
+pub use pipeline::{default_window, map_in_order};
+pub use reader::{ArchiveReader, ChunkInfo, ColumnUsage, Damage, Projection, Summary};
+pub use scalar::Scalar;
+pub use statistics::Statistics;
+pub use table::{Labels, Level, Loss, Quant, Source, Table};
+pub use widening::{keeps_order, widen};
+pub use writer::{ArchiveWriter, Check, Chunk, Feed, Job, SettledChunk, SettledTable};

@@ -1,1 +1,4 @@
 //! Arrow columns to compressed bytes and back.
+
+pub mod v1;
+pub mod v2;

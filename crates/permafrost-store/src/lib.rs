@@ -1,1 +1,29 @@
-//! Byte ranges in, atomic writes out.
+//! Byte ranges in, atomic writes out. This crate never knows what the bytes mean.
+//!
+//! ```
+//! use std::io::Write;
+//! use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("greeting");
+//! let mut file = Box::new(NewFile::create(&path, Overwrite::No)?);
+//! file.write_all(b"hello, ice")?;
+//! assert!(!path.exists());
+//! file.commit()?;
+//! assert_eq!(FileObject::open(&path)?.read(7..10)?, "ice");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod file;
+mod memory;
+mod new_file;
+mod object;
+mod sink;
+
+pub use error::StoreError;
+pub use file::FileObject;
+pub use memory::{LoggedObject, MemorySink};
+pub use new_file::{NewFile, Overwrite};
+pub use object::{Object, ObjectReader};
+pub use sink::{Sink, StreamSink};

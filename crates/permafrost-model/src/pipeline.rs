@@ -1,0 +1,85 @@
+//! Parallel work with results in order and bounded memory.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+
+use rayon::Yield;
+
+use crate::Result;
+
+/// Enough items in flight to keep every thread busy while the oldest is consumed.
+pub fn default_window() -> usize {
+    rayon::current_num_threads() + 1
+}
+
+/// Runs `work` on each item in rayon's pool, at most `window` at once, and hands the results to `consume` in order.
+///
+/// `items` and `consume` run on the calling thread. All that precedes the first error is consumed, and nothing after.
+pub fn map_in_order<I: Send, O: Send>(
+    items: impl IntoIterator<Item = Result<I>>,
+    window: usize,
+    work: impl Fn(I) -> Result<O> + Sync,
+    mut consume: impl FnMut(O) -> Result<()>,
+) -> Result<()> {
+    let work = &work;
+    let mut items = items.into_iter().fuse();
+    rayon::in_place_scope_fifo(|scope| {
+        let (mut pending, mut failed) = (VecDeque::new(), false);
+        loop {
+            while !failed
+                && pending.len() < window.max(1)
+                && let Some(item) = items.next()
+            {
+                failed = item.is_err();
+                let (sender, receiver) = mpsc::sync_channel(1);
+                // The receiver is gone only after an earlier error, which is the one to report.
+                scope.spawn_fifo(move |_| drop(sender.send(item.and_then(work))));
+                pending.push_back(receiver);
+            }
+            // A worker that panicked sends nothing, and the scope raises its panic.
+            match pending.pop_front().and_then(wait) {
+                Some(output) => consume(output?)?,
+                None => return Ok(()),
+            }
+        }
+    })
+}
+
+/// A caller that is itself one of the pool's threads must help, or a pool of one would never finish.
+fn wait<T>(receiver: Receiver<T>) -> Option<T> {
+    loop {
+        match receiver.try_recv() {
+            Err(TryRecvError::Empty) if rayon::yield_now() == Some(Yield::Executed) => {}
+            Err(_) => return receiver.recv().ok(),
+            Ok(value) => return Some(value),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    fn doubled_until(failing: u32) -> (Vec<u32>, bool) {
+        let mut seen = Vec::new();
+        let double = |n| if n == failing { Err(io::Error::other("no").into()) } else { Ok(n * 2) };
+        let outcome = map_in_order((0..50).map(Ok), 4, double, |n| {
+            seen.push(n);
+            Ok(())
+        });
+        (seen, outcome.is_ok())
+    }
+
+    #[test]
+    fn only_what_precedes_an_error_is_consumed() {
+        assert_eq!(doubled_until(3), (vec![0, 2, 4], false));
+    }
+
+    #[test]
+    fn a_pool_of_one_thread_finishes_in_order() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        assert_eq!(pool.install(|| doubled_until(99)), ((0..100).step_by(2).collect(), true));
+    }
+}

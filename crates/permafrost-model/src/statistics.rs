@@ -1,0 +1,129 @@
+//! What is known of a column in a chunk without reading it.
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray, downcast_primitive_array};
+use arrow_schema::DataType;
+
+use crate::Scalar;
+
+/// Text bounds are cut to this many characters, so that one long cell does not swell the catalog.
+const BOUND_CHARS: usize = 32;
+
+/// Bounds and counts. `None` means unknown, and the default knows nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
+    /// No value is less, NaN aside. It need not occur.
+    pub min: Option<Scalar>,
+    /// No value is greater, NaN aside. It need not occur.
+    pub max: Option<Scalar>,
+    /// The number of nulls.
+    pub nulls: Option<u64>,
+    /// Whether a NaN may occur although there are bounds.
+    pub has_nan: bool,
+}
+
+impl Statistics {
+    /// Measures a column.
+    pub fn of(array: &dyn Array) -> Self {
+        let bounds = downcast_primitive_array!(
+            array => primitive_bounds(array),
+            DataType::Boolean => {
+                let array = array.as_boolean();
+                let (min, max) = (array.false_count() == 0, array.true_count() > 0);
+                Self { min: Some(Scalar::Boolean(min && max)), max: Some(Scalar::Boolean(max)), ..Self::default() }
+            }
+            DataType::Utf8 => text_bounds(array.as_string::<i32>().iter()),
+            DataType::LargeUtf8 => text_bounds(array.as_string::<i64>().iter()),
+            DataType::Utf8View => text_bounds(array.as_string_view().iter()),
+            DataType::Dictionary(..) => Self::of(array.as_any_dictionary().values()),
+            _ => Self::default(),
+        );
+        Self { nulls: Some(array.logical_null_count() as u64), ..bounds }
+    }
+}
+
+fn primitive_bounds<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Statistics {
+    let values = array.values();
+    let (extremes, has_nan) = match array.nulls() {
+        Some(nulls) => extremes(nulls.valid_indices().map(|row| values[row])),
+        None => extremes(values.iter().copied()),
+    };
+    let Some(extremes) = extremes else { return Statistics { has_nan, ..Statistics::default() } };
+    let extremes = PrimitiveArray::<T>::from_iter_values(extremes).with_data_type(array.data_type().clone());
+    Statistics { min: Scalar::at(&extremes, 0), max: Scalar::at(&extremes, 1), nulls: None, has_nan }
+}
+
+/// The least and the greatest of the values that have an order, and whether any has none.
+fn extremes<T: PartialOrd + Copy>(values: impl Iterator<Item = T>) -> (Option<[T; 2]>, bool) {
+    let mut has_nan = false;
+    let mut ordered = values.filter(|value| {
+        let is_nan = value.partial_cmp(value).is_none();
+        has_nan |= is_nan;
+        !is_nan
+    });
+    let widen =
+        |[min, max]: [T; 2], value| [if value < min { value } else { min }, if value > max { value } else { max }];
+    let extremes = ordered.next().map(|first| ordered.fold([first; 2], widen));
+    (extremes, has_nan)
+}
+
+fn text_bounds<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> Statistics {
+    let (Some([min, max]), _) = extremes(cells.flatten().map(FirstByteFirst::new)) else {
+        return Statistics::default();
+    };
+    let min = min.1.chars().take(BOUND_CHARS).collect();
+    Statistics { min: Some(Scalar::Text(min)), max: upper_bound(max.1).map(Scalar::Text), ..Statistics::default() }
+}
+
+/// Orders as its text does, but most comparisons end without a call to `memcmp`.
+#[derive(Clone, Copy, PartialEq)]
+struct FirstByteFirst<'a>(u8, &'a str);
+
+impl<'a> FirstByteFirst<'a> {
+    fn new(text: &'a str) -> Self {
+        Self(text.bytes().next().unwrap_or(0), text)
+    }
+}
+
+impl PartialOrd for FirstByteFirst<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.0.cmp(&other.0).then_with(|| self.1.cmp(other.1)))
+    }
+}
+
+fn upper_bound(text: &str) -> Option<String> {
+    let mut bound: String = text.chars().take(BOUND_CHARS).collect();
+    if bound.len() < text.len() {
+        let raised = std::iter::from_fn(|| bound.pop()).find_map(|last| (last..=char::MAX).nth(1))?;
+        bound.push(raised);
+    }
+    Some(bound)
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{Float64Array, StringArray};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn nan_is_noted_and_kept_out_of_the_bounds() {
+        let found = Statistics::of(&Float64Array::from(vec![Some(f64::NAN), Some(2.5), None, Some(-1.0)]));
+        let (min, max) = (Some(Scalar::Float(-1.0)), Some(Scalar::Float(2.5)));
+        assert_eq!(found, Statistics { min, max, nulls: Some(1), has_nan: true });
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn cut_text_bounds_still_hold_every_value(cells in prop::collection::vec("[a\u{D7FF}\u{10FFFF}]{0,40}", 1..6)) {
+            let found = Statistics::of(&StringArray::from(cells.clone()));
+            for cell in cells.into_iter().map(Scalar::Text) {
+                prop_assert!(found.min.as_ref().unwrap().compare(&cell).unwrap().is_le());
+                prop_assert!(found.max.as_ref().is_none_or(|max| max.compare(&cell).unwrap().is_ge()));
+            }
+        }
+    }
+}

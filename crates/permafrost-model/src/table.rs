@@ -1,0 +1,112 @@
+//! What an archive records about a table, whatever the container.
+
+use arrow_schema::SchemaRef;
+
+/// A table as a whole, known once its input has ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// Unique in its archive. Empty where the container has no names.
+    pub name: String,
+    /// The one schema that readers see, with field and schema metadata.
+    pub schema: SchemaRef,
+    /// The number of rows.
+    pub rows: u64,
+    /// The inputs, in the order of their rows. Empty where the container records none.
+    pub sources: Vec<Source>,
+    /// The columns that were rounded on request.
+    pub losses: Vec<Loss>,
+    /// The columns by which rows were grouped.
+    pub partitioned_by: Vec<String>,
+}
+
+/// One input of a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// The file's base name. It comes from the archive, so it is never safe to use as a path unchecked.
+    pub name: String,
+    /// The input format's name, such as `csv`.
+    pub format: String,
+    /// The length in bytes.
+    pub bytes: u64,
+    /// The digest of those bytes.
+    pub sha256: [u8; 32],
+    /// The rows that it gave.
+    pub rows: u64,
+    /// Titles and blank lines: kept, but not rows.
+    pub other_lines: u64,
+    /// Whether its bytes can be restored, and not only its values.
+    pub exact: bool,
+    /// What `permafrost-tables` learnt about it. Opaque to containers, and as secret as the rows.
+    pub notes: Vec<u8>,
+}
+
+/// How far rounding moved a column's values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loss {
+    /// The column's name.
+    pub column: String,
+    /// The largest change, in the column's own unit, or in seconds for times.
+    pub max_error: f64,
+}
+
+/// What the writer says about the archive itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Labels {
+    /// Seconds since 1970, in UTC.
+    pub created: i64,
+    /// Free text.
+    pub comment: String,
+    /// How long to keep the archive; 0 is for ever.
+    pub retention_days: u32,
+    /// The rounding that was applied before the rows reached the writer.
+    pub quant: Quant,
+}
+
+/// The trade between speed and size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    /// The quickest.
+    Fast,
+    /// Small, at a speed fit for daily use.
+    #[default]
+    Default,
+    /// The smallest.
+    Max,
+}
+
+/// How much precision the user gives up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quant {
+    /// Nothing.
+    #[default]
+    None,
+    /// Floats keep 32 bits.
+    High,
+    /// Floats are rounded to integers, and timestamps floored to minutes.
+    Medium,
+    /// Floats are rounded to tens, and timestamps floored to hours.
+    Low,
+}
+
+impl Level {
+    /// The name that users type.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fast => "fast",
+            Self::Default => "default",
+            Self::Max => "max",
+        }
+    }
+}
+
+impl Quant {
+    /// The name that users type.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::High => "high",
+            Self::Medium => "medium",
+            Self::Low => "low",
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The one interface behind which every container is written.
+
+use arrow_array::{RecordBatch, StringArray};
+
+use crate::{Batch, Result, Table};
+
+/// An archive being written. Dropped before [`finish`](Self::finish), it commits nothing.
+pub trait ArchiveWriter {
+    /// Stores all that `feed` has as the next table. Every chunk is decoded again and passed to its check.
+    fn write_table(&mut self, feed: &mut dyn Feed) -> Result<Table>;
+
+    /// Commits the archive and returns its length.
+    fn finish(self: Box<Self>) -> Result<u64>;
+}
+
+/// The rows of one table. A writer either streams them, with [`next_job`](Self::next_job) and then
+/// [`finish`](Self::finish), or calls [`settle`](Self::settle) alone.
+pub trait Feed {
+    /// The next piece of input. Getting it is cheap; the work is in running it, on any thread.
+    fn next_job(&mut self) -> Result<Option<Job>>;
+
+    /// How many jobs fit in memory at once.
+    fn window(&self) -> usize;
+
+    /// The table as a whole. Every job must have run to its end.
+    fn finish(&mut self) -> Result<Table>;
+
+    /// Reads the input to its end, for a container that needs the final types or two passes.
+    fn settle(&mut self) -> Result<Box<dyn SettledTable>>;
+}
+
+/// Yields one chunk, or several where one would take too much memory.
+pub type Job = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
+
+/// Fails unless the batch, decoded from what was stored, gives back the source.
+pub type Check = Box<dyn FnOnce(&Batch) -> Result<()> + Send>;
+
+/// A batch to store.
+pub struct Chunk {
+    /// The rows.
+    pub batch: Batch,
+    /// The position of their source among the table's.
+    pub source: usize,
+    /// The read-back check.
+    pub check: Check,
+}
+
+/// A table whose types are final, and whose chunks can be read in any order, any number of times.
+pub trait SettledTable: Send + Sync {
+    /// The table as a whole.
+    fn table(&self) -> &Table;
+
+    /// The number of chunks. None is empty.
+    fn chunk_count(&self) -> usize;
+
+    /// Loads one chunk.
+    fn chunk(&self, index: usize) -> Result<Box<dyn SettledChunk + '_>>;
+}
+
+/// Rows in their table's schema.
+pub trait SettledChunk: Send + Sync {
+    /// The values.
+    fn columns(&self) -> &RecordBatch;
+
+    /// A column as text, for a container that lacks its type: as the source spelled it, or else in a standard form.
+    ///
+    /// It has no nulls: a null reads as its token (`NA`) or as empty, and [`columns`](Self::columns) tells which cells
+    /// those are. A reader may return this text, with the nulls put back, as a `Utf8` column of the chunk. Readers'
+    /// callers restore the type from the table's field, so that must be stored with its metadata.
+    fn text(&self, column: usize) -> Result<StringArray>;
+
+    /// The read-back check. `decoded` is what a reader would return for this chunk.
+    fn check(&self, decoded: &RecordBatch) -> Result<()>;
+}

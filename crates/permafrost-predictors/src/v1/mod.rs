@@ -1,0 +1,1 @@
+//! Permafrost 1.x.

@@ -1,0 +1,40 @@
+//! What can go wrong in storage.
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use permafrost_model::{Error, ErrorKind};
+
+/// A failure to read or write bytes.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum StoreError {
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{} exists already; choose another name, or overwrite it with --force", path.display())]
+    Exists { path: PathBuf },
+    #[error("bytes {} to {} are wanted, but the file ends at {size}; it is cut short or damaged", range.start, range.end)]
+    OutOfRange { range: Range<u64>, size: u64 },
+}
+
+impl StoreError {
+    pub(crate) fn file(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| match cause.kind() {
+            io::ErrorKind::AlreadyExists => Self::Exists { path: path.into() },
+            _ => Self::File { action, path: path.into(), cause },
+        }
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        let kind = match error {
+            StoreError::File { .. } => ErrorKind::Io,
+            StoreError::Exists { .. } => ErrorKind::Exists,
+            StoreError::OutOfRange { .. } => ErrorKind::Damaged,
+        };
+        Self::new(kind, error)
+    }
+}
