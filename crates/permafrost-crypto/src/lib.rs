@@ -1,1 +1,26 @@
-//! Keys, sealing and key slots for Permafrost archives.
+//! Keys, sealing and key slots for Permafrost archives. This crate knows no table, layout or network.
+//!
+//! A [`Keyring`] holds what the user supplied. It yields the [`Key`] of an archive, and a [`Cipher`] uses that.
+//!
+//! ```
+//! use permafrost_crypto::{Cipher, Key};
+//!
+//! let key = Key::generate()?;
+//! let sealed = Cipher::new(&key).seal(b"cold", b"chunk 0")?;
+//! let cipher = Cipher::new(&Key::from_hex(&key.to_hex())?);
+//! assert_eq!(cipher.open(&sealed, b"chunk 0")?, b"cold");
+//! assert!(cipher.open(&sealed, b"chunk 1").is_err());
+//! # Ok::<(), permafrost_crypto::CryptoError>(())
+//! ```
+
+mod cipher;
+mod error;
+mod key;
+mod keyring;
+mod provider;
+
+pub use cipher::Cipher;
+pub use error::CryptoError;
+pub use key::Key;
+pub use keyring::Keyring;
+pub use provider::{DataKey, Envelope, KeyProvider};
