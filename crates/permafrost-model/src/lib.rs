@@ -12,6 +12,8 @@
 //! assert_eq!(statistics.nulls, Some(1));
 //! ```
 
+#[cfg(feature = "arbitrary")]
+pub mod arbitrary;
 mod batch;
 mod columns;
 mod error;

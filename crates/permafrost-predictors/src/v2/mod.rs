@@ -1,1 +1,36 @@
-//! Format 2.
+//! Format 2: Arrow columns to column blocks and back. `docs/encodings.md` describes the bytes.
+//!
+//! An array is taken apart into streams of numbers and of text (`arrays`), and each stream gets a tree of encodings
+//! (`numbers`, `text`, `bytes`).
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use arrow_array::{ArrayRef, Int64Array};
+//! use permafrost_model::Level;
+//! use permafrost_predictors::v2::{StoredColumn, decode_columns, encode_columns};
+//!
+//! let column: ArrayRef = Arc::new(Int64Array::from_iter_values(0..1000));
+//! let blocks = encode_columns(&[column.clone()], Level::Default)?;
+//! let stored = StoredColumn { bytes: &blocks[0].bytes, parents: &blocks[0].parents, data_type: column.data_type() };
+//! assert_eq!(decode_columns(&[Some(stored)], 1000)?, [Some(column.clone())]);
+//! # Ok::<(), permafrost_model::Error>(())
+//! ```
+
+mod arrays;
+mod bits;
+mod bytes;
+mod columns;
+mod encoding;
+mod error;
+mod limits;
+mod numbers;
+mod streams;
+mod text;
+mod wire;
+
+pub use columns::{Block, StoredColumn, decode_columns, encode_columns, encodings_used};
+pub use encoding::Encoding;
+pub use error::CodecError;
+pub use limits::{MAX_DECODED_BYTES, MAX_NESTING, MAX_TEXT_BYTES};
+pub use streams::{decode_streams, encode_streams, pack_bytes, unpack_bytes};

@@ -1,0 +1,108 @@
+//! Builds an array from the streams of its block.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, NullArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType;
+
+use super::flatten::has_validity;
+use super::{fixed, nested, strings};
+use crate::v2::error::{CodecError, Result, ensure};
+use crate::v2::limits::MAX_NESTING;
+use crate::v2::numbers::{self, Numbers};
+use crate::v2::text::{self, Cells};
+use crate::v2::wire::Reader;
+
+pub(crate) fn read_column(reader: &mut Reader, data_type: &DataType, rows: usize) -> Result<ArrayRef> {
+    Builder { reader, depth: 0 }.array(data_type, rows)
+}
+
+/// The inverse of `Flat::of_values`.
+pub(crate) fn read_values(reader: &mut Reader, data_type: &DataType, len: usize) -> Result<ArrayRef> {
+    reader.budget.spend_items(len)?;
+    Builder { reader, depth: 0 }.values(data_type, Slots { len, nulls: None })
+}
+
+/// The items of an array that is being built.
+#[derive(Clone)]
+pub(super) struct Slots {
+    pub len: usize,
+    pub nulls: Option<NullBuffer>,
+}
+
+impl Slots {
+    pub fn valid(&self) -> usize {
+        self.len - self.nulls.as_ref().map_or(0, NullBuffer::null_count)
+    }
+
+    /// Puts each of `values` in the next slot that is not null, and zeros in the others.
+    pub fn spread(&self, values: Numbers) -> Numbers {
+        let Some(nulls) = &self.nulls else { return values };
+        let (mut spread, mut used) = (vec![0; self.len], 0);
+        for (start, end) in nulls.valid_slices() {
+            spread[start..end].copy_from_slice(&values[used..used + end - start]);
+            used += end - start;
+        }
+        spread.into()
+    }
+}
+
+pub(super) struct Builder<'a, 'b> {
+    pub reader: &'a mut Reader<'b>,
+    depth: usize,
+}
+
+impl Builder<'_, '_> {
+    /// A number for each slot: the stream's for those that are not null, and zero for the others.
+    pub fn numbers(&mut self, slots: &Slots) -> Result<Numbers> {
+        Ok(slots.spread(numbers::read(self.reader, slots.valid())?.into()))
+    }
+
+    /// A cell for each slot that is not null.
+    pub fn text(&mut self, slots: &Slots) -> Result<Cells> {
+        text::read(self.reader, slots.valid())
+    }
+
+    pub fn array(&mut self, data_type: &DataType, len: usize) -> Result<ArrayRef> {
+        if self.depth == MAX_NESTING {
+            return Err(CodecError::TooDeep(MAX_NESTING));
+        }
+        self.reader.budget.spend_items(len)?;
+        self.depth += 1;
+        let mut slots = Slots { len, nulls: None };
+        if has_validity(data_type) && self.reader.size(1)? == 1 {
+            slots.nulls = Some(NullBuffer::new(bitmap_of(&self.numbers(&slots)?)?));
+        }
+        let array = self.values(data_type, slots);
+        self.depth -= 1;
+        array
+    }
+
+    fn values(&mut self, data_type: &DataType, slots: Slots) -> Result<ArrayRef> {
+        use DataType::*;
+        match data_type {
+            Null => Ok(Arc::new(NullArray::new(slots.len))),
+            Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => {
+                strings::build(self, data_type, slots)
+            }
+            List(item) => nested::build_list::<i32>(self, item, slots),
+            LargeList(item) => nested::build_list::<i64>(self, item, slots),
+            Map(entry, sorted) => nested::build_map(self, entry, *sorted, slots),
+            ListView(item) => nested::build_list_view::<i32>(self, item, slots),
+            LargeListView(item) => nested::build_list_view::<i64>(self, item, slots),
+            FixedSizeList(item, size) => nested::build_fixed_list(self, item, *size, slots),
+            Struct(fields) => nested::build_struct(self, fields, slots),
+            Union(fields, mode) => nested::build_union(self, fields, *mode, slots),
+            Dictionary(key, value) => nested::build_dictionary(self, key, value, slots),
+            RunEndEncoded(ends, value) => nested::build_runs(self, ends, value, slots),
+            _ => fixed::build(self, data_type, slots),
+        }
+    }
+}
+
+pub(super) fn bitmap_of(flags: &[i64]) -> Result<BooleanBuffer> {
+    ensure(flags.iter().fold(0, |all, &flag| all | flag) as u64 <= 1, "a flag is neither 0 nor 1")?;
+    let word_of = |flags: &[i64]| flags.iter().rev().fold(0, |word, &flag| word << 1 | flag as u64).to_le();
+    Ok(BooleanBuffer::new(flags.chunks(64).map(word_of).collect::<Vec<u64>>().into(), 0, flags.len()))
+}

@@ -1,0 +1,55 @@
+//! The limits that keep a small block from demanding unbounded memory.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::error::{CodecError, Result};
+
+/// The most that one call may decode: 8 bytes for each item of each array, at any depth, plus the bytes of all text.
+pub const MAX_DECODED_BYTES: u64 = 4 << 30;
+
+/// The most text in one array: what Arrow's 32-bit offsets can address.
+pub const MAX_TEXT_BYTES: usize = i32::MAX as usize;
+
+/// The deepest nesting of Arrow types. It bounds the stack.
+pub const MAX_NESTING: usize = 128;
+
+/// The deepest nesting of encodings within one stream. Each level may hold a stream's worth of memory.
+pub(crate) const MAX_ENCODING_DEPTH: usize = 12;
+
+/// What one call has left of its allowance. It is shared among the call's threads.
+pub(crate) struct Budget {
+    limit: u64,
+    spent: AtomicU64,
+}
+
+impl Budget {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, spent: AtomicU64::new(0) }
+    }
+
+    pub fn spend_items(&self, items: usize) -> Result<()> {
+        self.spend_bytes(items.saturating_mul(8))
+    }
+
+    pub fn spend_bytes(&self, bytes: usize) -> Result<()> {
+        let affordable = |spent: u64| spent.checked_add(bytes as u64).filter(|&total| total <= self.limit);
+        match self.spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, affordable) {
+            Ok(_) => Ok(()),
+            Err(_) => Err(CodecError::TooLarge { what: "the decoded data", limit: self.limit }),
+        }
+    }
+
+    /// Spends on one array's text.
+    pub fn spend_text(&self, bytes: usize) -> Result<()> {
+        if bytes > MAX_TEXT_BYTES {
+            return Err(CodecError::TooLarge { what: "one column's text", limit: MAX_TEXT_BYTES as u64 });
+        }
+        self.spend_bytes(bytes)
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new(MAX_DECODED_BYTES)
+    }
+}

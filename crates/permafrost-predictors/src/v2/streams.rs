@@ -1,0 +1,59 @@
+//! Self-describing blocks that are no columns: spelling streams and metadata.
+
+use arrow_array::ArrayRef;
+use arrow_schema::DataType;
+use permafrost_model::{Level, Result};
+
+use super::arrays::{Flat, read_values};
+use super::bytes;
+use super::error::CodecError;
+use super::limits::Budget;
+use super::wire::{Put, Reader};
+
+const STREAM_TYPES: [DataType; 2] = [DataType::UInt32, DataType::Binary];
+
+/// Encodes streams, each a `UInt32Array` or a `BinaryArray` without nulls, with their count, types and lengths.
+pub fn encode_streams(streams: &[ArrayRef], level: Level) -> Result<Vec<u8>> {
+    let (mut out, budget) = (Vec::new(), Budget::default());
+    out.put_size(streams.len());
+    for stream in streams {
+        let kind = STREAM_TYPES.iter().position(|kind| kind == stream.data_type() && stream.null_count() == 0);
+        let kind = kind.ok_or(CodecError::Misuse("a stream must be UInt32 or Binary, without nulls"))?;
+        out.put_size(stream.len() * 2 + kind);
+        Flat::of_values(stream, &budget)?.write(level, &mut out)?;
+    }
+    Ok(out)
+}
+
+/// The inverse of [`encode_streams`].
+pub fn decode_streams(bytes: &[u8]) -> Result<Vec<ArrayRef>> {
+    let budget = Budget::default();
+    let mut reader = Reader::new(bytes, &budget);
+    let mut streams = Vec::new();
+    for _ in 0..reader.size(bytes.len())? {
+        let head = reader.size(usize::MAX)?;
+        streams.push(read_values(&mut reader, &STREAM_TYPES[head % 2], head / 2)?);
+    }
+    reader.finish()?;
+    Ok(streams)
+}
+
+/// Compresses metadata. It grows by at most 6 bytes.
+pub fn pack_bytes(bytes: &[u8], level: Level) -> Result<Vec<u8>> {
+    Budget::default().spend_text(bytes.len())?;
+    let mut out = Vec::new();
+    out.put_size(bytes.len());
+    bytes::write(bytes, level, &mut out)?;
+    Ok(out)
+}
+
+/// The inverse of [`pack_bytes`]. It refuses to give more than `limit` bytes.
+pub fn unpack_bytes(packed: &[u8], limit: usize) -> Result<Vec<u8>> {
+    let budget = Budget::new(limit as u64);
+    let mut reader = Reader::new(packed, &budget);
+    let length = reader.size(usize::MAX)?;
+    budget.spend_text(length)?;
+    let bytes = bytes::read(&mut reader, length)?;
+    reader.finish()?;
+    Ok(bytes)
+}

@@ -1,0 +1,124 @@
+//! Varints, ids and bit fields: the small pieces that blocks are made of.
+
+use super::encoding::Encoding;
+use super::error::{CodecError, Result, ensure};
+use super::limits::{Budget, MAX_ENCODING_DEPTH};
+
+pub(crate) fn zigzag(value: i64) -> u64 {
+    ((value << 1) ^ (value >> 63)) as u64
+}
+
+pub(crate) fn unzigzag(code: u64) -> i64 {
+    (code >> 1) as i64 ^ -((code & 1) as i64)
+}
+
+/// The number of bits that `value` needs.
+pub(crate) fn bit_width(value: u64) -> u32 {
+    u64::BITS - value.leading_zeros()
+}
+
+/// The writing half of [`Reader`].
+pub(crate) trait Put {
+    fn put_varint(&mut self, value: u64);
+    fn put_encoding(&mut self, encoding: Encoding);
+    /// Writes a length and then the bytes.
+    fn put_sized(&mut self, bytes: &[u8]);
+
+    fn put_size(&mut self, size: usize) {
+        self.put_varint(size as u64);
+    }
+
+    fn put_signed(&mut self, value: i64) {
+        self.put_varint(zigzag(value));
+    }
+}
+
+impl Put for Vec<u8> {
+    fn put_varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.push(value as u8);
+    }
+
+    fn put_encoding(&mut self, encoding: Encoding) {
+        self.push(encoding as u8);
+    }
+
+    fn put_sized(&mut self, bytes: &[u8]) {
+        self.put_size(bytes.len());
+        self.extend_from_slice(bytes);
+    }
+}
+
+/// A place in a block.
+pub(crate) struct Reader<'a> {
+    rest: &'a [u8],
+    pub budget: &'a Budget,
+    depth: usize,
+    /// A bit for each encoding met so far.
+    seen: u64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8], budget: &'a Budget) -> Self {
+        Self { rest: bytes, budget, depth: 0, seen: 0 }
+    }
+
+    pub fn take(&mut self, count: usize) -> Result<&'a [u8]> {
+        self.rest.split_off(..count).ok_or(CodecError::Malformed("it ends too soon"))
+    }
+
+    pub fn byte(&mut self) -> Result<u8> {
+        Ok(self.take(1)?[0])
+    }
+
+    pub fn varint(&mut self) -> Result<u64> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 && (shift < 63 || byte < 2) {
+                return Ok(value);
+            }
+        }
+        Err(CodecError::Malformed("a varint is too long"))
+    }
+
+    pub fn signed(&mut self) -> Result<i64> {
+        self.varint().map(unzigzag)
+    }
+
+    /// A varint that may not pass `most`.
+    pub fn size(&mut self, most: usize) -> Result<usize> {
+        let size = usize::try_from(self.varint()?).ok().filter(|&size| size <= most);
+        size.ok_or(CodecError::Malformed("a size or index is out of range"))
+    }
+
+    /// A length and then that many bytes.
+    pub fn sized(&mut self) -> Result<&'a [u8]> {
+        let length = self.size(usize::MAX)?;
+        self.take(length)
+    }
+
+    /// Reads an encoding's id and lets `read` read what it encloses.
+    pub fn encoded<T>(&mut self, read: impl FnOnce(&mut Self, Encoding) -> Result<T>) -> Result<T> {
+        let id = self.byte()?;
+        let encoding = Encoding::from_id(id).ok_or(CodecError::UnknownEncoding(id))?;
+        if self.depth == MAX_ENCODING_DEPTH {
+            return Err(CodecError::TooDeep(MAX_ENCODING_DEPTH));
+        }
+        self.seen |= 1 << id;
+        self.depth += 1;
+        let value = read(self, encoding);
+        self.depth -= 1;
+        value
+    }
+
+    /// Checks that nothing is left, and tells which encodings were met.
+    pub fn finish(self) -> Result<Vec<Encoding>> {
+        ensure(self.rest.is_empty(), "bytes follow its end")?;
+        Ok(Encoding::ALL.iter().copied().filter(|&encoding| self.seen >> encoding as u8 & 1 == 1).collect())
+    }
+}
