@@ -1,0 +1,159 @@
+//! Any Arrow array, seen as ticks or as bytes.
+
+use std::cell::OnceCell;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef, downcast_run_array, new_null_array};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer, i256};
+use arrow_schema::DataType;
+
+use crate::column::Column;
+use crate::value::{Domain, float_tick};
+
+/// An operand's cells. What a null cell holds is arbitrary.
+pub(crate) struct Cells {
+    pub domain: Domain,
+    pub nulls: Option<NullBuffer>,
+    /// A plain array: the cells themselves, or what a dictionary or runs point into.
+    values: ArrayRef,
+    /// For each row, its position in `values`, where that is not the row's own.
+    keys: Option<Vec<usize>>,
+    ticks: OnceCell<Ticks>,
+}
+
+/// Ticks in the narrowest of three widths, so that common columns are compared with vector instructions.
+pub(crate) enum Ticks {
+    Narrow(ScalarBuffer<i64>),
+    Wide(ScalarBuffer<i128>),
+    Widest(ScalarBuffer<i256>),
+}
+
+impl Cells {
+    /// `None` where the array's values mean something else than the column's.
+    pub fn new(array: &ArrayRef, column: &Column) -> Option<Self> {
+        let (mut values, mut nulls) = (array.clone(), array.logical_nulls());
+        for &field in &column.path {
+            if values.data_type().is_null() {
+                break;
+            }
+            values = values.as_struct_opt()?.columns().get(field)?.clone();
+            nulls = NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref());
+        }
+        let mut keys: Option<Vec<usize>> = None;
+        while let Some((inner, inner_keys)) = indirection(&values) {
+            keys = Some(match keys {
+                Some(outer) => outer.into_iter().map(|key| inner_keys[key]).collect(),
+                None => inner_keys,
+            });
+            values = inner;
+        }
+        let fits = values.data_type().is_null() || Domain::of(values.data_type()) == column.domain;
+        fits.then_some(Self { domain: column.domain, nulls, values, keys, ticks: OnceCell::new() })
+    }
+
+    pub fn are_all_null(&self) -> bool {
+        self.values.is_empty() || self.nulls.as_ref().is_some_and(|nulls| nulls.null_count() == nulls.len())
+    }
+
+    /// Turns an answer for each value into an answer for each row.
+    pub fn spread(&self, answers: BooleanBuffer) -> BooleanBuffer {
+        match &self.keys {
+            Some(keys) => BooleanBuffer::collect_bool(keys.len(), |row| answers.value(keys[row])),
+            None => answers,
+        }
+    }
+
+    /// A tick for each value.
+    pub fn ticks(&self) -> &Ticks {
+        self.ticks.get_or_init(|| ticks_of(&self.values))
+    }
+
+    pub fn tick_in_row(&self, row: usize) -> i256 {
+        match self.ticks() {
+            Ticks::Narrow(ticks) => ticks[self.key(row)].into(),
+            Ticks::Wide(ticks) => i256::from_i128(ticks[self.key(row)]),
+            Ticks::Widest(ticks) => ticks[self.key(row)],
+        }
+    }
+
+    /// An answer for each text or binary value.
+    pub fn test_bytes<'a>(&'a self, mut test: impl FnMut(&'a [u8]) -> bool) -> BooleanBuffer {
+        let values = &self.values;
+        macro_rules! test_each {
+            ($array:expr) => {{
+                let array = $array;
+                BooleanBuffer::collect_bool(array.len(), |at| test(array.value(at).as_ref()))
+            }};
+        }
+        match values.data_type() {
+            DataType::Utf8 => test_each!(values.as_string::<i32>()),
+            DataType::LargeUtf8 => test_each!(values.as_string::<i64>()),
+            DataType::Utf8View => test_each!(values.as_string_view()),
+            DataType::Binary => test_each!(values.as_binary::<i32>()),
+            DataType::LargeBinary => test_each!(values.as_binary::<i64>()),
+            DataType::BinaryView => test_each!(values.as_binary_view()),
+            _ => test_each!(values.as_fixed_size_binary()),
+        }
+    }
+
+    pub fn bytes_by_row(&self) -> Vec<&[u8]> {
+        let mut values = Vec::with_capacity(self.values.len());
+        self.test_bytes(|bytes| {
+            values.push(bytes);
+            true
+        });
+        match &self.keys {
+            Some(keys) => keys.iter().map(|&key| values[key]).collect(),
+            None => values,
+        }
+    }
+
+    fn key(&self, row: usize) -> usize {
+        self.keys.as_ref().map_or(row, |keys| keys[row])
+    }
+}
+
+/// The values of a dictionary or of runs, and each row's position among them.
+fn indirection(array: &dyn Array) -> Option<(ArrayRef, Vec<usize>)> {
+    match array.as_any_dictionary_opt() {
+        Some(dictionary) if dictionary.values().is_empty() => {
+            Some((new_null_array(&DataType::Null, 1), vec![0; array.len()]))
+        }
+        Some(dictionary) => Some((dictionary.values().clone(), dictionary.normalized_keys())),
+        None => downcast_run_array!(
+            array => Some((array.values().clone(), (0..array.len()).map(|row| array.get_physical_index(row)).collect())),
+            _ => None,
+        ),
+    }
+}
+
+fn ticks_of(array: &dyn Array) -> Ticks {
+    fn raw<N: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<N> {
+        let data = array.to_data();
+        ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+    }
+    fn widened<N: ArrowNativeType, W: ArrowNativeType + From<N>>(array: &dyn Array) -> ScalarBuffer<W> {
+        raw::<N>(array).iter().map(|&value| W::from(value)).collect()
+    }
+    fn floats<T: ArrowPrimitiveType<Native: Into<f64>>>(array: &dyn Array) -> ScalarBuffer<i64> {
+        array.as_primitive::<T>().values().iter().map(|&value| float_tick(value.into())).collect()
+    }
+    use DataType::*;
+    Ticks::Narrow(match array.data_type() {
+        Boolean => array.as_boolean().values().iter().map(i64::from).collect(),
+        Int8 => widened::<i8, _>(array),
+        Int16 => widened::<i16, _>(array),
+        Int32 | Decimal32(..) | Date32 | Time32(_) => widened::<i32, _>(array),
+        UInt8 => widened::<u8, _>(array),
+        UInt16 => widened::<u16, _>(array),
+        UInt32 => widened::<u32, _>(array),
+        Float16 => floats::<Float16Type>(array),
+        Float32 => floats::<Float32Type>(array),
+        Float64 => floats::<Float64Type>(array),
+        UInt64 => return Ticks::Wide(widened::<u64, _>(array)),
+        Decimal128(..) => return Ticks::Wide(raw(array)),
+        Decimal256(..) => return Ticks::Widest(raw(array)),
+        _ => raw(array),
+    })
+}
