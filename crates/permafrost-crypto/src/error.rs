@@ -11,6 +11,20 @@ pub enum CryptoError {
     MalformedKey,
     #[error("PERMAFROST_KEY must hold 64 hexadecimal digits or 32 Latin-1 characters")]
     MalformedVariable,
+    #[error("a recipient is `pfr1-` and 72 hexadecimal digits, as `permafrost keygen --recipient` prints it")]
+    MalformedRecipient,
+    #[error("the password is empty")]
+    EmptyPassword,
+    #[error("a key slot is malformed")]
+    MalformedSlot,
+    #[error("an archive has at most {} key slots", crate::Slot::MAX_COUNT)]
+    TooManySlots,
+    #[error("the archive's password slots demand more memory or time than is allowed; use another of its keys")]
+    TooCostly,
+    #[error("a new data key must be wrapped for the {slot} too; give that key as well, or remove its slot")]
+    CannotRewrap { slot: String },
+    #[error("the key is right, but the stored bytes are not authentic; the archive was altered")]
+    Forged,
     #[error("the archive is encrypted; give its key with --key-file or PERMAFROST_KEY")]
     NoKey,
     #[error("the key is wrong; this archive needs {needed}")]
@@ -26,8 +40,8 @@ pub enum CryptoError {
 impl From<CryptoError> for Error {
     fn from(error: CryptoError) -> Self {
         let kind = match error {
-            CryptoError::NotAuthentic => ErrorKind::Damaged,
-            CryptoError::TooLong { .. } => ErrorKind::Limit,
+            CryptoError::NotAuthentic | CryptoError::Forged => ErrorKind::Damaged,
+            CryptoError::TooLong { .. } | CryptoError::TooManySlots | CryptoError::TooCostly => ErrorKind::Limit,
             CryptoError::NoRandomness => ErrorKind::Io,
             _ => ErrorKind::Key,
         };

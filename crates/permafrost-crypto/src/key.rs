@@ -55,6 +55,10 @@ impl Key {
     pub fn as_bytes(&self) -> &[u8; Self::BYTES] {
         &self.0
     }
+
+    pub(crate) fn as_bytes_mut(&mut self) -> &mut [u8; Self::BYTES] {
+        &mut self.0
+    }
 }
 
 impl fmt::Debug for Key {

@@ -5,13 +5,18 @@ use std::sync::Arc;
 
 use permafrost_model::Result;
 
-use crate::{CryptoError, Envelope, Key, KeyProvider};
+use crate::password::Cost;
+use crate::recipient::IDENTITY_PREFIX;
+use crate::{ArchiveKey, CryptoError, Envelope, Identity, Key, KeyProvider, Password, Recipient, Slot};
 
 /// What a reader may unlock an archive with, or a writer must lock one with.
 #[derive(Clone, Default)]
 pub struct Keyring {
     keys: Vec<Key>,
     services: Vec<Arc<dyn KeyProvider>>,
+    passwords: Vec<Password>,
+    identities: Vec<Identity>,
+    recipients: Vec<Recipient>,
 }
 
 impl Keyring {
@@ -25,9 +30,43 @@ impl Keyring {
         self.services.push(provider);
     }
 
+    /// Adds a password.
+    pub fn add_password(&mut self, password: Password) {
+        self.passwords.push(password);
+    }
+
+    /// Adds the secret half of a key pair. A writer locks for its recipient.
+    pub fn add_identity(&mut self, identity: Identity) {
+        self.identities.push(identity);
+    }
+
+    /// Adds a public key, which locks but cannot unlock.
+    pub fn add_recipient(&mut self, recipient: Recipient) {
+        self.recipients.push(recipient);
+    }
+
+    /// Adds what a key file holds: a [`Key`] or an [`Identity`].
+    pub fn add_key_text(&mut self, text: &str) -> Result<(), CryptoError> {
+        if text.trim().starts_with(IDENTITY_PREFIX) {
+            self.add_identity(Identity::from_text(text)?);
+        } else {
+            self.add_key(Key::from_hex(text)?);
+        }
+        Ok(())
+    }
+
+    /// The passwords.
+    pub fn passwords(&self) -> &[Password] {
+        &self.passwords
+    }
+
+    pub(crate) fn identities(&self) -> &[Identity] {
+        &self.identities
+    }
+
     /// The number of entries, of every kind.
     pub fn len(&self) -> usize {
-        self.keys.len() + self.services.len()
+        self.keys.len() + self.services.len() + self.passwords.len() + self.identities.len() + self.recipients.len()
     }
 
     /// Whether nothing was supplied.
@@ -48,6 +87,35 @@ impl Keyring {
             None if self.is_empty() => Err(CryptoError::NoKey.into()),
             None => Err(CryptoError::WrongKey { needed: format!("the {envelope}") }.into()),
         }
+    }
+
+    /// Wraps `key` for each entry: local keys, services, passwords, identities, then recipients.
+    pub fn make_slots(&self, key: &ArchiveKey) -> Result<Vec<Slot>> {
+        let recipients = self.identities.iter().map(Identity::recipient).chain(self.recipients.iter().copied());
+        (self.providers().map(|provider| Slot::for_provider(provider, key)))
+            .chain(self.passwords.iter().map(|password| Slot::for_password(password, key)))
+            .chain(recipients.map(|recipient| Slot::for_recipient(&recipient, key)))
+            .collect()
+    }
+
+    /// The data key, from the first slot that an entry opens. A slot that fails does not bar the others.
+    pub fn unlock(&self, slots: &[Slot]) -> Result<ArchiveKey> {
+        if slots.len() > Slot::MAX_COUNT {
+            return Err(CryptoError::TooManySlots.into());
+        }
+        let costs = || slots.iter().filter_map(Slot::cost);
+        let too_costly = costs().any(|cost| cost.memory_kib > Cost::MAX_MEMORY_KIB)
+            || costs().map(Cost::work).fold(0, u64::saturating_add) > Cost::MAX_WORK;
+        let mut failure = (too_costly && !self.passwords.is_empty()).then(|| CryptoError::TooCostly.into());
+        for slot in slots.iter().filter(|slot| !too_costly || slot.cost().is_none()) {
+            match slot.open(self) {
+                Ok(Some((key, _))) => return Ok(key),
+                Ok(None) => {}
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        let needed = slots.iter().map(|slot| format!("the {slot}")).collect::<Vec<_>>().join(" or ");
+        Err(failure.unwrap_or_else(|| CryptoError::WrongKey { needed }.into()))
     }
 }
 
