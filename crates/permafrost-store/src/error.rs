@@ -13,13 +13,32 @@ use permafrost_model::{Error, ErrorKind};
 pub enum StoreError {
     #[error("cannot {action} {}: {cause}", path.display())]
     File { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot read {}: {cause}; the disk may have a bad sector", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} exists already; choose another name, or overwrite it with --force", path.display())]
     Exists { path: PathBuf },
     #[error("bytes {} to {} are wanted, but the file ends at {size}; it is cut short or damaged", range.start, range.end)]
     OutOfRange { range: Range<u64>, size: u64 },
 }
 
+/// What systems report for a bad sector: `EIO`, and the codes with which file systems report a failed checksum.
+const BAD_SECTOR_CODES: &[i32] = if cfg!(windows) {
+    &[23, 1117]
+} else if cfg!(target_os = "linux") {
+    &[5, 74, 117]
+} else {
+    &[5]
+};
+
 impl StoreError {
+    /// A bad sector is damage, which a reader may heal. Any other failure is the system's.
+    pub(crate) fn read(path: &Path, cause: io::Error) -> Self {
+        match cause.raw_os_error() {
+            Some(code) if BAD_SECTOR_CODES.contains(&code) => Self::Unreadable { path: path.into(), cause },
+            _ => Self::file("read", path)(cause),
+        }
+    }
+
     pub(crate) fn file(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => Self::Exists { path: path.into() },
@@ -33,7 +52,7 @@ impl From<StoreError> for Error {
         let kind = match error {
             StoreError::File { .. } => ErrorKind::Io,
             StoreError::Exists { .. } => ErrorKind::Exists,
-            StoreError::OutOfRange { .. } => ErrorKind::Damaged,
+            StoreError::OutOfRange { .. } | StoreError::Unreadable { .. } => ErrorKind::Damaged,
         };
         Self::new(kind, error)
     }

@@ -14,15 +14,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cached_ends;
 mod error;
 mod file;
+mod locked_file;
 mod memory;
 mod new_file;
 mod object;
 mod sink;
 
+pub use cached_ends::CachedEnds;
 pub use error::StoreError;
 pub use file::FileObject;
+pub use locked_file::{Appendable, LockedFile};
 pub use memory::{LoggedObject, MemorySink};
 pub use new_file::{NewFile, Overwrite};
 pub use object::{Object, ObjectReader};

@@ -1,0 +1,121 @@
+//! Stored bytes that one writer at a time may change in place.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use permafrost_model::Result;
+
+use crate::{FileObject, NewFile, Object, Overwrite, StoreError};
+
+/// An object that its holder alone may extend and patch.
+pub trait Appendable: Send {
+    /// The bytes as they are now.
+    fn object(&self) -> Result<Arc<dyn Object>>;
+
+    /// Writes at an offset. A failure may leave any part of the bytes written.
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> Result<()>;
+
+    /// Drops the bytes after `length`.
+    fn truncate(&mut self, length: u64) -> Result<()>;
+
+    /// Makes all earlier changes durable.
+    fn sync(&mut self) -> Result<()>;
+}
+
+/// A file under an exclusive advisory lock, which ends when this is dropped or the process dies.
+pub struct LockedFile {
+    file: File,
+    path: PathBuf,
+}
+
+impl LockedFile {
+    /// Opens an existing file, following links, and waits until no other writer holds it.
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self::lock(path).map_err(StoreError::file("change", path))?)
+    }
+
+    fn lock(path: &Path) -> io::Result<Self> {
+        let path = fs::canonicalize(path)?;
+        loop {
+            let file = File::options().read(true).write(true).open(&path)?;
+            file.lock()?;
+            // The writer before us may have replaced the file, and rows added to the old one would vanish.
+            if is_same_file(&file.metadata()?, &fs::metadata(&path)?) {
+                return Ok(Self { file, path });
+            }
+        }
+    }
+
+    /// Starts the file that will take this one's place. Keep the lock until it is committed.
+    pub fn replacement(&self) -> Result<NewFile> {
+        NewFile::create(&self.path, Overwrite::Yes)
+    }
+
+    fn written(&self, outcome: io::Result<()>) -> Result<()> {
+        Ok(outcome.map_err(StoreError::file("write", &self.path))?)
+    }
+}
+
+#[cfg(unix)]
+fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    (a.dev(), a.ino()) == (b.dev(), b.ino())
+}
+
+#[cfg(not(unix))]
+fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    (a.len(), a.modified().ok()) == (b.len(), b.modified().ok())
+}
+
+impl Appendable for LockedFile {
+    fn object(&self) -> Result<Arc<dyn Object>> {
+        Ok(Arc::new(FileObject::open(&self.path)?))
+    }
+
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let outcome = self.file.seek(SeekFrom::Start(offset)).and_then(|_| self.file.write_all(bytes));
+        self.written(outcome)
+    }
+
+    fn truncate(&mut self, length: u64) -> Result<()> {
+        self.written(self.file.set_len(length))
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.written(self.file.sync_all())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Sink;
+
+    #[test]
+    fn a_waiting_writer_changes_the_file_that_replaced_the_one_it_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("archive");
+        fs::write(&path, "old").unwrap();
+        let first = LockedFile::open(&path).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| LockedFile::open(&path).unwrap().write_at(3, b"er").unwrap());
+            let mut replacement = Box::new(first.replacement().unwrap());
+            replacement.write_all(b"new").unwrap();
+            replacement.commit().unwrap();
+            drop(first);
+        });
+        assert_eq!(fs::read(&path).unwrap(), b"newer");
+    }
+
+    #[test]
+    fn an_open_object_does_not_see_a_later_commit() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(file.path(), "length 8").unwrap();
+        let mut locked = LockedFile::open(file.path()).unwrap();
+        let before = locked.object().unwrap();
+        locked.write_at(7, b"9!").unwrap();
+        assert_eq!(before.read(2..before.size()).unwrap(), "ngth 8");
+    }
+}
