@@ -1,0 +1,116 @@
+//! Places chunks, pages and the catalog in the content. This is the serial part of writing.
+
+use permafrost_format::v2::{BlockEntry, Catalog, ChunkHead, Frame, FrameKind, FrameRef, Header, Log, Page, Record};
+use permafrost_model::{Result, Table};
+use permafrost_store::Sink;
+
+use super::ArchiveError;
+use super::chunk::{EncodedChunk, Encoder};
+use super::draft::TableDraft;
+use super::sealing::{Locking, Sealer, pack};
+use super::stripes::StripeWriter;
+
+/// Statistics leave memory in pages of this size, and a query holds a few at a time.
+const STATISTICS_PAGE_LEN: usize = 256 << 10;
+/// Statistics beyond this stay out of the catalog, which `audit` must get in one read.
+const MAX_INLINE_STATISTICS_LEN: usize = 16 << 10;
+/// An append moves a longer list to a page, so that the catalogs of many appends do not each repeat it.
+const MAX_REPEATED_LEN: usize = 4 << 10;
+/// A longer catalog could not be had in one read anyway, and would swell the last stripe.
+const MAX_BACK_LEN: usize = 4 << 20;
+
+/// One version of an archive, being written.
+pub struct Assembler {
+    pub stripes: StripeWriter,
+    pub catalog: Catalog,
+    header: Header,
+    sealer: Sealer,
+}
+
+impl Assembler {
+    /// Starts a file whose `catalog` has no tables yet. It is partial if that lists lost rows.
+    pub fn create(sink: Box<dyn Sink>, parity_percent: u8, locking: Locking, catalog: Catalog) -> Result<Self> {
+        let header = locking.header(!catalog.lost.is_empty())?;
+        let stored = header.to_bytes();
+        if stored.len() > Header::MAX_LEN {
+            return Err(ArchiveError::TooLarge { part: "header" }.into());
+        }
+        let mut stripes = StripeWriter::create(sink, parity_percent)?;
+        stripes.write(&stored)?;
+        Ok(Self::resume(stripes, header, locking.sealer, catalog))
+    }
+
+    /// Starts a version after that of `catalog`.
+    pub fn resume(stripes: StripeWriter, header: Header, sealer: Sealer, catalog: Catalog) -> Self {
+        Self { stripes, catalog, header, sealer }
+    }
+
+    /// What makes chunks for this archive.
+    pub fn encoder(&self) -> Encoder {
+        Encoder { level: self.catalog.level, indexes: self.catalog.indexes.clone(), sealer: self.sealer.clone() }
+    }
+
+    /// Writes the next chunk of a table.
+    pub fn add_chunk(&mut self, draft: &mut TableDraft, mut chunk: EncodedChunk) -> Result<()> {
+        let head = ChunkHead {
+            offset: self.stripes.offset(),
+            table: draft.index,
+            source: chunk.source,
+            first_row: draft.entry.rows,
+            packed_layout: std::mem::take(&mut chunk.packed_layout),
+        };
+        let payload = chunk.sealer.seal_payload(head.to_bytes())?;
+        let (stored, frame) = Frame::build(FrameKind::Chunk, &payload, self.stripes.position());
+        self.stripes.write(&stored)?;
+        for (entry, block) in chunk.layout.blocks.iter().zip(&chunk.blocks) {
+            if matches!(entry, BlockEntry::Stored { .. }) {
+                self.stripes.write(block)?;
+            }
+        }
+        draft.add(chunk, frame);
+        self.spill(&mut draft.entry.statistics, STATISTICS_PAGE_LEN)
+    }
+
+    /// Moves the long lists of a committed table to pages.
+    pub fn reopen_table(&mut self, draft: &mut TableDraft) -> Result<()> {
+        let entry = &mut draft.entry;
+        let logs = [&mut entry.chunk_schemas, &mut entry.sources, &mut entry.chunks, &mut entry.statistics];
+        logs.into_iter().try_for_each(|log| self.spill(log, MAX_REPEATED_LEN))
+    }
+
+    /// Enters a table in the catalog.
+    pub fn close_table(&mut self, mut draft: TableDraft, table: &Table) -> Result<()> {
+        self.spill(&mut draft.entry.statistics, MAX_INLINE_STATISTICS_LEN)?;
+        let (index, tables) = (draft.index, &mut self.catalog.tables);
+        if tables.iter().enumerate().any(|(other, entry)| other != index && entry.name == table.name) {
+            return Err(ArchiveError::RepeatedTable { name: table.name.clone() }.into());
+        }
+        tables.resize_with(tables.len().max(index + 1), Default::default);
+        tables[index] = draft.close(table)?;
+        Ok(())
+    }
+
+    /// Writes the catalog, commits, and returns the file's length.
+    pub fn finish(mut self) -> Result<u64> {
+        let (mut back, frame) = self.frame(FrameKind::Catalog, &self.catalog.to_bytes())?;
+        if back.len() > MAX_BACK_LEN {
+            self.stripes.write(&std::mem::take(&mut back))?;
+        }
+        self.stripes.finish(&back, self.header, frame)
+    }
+
+    fn spill(&mut self, log: &mut Log, limit: usize) -> Result<()> {
+        if log.inline.len() > limit {
+            let (stored, frame) = self.frame(FrameKind::Page, &std::mem::take(&mut log.inline))?;
+            log.pages.push(Page { count: std::mem::take(&mut log.inline_count), frame });
+            self.stripes.write(&stored)?;
+        }
+        Ok(())
+    }
+
+    /// The frame that will be written next.
+    fn frame(&self, kind: FrameKind, bytes: &[u8]) -> Result<(Vec<u8>, FrameRef)> {
+        let payload = self.sealer.new_frame(kind)?.seal_payload(pack(bytes, self.catalog.level, "catalog")?)?;
+        Ok(Frame::build(kind, &payload, self.stripes.position()))
+    }
+}

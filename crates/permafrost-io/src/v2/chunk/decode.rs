@@ -1,0 +1,55 @@
+//! Turns a chunk's blocks into a batch.
+
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
+use bytes::Bytes;
+use permafrost_format::v2::{ChunkLayout, Cursor};
+use permafrost_model::{Batch, Projection, Result, Spelling};
+use permafrost_predictors::v2::{StoredColumn, decode_columns, decode_streams};
+
+use crate::v2::ArchiveError;
+
+/// For each block, whether `projection` needs it: its columns, their ancestors, and the records' spelling.
+pub fn needed_blocks(layout: &ChunkLayout, projection: &Projection) -> Vec<bool> {
+    let (mut needed, mut pending) = (vec![false; layout.blocks.len()], projection.columns.clone());
+    while let Some(column) = pending.pop() {
+        if !std::mem::replace(&mut needed[column], true) {
+            pending.extend(&layout.columns[column].parents);
+        }
+    }
+    layout.spelling.iter().filter(|_| projection.spelling).for_each(|block| needed[*block] = true);
+    needed
+}
+
+/// Decodes `projection` from the opened `blocks`, which include all that it needs.
+pub fn decode(
+    layout: &ChunkLayout,
+    schema: &SchemaRef,
+    blocks: &[Option<Bytes>],
+    projection: &Projection,
+) -> Result<Batch> {
+    let (mut values, mut streams) = (Vec::new(), Vec::new());
+    for ((entry, field), block) in layout.columns.iter().zip(schema.fields()).zip(blocks) {
+        let mut input = Cursor::new(block.as_deref().unwrap_or_default(), "column block");
+        streams.push(if layout.spelling.is_some() && block.is_some() { input.bytes()? } else { &[] });
+        let column = StoredColumn { bytes: input.rest(), parents: &entry.parents, data_type: field.data_type() };
+        values.push(block.is_some().then_some(column));
+    }
+    let rows = usize::try_from(layout.rows).map_err(|_| ArchiveError::TooLarge { part: "chunk" })?;
+    let decoded = decode_columns(&values, rows)?;
+    let arrays = projection.columns.iter().filter_map(|column| decoded.get(*column)?.clone()).collect();
+    let projected = Arc::new(schema.project(&projection.columns).map_err(ArchiveError::Columns)?);
+    let columns =
+        RecordBatch::try_new_with_options(projected, arrays, &RecordBatchOptions::new().with_row_count(Some(rows)));
+
+    let spelling = match layout.spelling.filter(|_| projection.spelling) {
+        Some(block) => Some(Spelling {
+            records: decode_streams(blocks[block].as_deref().unwrap_or_default())?,
+            columns: projection.columns.iter().map(|column| decode_streams(streams[*column])).collect::<Result<_>>()?,
+        }),
+        None => None,
+    };
+    Ok(Batch { columns: columns.map_err(ArchiveError::Columns)?, spelling })
+}

@@ -1,0 +1,9 @@
+//! One chunk: a batch as blocks, and blocks as a batch.
+
+mod decode;
+mod encode;
+mod stored;
+
+pub use decode::{decode, needed_blocks};
+pub use encode::{EncodedChunk, Encoder};
+pub use stored::StoredChunk;

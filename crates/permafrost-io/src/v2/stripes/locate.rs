@@ -1,0 +1,170 @@
+//! Finds the committed version of a file, even where its commit records, last mark or trailer are damaged.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use permafrost_format::v2::{Commit, Mark, PREAMBLE_LEN, SIGNATURE, Stripe, Trailer};
+use permafrost_model::{ErrorKind, Result};
+use permafrost_store::Object;
+
+use super::scrape::scrape;
+use super::{Flaw, mend};
+use crate::v2::ArchiveError;
+
+/// How much of a file is searched for marks at a time.
+const SCAN_LEN: u64 = 4 << 20;
+/// The magic and the major version. A later minor version is read as this one.
+const MAJOR_LEN: usize = 5;
+
+/// The committed state of an archive.
+pub struct Version {
+    /// Never empty.
+    pub stripes: Vec<Stripe>,
+    pub trailer: Trailer,
+    /// The last stripe's back.
+    pub back: Bytes,
+    /// The first copy's commit records.
+    pub records: [Option<Commit>; 2],
+    /// The damage outside the stripes: in the commit records, and after the end.
+    pub outer_flaws: Vec<Flaw>,
+    /// The damage in stripes that stood in the way.
+    pub inner_flaws: Vec<Flaw>,
+}
+
+impl Version {
+    /// Draws on one or more `copies` of a file. An intact one takes a read at each end.
+    pub fn locate(copies: &[Arc<dyn Object>]) -> Result<Self> {
+        let preamble = scrape(copies[0].as_ref(), 0..PREAMBLE_LEN as u64)?.bytes;
+        let records = Commit::parse_pair(&preamble);
+        let mut found = Self::ending(copies, &copies[0], records);
+        for copy in &copies[1..] {
+            if found.as_ref().is_err_and(|error| error.kind() == ErrorKind::Damaged) {
+                found = Self::ending(copies, copy, records);
+            }
+        }
+        if preamble[..MAJOR_LEN] == SIGNATURE[..MAJOR_LEN] {
+            return found;
+        }
+        // Only the first stripe's digest tells a damaged signature from that of another format.
+        match found {
+            Ok(mut version) => {
+                let first = mend(version.stripes[0], copies)?;
+                if first.guard.is_some() && !first.data.starts_with(&SIGNATURE[..MAJOR_LEN]) {
+                    return Err(ArchiveError::of_signature(&first.data).into());
+                }
+                version.inner_flaws.extend(first.flaws);
+                Ok(version)
+            }
+            Err(error) if error.kind() == ErrorKind::Damaged && !SIGNATURE.starts_with(&cut(&preamble, copies)) => {
+                Err(ArchiveError::of_signature(&preamble).into())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The version whose last mark is in `searched`.
+    fn ending(copies: &[Arc<dyn Object>], searched: &Arc<dyn Object>, records: [Option<Commit>; 2]) -> Result<Self> {
+        let (last, mut inner_flaws) = (last_stripe(searched.as_ref(), records)?, Vec::new());
+        let stored_back = last.geometry.back_range();
+        let read = searched.read(last.start + stored_back.start as u64..last.start + stored_back.end as u64);
+        let (trailer, back) = match read.and_then(|back| Ok((Trailer::parse(&back)?, back))) {
+            Err(error) if error.kind() == ErrorKind::Damaged => {
+                let mended = mend(last, copies)?;
+                inner_flaws = mended.flaws;
+                let back = mended.data.slice(last.geometry.front..);
+                match Trailer::parse(&back) {
+                    Err(_) if mended.guard.is_none() => return Err(ArchiveError::NoEnd.into()),
+                    trailer => (trailer?, Bytes::copy_from_slice(&back)),
+                }
+            }
+            outcome => outcome?,
+        };
+
+        let damaged_records = Commit::offsets().into_iter().zip(records).filter(|(_, record)| record.is_none());
+        let mut outside: Vec<_> = damaged_records.map(|(at, _)| at as u64..(at + Commit::LEN) as u64).collect();
+        if records.into_iter().flatten().max() == Some(Commit::Empty) && copies[0].size() > last.end() {
+            outside.push(last.end()..copies[0].size());
+        }
+        let outer_flaws = outside.into_iter().map(|range| Flaw { range, healable: true }).collect();
+        Ok(Self { stripes: trailer.stripes(last)?, trailer, back, records, outer_flaws, inner_flaws })
+    }
+
+    /// The length of the archive.
+    pub fn end(&self) -> u64 {
+        self.stripes.last().map_or(0, Stripe::end)
+    }
+
+    /// The commit records as they were written.
+    pub fn right_records(&self) -> [Commit; 2] {
+        let was_appended = self.stripes.iter().filter(|stripe| stripe.ends_version()).count() > 1;
+        let was_begun = was_appended || self.records.into_iter().flatten().any(|record| record != Commit::Empty);
+        self.records.map(|record| record.unwrap_or(if was_begun { Commit::Length(self.end()) } else { Commit::Empty }))
+    }
+}
+
+/// As much of the signature as the file has room for.
+fn cut(preamble: &[u8], copies: &[Arc<dyn Object>]) -> Vec<u8> {
+    preamble[..copies[0].size().min(MAJOR_LEN as u64) as usize].to_vec()
+}
+
+fn last_stripe(object: &dyn Object, records: [Option<Commit>; 2]) -> Result<Stripe> {
+    let (size, newest) = (object.size(), records.into_iter().flatten().max());
+    let ending_at = |end: u64| -> Result<_> {
+        Ok(mark_before(object, end)?.map(|mark| mark.stripe).filter(|last| last.ends_version() && last.end() == end))
+    };
+    // The damaged one of two records may have been the newer, so a whole version at the end of the file outranks it.
+    if records.contains(&None)
+        && newest <= Some(Commit::Length(size))
+        && let Some(last) = ending_at(size)?
+    {
+        return Ok(last);
+    }
+    let end = if let Some(Commit::Length(length)) = newest { length } else { size };
+    if let Some(last) = ending_at(end)? {
+        return Ok(last);
+    }
+    let is_committed = |last: &Stripe| match newest {
+        Some(Commit::Length(length)) => last.end() == length,
+        Some(Commit::Empty) => true,
+        None => last.end() >= size,
+    };
+    let last = find_last_mark(object, end.min(size))?.map(|mark| mark.stripe);
+    last.filter(|last| last.ends_version() && is_committed(last)).ok_or_else(|| match end > size {
+        true => ArchiveError::Cut { size, committed: end }.into(),
+        false => ArchiveError::NoEnd.into(),
+    })
+}
+
+/// Whether a file ends as only format 2 does.
+pub fn ends_with_mark(object: &dyn Object) -> Result<bool> {
+    Ok(mark_before(object, object.size())?.is_some())
+}
+
+fn mark_before(object: &dyn Object, end: u64) -> Result<Option<Mark>> {
+    let Some(start) = end.checked_sub(Mark::LEN as u64) else { return Ok(None) };
+    Ok(Mark::parse(&scrape(object, start..end)?.bytes, start))
+}
+
+fn find_last_mark(object: &dyn Object, end: u64) -> Result<Option<Mark>> {
+    let last_in = |window| marks_in(object, window).map(|mut marks| marks.pop()).transpose();
+    windows(end).rev().find_map(last_in).transpose()
+}
+
+/// Every intact mark before `end`, in order.
+pub fn find_marks(object: &dyn Object, end: u64) -> Result<Vec<Mark>> {
+    Ok(windows(end).map(|window| marks_in(object, window)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Ranges that overlap just enough for each mark to lie wholly in one.
+fn windows(end: u64) -> impl DoubleEndedIterator<Item = Range<u64>> {
+    (0..end.div_ceil(SCAN_LEN))
+        .map(move |index| index * SCAN_LEN..end.min((index + 1) * SCAN_LEN + Mark::LEN as u64 - 1))
+}
+
+fn marks_in(object: &dyn Object, window: Range<u64>) -> Result<Vec<Mark>> {
+    let bytes = scrape(object, window.clone())?.bytes;
+    let starts = memchr::memmem::find_iter(&bytes, &Mark::MAGIC)
+        .filter_map(|at| (at + Mark::MAGIC.len()).checked_sub(Mark::LEN));
+    Ok(starts.filter_map(|start| Mark::parse(&bytes[start..], window.start + start as u64)).collect())
+}

@@ -1,0 +1,110 @@
+//! Reed-Solomon parity: how much a stripe gets, computing it, and restoring shards from it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use permafrost_format::v2::{Geometry, Mark, checksum};
+use permafrost_model::Result;
+use reed_solomon_simd::engine::DefaultEngine;
+use reed_solomon_simd::rate::{HighRateDecoder, HighRateEncoder, RateDecoder, RateEncoder};
+
+use crate::v2::ArchiveError;
+
+/// The code treats each 64 bytes of a shard alone, so coding this much of each at a time keeps its work space small.
+const SLICE_LEN: usize = 512;
+
+/// The shortest stripe with `percent` of parity that heals a burst of half that share, and of at least `burst` bytes.
+pub fn plan(front: usize, back: usize, percent: u8, burst: usize) -> Option<Geometry> {
+    let share = |bytes: usize, whole: u64| (bytes as u64 * u64::from(percent)).div_ceil(whole) as usize;
+    let suffices =
+        |geometry: &Geometry| percent == 0 || geometry.longest_burst() >= share(geometry.stored_len(), 200).max(burst);
+    let smallest_with = |shard: usize| {
+        let candidates =
+            (share(front + back, 100).div_ceil(shard)..).map(|parity| Geometry { front, back, shard, parity });
+        candidates.take_while(Geometry::is_valid).find(suffices)
+    };
+    let shards = (Geometry::SHARD_STEP..=Geometry::MAX_SHARD).step_by(Geometry::SHARD_STEP);
+    shards.filter_map(smallest_with).min_by_key(Geometry::stored_len)
+}
+
+/// Builds the code's tables, which takes some milliseconds, while the first chunks are encoded.
+pub fn prepare_in_background() {
+    static STARTED: std::sync::Once = std::sync::Once::new();
+    // Without the thread, the first stripe builds them.
+    STARTED.call_once(|| drop(std::thread::Builder::new().spawn(DefaultEngine::new)));
+}
+
+/// All of a stripe that follows its front.
+pub fn guard(mark: &Mark, data: &[u8]) -> Result<Vec<u8>> {
+    let geometry = mark.stripe.geometry;
+    let mut out = vec![0; geometry.stored_len() - geometry.front];
+    let mut put = |range: Range<usize>, bytes: &[u8]| {
+        out[range.start - geometry.front..range.end - geometry.front].copy_from_slice(bytes);
+    };
+    geometry.marks().into_iter().for_each(|range| put(range, &mark.to_bytes()));
+    put(geometry.back_range(), &data[geometry.front..]);
+    for index in 0..geometry.data_shards() {
+        put(geometry.data_checksum(index), &checksum(&data[geometry.data_shard(index)]));
+    }
+    for (index, shard) in encode(&geometry, data).map_err(ArchiveError::Parity)?.iter().enumerate() {
+        put(geometry.parity_shard(index), shard);
+        put(geometry.parity_checksum(index), &checksum(shard));
+    }
+    Ok(out)
+}
+
+fn encode(geometry: &Geometry, data: &[u8]) -> Result<Vec<Vec<u8>>, reed_solomon_simd::Error> {
+    let (mut parity, mut work) = (vec![Vec::new(); geometry.parity], None);
+    for slice in slices(geometry).filter(|_| geometry.parity > 0) {
+        let (originals, engine) = (geometry.data_shards(), DefaultEngine::new());
+        let mut encoder = HighRateEncoder::new(originals, geometry.parity, slice.len(), engine, work)?;
+        (0..originals)
+            .try_for_each(|index| encoder.add_original_shard(&padded(geometry, data, index)[slice.clone()]))?;
+        parity.iter_mut().zip(encoder.encode()?.recovery_iter()).for_each(|(shard, part)| shard.extend(part));
+        work = Some(encoder.into_parts().1);
+    }
+    Ok(parity)
+}
+
+/// `data` with the `lost` shards computed anew, if there is enough `parity`. Both lists ascend.
+pub fn restore(geometry: &Geometry, data: &[u8], lost: &[usize], parity: &[(usize, &[u8])]) -> Option<Vec<u8>> {
+    let parity = parity.get(..lost.len())?;
+    let (mut restored, mut work) = (vec![Vec::<u8>::new(); lost.len()], None);
+    for slice in slices(geometry).filter(|_| !lost.is_empty()) {
+        let (originals, engine) = (geometry.data_shards(), DefaultEngine::new());
+        let mut decoder = HighRateDecoder::new(originals, geometry.parity, slice.len(), engine, work).ok()?;
+        for index in (0..originals).filter(|index| lost.binary_search(index).is_err()) {
+            decoder.add_original_shard(index, &padded(geometry, data, index)[slice.clone()]).ok()?;
+        }
+        parity.iter().try_for_each(|(index, shard)| decoder.add_recovery_shard(*index, &shard[slice.clone()])).ok()?;
+        let parts = decoder.decode().ok()?;
+        restored.iter_mut().zip(parts.restored_original_iter()).for_each(|(shard, (_, part))| shard.extend(part));
+        drop(parts);
+        work = Some(decoder.into_parts().1);
+    }
+    let mut data = data.to_vec();
+    for (&index, shard) in lost.iter().zip(&restored) {
+        data[geometry.data_shard(index)].copy_from_slice(&shard[unpadded(geometry, index)]);
+    }
+    Some(data)
+}
+
+fn slices(geometry: &Geometry) -> impl Iterator<Item = Range<usize>> {
+    (0..geometry.shard).step_by(SLICE_LEN).map(|start| start..geometry.shard.min(start + SLICE_LEN))
+}
+
+/// The part of a whole shard that is data.
+fn unpadded(geometry: &Geometry, index: usize) -> Range<usize> {
+    let start = if index == 0 { geometry.lead() } else { 0 };
+    start..start + geometry.data_shard(index).len()
+}
+
+fn padded<'a>(geometry: &Geometry, data: &'a [u8], index: usize) -> Cow<'a, [u8]> {
+    let bytes = &data[geometry.data_shard(index)];
+    if bytes.len() == geometry.shard {
+        return bytes.into();
+    }
+    let mut whole = vec![0; geometry.shard];
+    whole[unpadded(geometry, index)].copy_from_slice(bytes);
+    whole.into()
+}

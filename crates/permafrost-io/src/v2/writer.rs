@@ -1,0 +1,97 @@
+//! Writes an archive in one pass.
+
+use std::collections::HashSet;
+
+use permafrost_crypto::Keyring;
+use permafrost_format::v2::Catalog;
+use permafrost_model::{ArchiveWriter, Feed, Job, Labels, Level, Result, Table, map_in_order};
+use permafrost_store::Sink;
+
+use super::ArchiveError;
+use super::assembler::Assembler;
+use super::draft::TableDraft;
+use super::sealing::Locking;
+
+/// How to write an archive.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What to say about the archive.
+    pub labels: Labels,
+    /// The trade between speed and size.
+    pub level: Level,
+    /// The columns to give Bloom filters. Each must be in some table.
+    pub indexes: Vec<String>,
+    /// The parity, from 0 to 100 percent of the data. 1 by default.
+    pub parity_percent: u8,
+    /// Each entry gets a key slot. With none, the archive is not encrypted.
+    pub keys: Keyring,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (labels, level, indexes, keys) = Default::default();
+        Self { labels, level, indexes, parity_percent: 1, keys }
+    }
+}
+
+/// Writes a format 2 archive to a sink, front to back.
+pub struct Writer {
+    /// `None` after a failure, which may have left half a table behind.
+    pub(super) assembler: Option<Assembler>,
+    /// The columns to index that no table has had so far.
+    unseen_indexes: Vec<String>,
+}
+
+impl Writer {
+    /// Starts an archive.
+    pub fn new(sink: Box<dyn Sink>, options: Options) -> Result<Self> {
+        let Options { labels, level, indexes, parity_percent, keys } = options;
+        let catalog = Catalog { labels, level, indexes: indexes.clone(), ..Catalog::default() };
+        let assembler = Assembler::create(sink, parity_percent, Locking::new(&keys)?, catalog)?;
+        Ok(Self { unseen_indexes: indexes, ..Self::around(assembler) })
+    }
+
+    pub(super) fn around(assembler: Assembler) -> Self {
+        Self { assembler: Some(assembler), unseen_indexes: Vec::new() }
+    }
+
+    /// Adds all that `feed` has to the table that `start` drafts.
+    pub(super) fn write(
+        &mut self,
+        feed: &mut dyn Feed,
+        start: impl FnOnce(&mut Assembler) -> Result<TableDraft>,
+    ) -> Result<Table> {
+        let mut assembler = self.take_assembler()?;
+        let (mut draft, encoder, window) = (start(&mut assembler)?, assembler.encoder(), feed.window());
+        map_in_order(
+            std::iter::from_fn(|| feed.next_job().transpose()),
+            window,
+            |job: Job| job.map(|chunk| encoder.encode(chunk?)).collect::<Result<Vec<_>>>(),
+            |chunks| chunks.into_iter().try_for_each(|chunk| assembler.add_chunk(&mut draft, chunk)),
+        )?;
+        let table = feed.finish()?;
+        assembler.close_table(draft, &table)?;
+        let names: HashSet<_> = table.schema.fields().iter().map(|field| field.name()).collect();
+        self.unseen_indexes.retain(|name| !names.contains(name));
+        self.assembler = Some(assembler);
+        Ok(table)
+    }
+
+    fn take_assembler(&mut self) -> Result<Assembler> {
+        Ok(self.assembler.take().ok_or(ArchiveError::Misuse { what: "it was used again after a failure" })?)
+    }
+}
+
+impl ArchiveWriter for Writer {
+    fn write_table(&mut self, feed: &mut dyn Feed) -> Result<Table> {
+        self.write(feed, |assembler| Ok(TableDraft::new(assembler.catalog.tables.len())))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<u64> {
+        let assembler = self.take_assembler()?;
+        match self.unseen_indexes.pop() {
+            Some(name) => Err(ArchiveError::NoIndexColumn { name }.into()),
+            None => assembler.finish(),
+        }
+    }
+}
