@@ -1,0 +1,100 @@
+//! The compressors of format 1.x, by id and by name.
+
+use std::fmt;
+use std::str::FromStr;
+
+use permafrost_model::Level;
+use zstd::zstd_safe;
+
+use super::error::Result;
+use super::{PredictorError, xz, zpaq};
+
+/// At best, four bytes of zstd stand for a block of 128 KiB.
+const ZSTD_BEST_RATIO: u64 = 1 << 15;
+
+/// A general-purpose compressor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Codec {
+    /// One Zstandard frame that declares its length.
+    Zstd = 1,
+    /// An `.xz` stream.
+    #[default]
+    Lzma2 = 2,
+    /// An archive of the `zpaq` program.
+    Zpaq = 3,
+}
+
+impl Codec {
+    /// `None` stands for no compression. The Python library writes zstd under every id that it does not know.
+    pub fn from_id(id: u8) -> Option<Self> {
+        let known = [Self::Lzma2, Self::Zpaq].into_iter().find(|codec| codec.id() == id);
+        (id != 0).then_some(known.unwrap_or(Self::Zstd))
+    }
+
+    /// The id in a header.
+    pub fn id(self) -> u8 {
+        self as u8
+    }
+
+    /// The name that users type.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Zstd => "zstd",
+            Self::Lzma2 => "lzma2",
+            Self::Zpaq => "zpaq",
+        }
+    }
+
+    /// The same input gives the same bytes.
+    pub fn compress(self, plain: &[u8], level: Level) -> Result<Vec<u8>> {
+        let failed = |cause| PredictorError::Failed { codec: self, cause };
+        match (self, level) {
+            (Self::Zstd, Level::Fast) => zstd::bulk::compress(plain, 3).map_err(failed),
+            (Self::Zstd, Level::Default) => zstd::bulk::compress(plain, 12).map_err(failed),
+            (Self::Zstd, Level::Max) => zstd::bulk::compress(plain, 19).map_err(failed),
+            (Self::Lzma2, _) => xz::compress(plain, level).map_err(failed),
+            (Self::Zpaq, _) => zpaq::compress(plain, level),
+        }
+    }
+
+    /// Fails where the result would pass `limit` bytes, without holding more.
+    pub fn decompress(self, packed: &[u8], limit: usize) -> Result<Vec<u8>> {
+        let allowed = |length: Option<u64>| match length {
+            None => Err(self.corrupt("it does not declare its length")),
+            Some(length) if length > limit as u64 => Err(PredictorError::TooLarge(limit)),
+            Some(length) => Ok(length as usize),
+        };
+        let plain = match self {
+            Self::Zstd => zstd::bulk::decompress(packed, allowed(zstd_length(packed))?),
+            Self::Lzma2 => xz::decompress(packed, limit),
+            Self::Zpaq => return zpaq::decompress(packed, allowed(zpaq::plain_length(packed))?),
+        };
+        let plain = plain.map_err(|fault| self.corrupt(fault))?;
+        allowed(Some(plain.len() as u64)).map(|_| plain)
+    }
+
+    pub(super) fn corrupt(self, fault: impl ToString) -> PredictorError {
+        PredictorError::Corrupt { codec: self, fault: fault.to_string() }
+    }
+}
+
+fn zstd_length(packed: &[u8]) -> Option<u64> {
+    let length = zstd_safe::get_frame_content_size(packed).ok()??;
+    let one_frame = zstd_safe::find_frame_compressed_size(packed) == Ok(packed.len());
+    (one_frame && length / ZSTD_BEST_RATIO <= packed.len() as u64).then_some(length)
+}
+
+impl FromStr for Codec {
+    type Err = PredictorError;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let known = [Self::Zstd, Self::Lzma2, Self::Zpaq].into_iter().find(|codec| codec.name() == name);
+        known.ok_or_else(|| PredictorError::UnknownCodec(name.into()))
+    }
+}
+
+impl fmt::Display for Codec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
