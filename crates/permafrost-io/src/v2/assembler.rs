@@ -1,6 +1,6 @@
 //! Places chunks, pages and the catalog in the content. This is the serial part of writing.
 
-use permafrost_format::v2::{BlockEntry, Catalog, ChunkHead, Frame, FrameKind, FrameRef, Header, Log, Page, Record};
+use permafrost_format::v2::{Catalog, ChunkHead, Frame, FrameKind, FrameRef, Header, Log, Page, Record};
 use permafrost_model::{Result, Table};
 use permafrost_store::Sink;
 
@@ -62,11 +62,7 @@ impl Assembler {
         let payload = chunk.sealer.seal_payload(head.to_bytes())?;
         let (stored, frame) = Frame::build(FrameKind::Chunk, &payload, self.stripes.position());
         self.stripes.write(&stored)?;
-        for (entry, block) in chunk.layout.blocks.iter().zip(&chunk.blocks) {
-            if matches!(entry, BlockEntry::Stored { .. }) {
-                self.stripes.write(block)?;
-            }
-        }
+        chunk.stored_blocks.iter().try_for_each(|block| self.stripes.write(block))?;
         draft.add(chunk, frame);
         self.spill(&mut draft.entry.statistics, STATISTICS_PAGE_LEN)
     }

@@ -1,5 +1,15 @@
 //! Format 2: exact, small, self-healing archives, as `docs/format-2.md` specifies them.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Write an archive | [`Writer`] |
+//! | Read one, healing as it goes | [`Reader`] |
+//! | Add rows in place | [`Appender`] |
+//! | Check or restore its bytes, without a key | [`find_damage`], [`repair()`] |
+//! | Save the intact chunks of one that is beyond repair | [`salvage()`] |
+//! | Change its keys | [`rekey()`], [`rekey_file`] |
 
+mod append;
 mod assembler;
 mod bloom;
 mod chunk;
@@ -8,18 +18,24 @@ mod error;
 mod listing;
 mod reader;
 mod recent;
+mod rekey;
 mod repair;
+mod salvage;
 mod schema;
 mod sealing;
 mod statistics;
 mod stripes;
 mod summary;
+mod transaction;
 mod writer;
 
+pub use append::Appender;
 pub use error::ArchiveError;
 pub use permafrost_format::v2::LostRows;
 pub use reader::Reader;
+pub use rekey::{Rekey, rekey, rekey_file};
 pub use repair::{find_damage, repair};
+pub use salvage::{Salvaged, salvage};
 pub(crate) use stripes::ends_with_mark;
 pub use writer::{Options, Writer};
 

@@ -80,7 +80,7 @@ impl Reader {
         Ok(&self.unlocked()?.locking.sealer)
     }
 
-    fn frames(&self) -> Result<Frames<'_>> {
+    pub(super) fn frames(&self) -> Result<Frames<'_>> {
         Ok(Frames { content: &self.content, sealer: self.sealer()? })
     }
 

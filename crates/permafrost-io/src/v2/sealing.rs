@@ -9,7 +9,7 @@ use permafrost_predictors::v2::{pack_bytes, unpack_bytes};
 use super::ArchiveError;
 
 /// The most that a catalog, a page or a chunk's layout holds once it is unpacked.
-const MAX_UNPACKED_LEN: usize = 1 << 30;
+pub const MAX_UNPACKED_LEN: usize = 1 << 30;
 
 /// The data key of an archive, if it has one.
 #[derive(Clone, Default)]
@@ -92,9 +92,12 @@ impl FrameSealer {
         Ok(cipher.seal_payload(&payload)?)
     }
 
+    /// Proves that the block opens again.
     pub fn seal_block(&self, index: usize, block: Bytes) -> Result<Bytes> {
         let Some(cipher) = &self.0 else { return Ok(block) };
-        Ok(cipher.seal_block(index, &block)?.into())
+        let sealed = cipher.seal_block(index, &block)?;
+        let opens = cipher.open_block(index, &sealed).is_ok_and(|opened| opened == block);
+        if opens { Ok(sealed.into()) } else { Err(ArchiveError::ReadBack { part: "encrypted block" }.into()) }
     }
 
     pub fn open_block(&self, index: usize, stored: Bytes) -> Result<Bytes> {

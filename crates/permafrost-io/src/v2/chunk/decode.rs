@@ -23,6 +23,11 @@ pub fn needed_blocks(layout: &ChunkLayout, projection: &Projection) -> Vec<bool>
     needed
 }
 
+/// Decodes all of a chunk.
+pub fn decode_whole(layout: &ChunkLayout, schema: &SchemaRef, blocks: &[Option<Bytes>]) -> Result<Batch> {
+    decode(layout, schema, blocks, &Projection { columns: (0..layout.columns.len()).collect(), spelling: true })
+}
+
 /// Decodes `projection` from the opened `blocks`, which include all that it needs.
 pub fn decode(
     layout: &ChunkLayout,

@@ -3,10 +3,10 @@
 use arrow_schema::{Fields, SchemaRef};
 use bytes::Bytes;
 use permafrost_format::v2::{BlockEntry, ChunkLayout, ColumnEntry, FrameKind, Put, Record, Usage, digest};
-use permafrost_model::{Batch, Chunk, Level, Projection, Result};
+use permafrost_model::{Batch, Chunk, Level, Result};
 use permafrost_predictors::v2::{encode_columns, encode_streams};
 
-use super::decode;
+use super::decode_whole;
 use crate::v2::sealing::{FrameSealer, Sealer, pack};
 use crate::v2::{ArchiveError, bloom, schema, statistics};
 
@@ -15,7 +15,6 @@ use crate::v2::{ArchiveError, bloom, schema, statistics};
 const MAX_INLINE_LEN: usize = 128;
 
 /// What the workers share.
-#[derive(Clone)]
 pub struct Encoder {
     pub level: Level,
     pub indexes: Vec<String>,
@@ -28,87 +27,90 @@ pub struct EncodedChunk {
     pub schema: SchemaRef,
     pub layout: ChunkLayout,
     pub packed_layout: Vec<u8>,
-    /// Each block as stored. Those that the layout calls inline do not follow the frame.
-    pub blocks: Vec<Bytes>,
+    /// The blocks that follow the frame, as stored.
+    pub stored_blocks: Vec<Bytes>,
     pub sealer: FrameSealer,
     pub statistics: Vec<u8>,
     /// How each column is stored.
     pub usage: Vec<Usage>,
 }
 
+/// A chunk before it is sealed. Its layout lists no blocks yet.
+struct Plain {
+    layout: ChunkLayout,
+    blocks: Vec<Option<Bytes>>,
+    encodings: Vec<String>,
+}
+
 impl Encoder {
     /// Encodes a chunk, decodes it again and passes that to its check.
     pub fn encode(&self, Chunk { batch, source, check }: Chunk) -> Result<EncodedChunk> {
-        let encoded = self.encode_batch(&batch, source)?;
+        let Plain { layout, blocks, encodings } = self.encode_batch(&batch)?;
+        let (schema, statistics) = (batch.columns.schema(), statistics::measure(batch.columns.columns()));
         drop(batch);
-        let opened =
-            encoded.layout.blocks.iter().zip(&encoded.blocks).enumerate().map(|(index, (entry, block))| match entry {
-                BlockEntry::Inline(bytes) => Ok(Some(Bytes::copy_from_slice(bytes))),
-                BlockEntry::Stored { .. } => encoded.sealer.open_block(index, block.clone()).map(Some),
-            });
-        let whole = Projection { columns: (0..encoded.layout.columns.len()).collect(), spelling: true };
-        check(&decode(&encoded.layout, &encoded.schema, &opened.collect::<Result<Vec<_>>>()?, &whole)?)?;
-        Ok(encoded)
-    }
-
-    fn encode_batch(&self, Batch { columns: batch, spelling }: &Batch, source: usize) -> Result<EncodedChunk> {
-        if spelling.as_ref().is_some_and(|spelling| spelling.columns.len() != batch.num_columns()) {
-            return Err(ArchiveError::Misuse { what: "a spelling has streams for other columns than its batch" }.into());
-        }
-        let schema = batch.schema();
-        let (rows, stored_schema) = (batch.num_rows() as u64, schema::encode(&schema)?);
-        let mut layout =
-            ChunkLayout { rows, schema: stored_schema, blocks: Vec::new(), spelling: None, columns: Vec::new() };
-        let (mut blocks, mut encodings) = (Vec::new(), Vec::new());
-        for (column, values) in encode_columns(batch.columns(), self.level)?.into_iter().enumerate() {
-            let streams = spelling.as_ref().map(|spelling| encode_streams(&spelling.columns[column], self.level));
-            let mut block = Vec::new();
-            streams.transpose()?.iter().for_each(|streams| block.put_bytes(streams));
-            block.extend_from_slice(&values.bytes);
-            blocks.push(block.into());
-            encodings.push(name_parents(&values.summary, &values.parents, schema.fields()));
-            layout.columns.push(ColumnEntry { parents: values.parents, filter: None });
-        }
-        let mut add = |block: Vec<u8>| {
-            blocks.push(Bytes::from(block));
-            blocks.len() - 1
-        };
-        if let Some(spelling) = spelling {
-            layout.spelling = Some(add(encode_streams(&spelling.records, self.level)?));
-        }
-        for ((entry, field), column) in layout.columns.iter_mut().zip(schema.fields()).zip(batch.columns()) {
-            if self.indexes.contains(field.name()) {
-                entry.filter = bloom::build(column).map(&mut add);
-            }
-        }
-        let mut chunk = self.seal(source, schema, layout, blocks, statistics::measure(batch.columns()))?;
+        check(&decode_whole(&layout, &schema, &blocks)?)?;
+        let mut chunk = self.seal(source, schema, layout, blocks, statistics)?;
         chunk.usage.iter_mut().zip(encodings).for_each(|(usage, encoding)| usage.encoding = encoding);
         Ok(chunk)
     }
 
-    /// Seals encoded `blocks` under a new frame key, and lists them in `layout`.
+    fn encode_batch(&self, Batch { columns: batch, spelling }: &Batch) -> Result<Plain> {
+        if spelling.as_ref().is_some_and(|spelling| spelling.columns.len() != batch.num_columns()) {
+            return Err(ArchiveError::Misuse { what: "a spelling has streams for other columns than its batch" }.into());
+        }
+        let fields = batch.schema_ref().fields();
+        let (rows, schema) = (batch.num_rows() as u64, schema::encode(batch.schema_ref())?);
+        let (mut blocks, mut columns, mut encodings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut add = |block: Vec<u8>| {
+            blocks.push(Some(Bytes::from(block)));
+            blocks.len() - 1
+        };
+        for (column, values) in encode_columns(batch.columns(), self.level)?.into_iter().enumerate() {
+            let mut block = Vec::new();
+            if let Some(spelling) = spelling {
+                block.put_bytes(encode_streams(&spelling.columns[column], self.level)?);
+            }
+            block.extend_from_slice(&values.bytes);
+            add(block);
+            encodings.push(name_parents(&values.summary, &values.parents, fields));
+            columns.push(ColumnEntry { parents: values.parents, filter: None });
+        }
+        let records = spelling.as_ref().map(|spelling| encode_streams(&spelling.records, self.level));
+        let spelling = records.transpose()?.map(&mut add);
+        for ((entry, field), column) in columns.iter_mut().zip(fields).zip(batch.columns()) {
+            if self.indexes.contains(field.name()) {
+                entry.filter = bloom::build(column).map(&mut add);
+            }
+        }
+        Ok(Plain { layout: ChunkLayout { rows, schema, blocks: Vec::new(), spelling, columns }, blocks, encodings })
+    }
+
+    /// Seals all of a chunk's `blocks` under a new frame key, and lists them in `layout`.
     pub fn seal(
         &self,
         source: usize,
         schema: SchemaRef,
         mut layout: ChunkLayout,
-        mut blocks: Vec<Bytes>,
+        blocks: Vec<Option<Bytes>>,
         statistics: Vec<u8>,
     ) -> Result<EncodedChunk> {
         let sealer = self.sealer.new_frame(FrameKind::Chunk)?;
+        let (mut stored_blocks, mut usage) = (Vec::new(), Vec::new());
         layout.blocks.clear();
-        for (index, block) in blocks.iter_mut().enumerate() {
-            layout.blocks.push(if block.len() <= MAX_INLINE_LEN {
-                BlockEntry::Inline(block.to_vec())
+        for (index, block) in blocks.into_iter().map(Option::unwrap_or_default).enumerate() {
+            if index < layout.columns.len() {
+                usage.push(Usage { encoding: String::new(), bytes: block.len() as u64 });
+            }
+            if block.len() <= MAX_INLINE_LEN {
+                layout.blocks.push(BlockEntry::Inline(block.into()));
             } else {
-                *block = sealer.seal_block(index, block.clone())?;
-                BlockEntry::Stored { length: block.len() as u64, digest: digest(block) }
-            });
+                let stored = sealer.seal_block(index, block)?;
+                layout.blocks.push(BlockEntry::Stored { length: stored.len() as u64, digest: digest(&stored) });
+                stored_blocks.push(stored);
+            }
         }
-        let usage_of = |block: &Bytes| Usage { encoding: String::new(), bytes: block.len() as u64 };
-        let usage = blocks.iter().take(layout.columns.len()).map(usage_of).collect();
         let packed_layout = pack(&layout.to_bytes(), self.level, "chunk's head")?;
-        Ok(EncodedChunk { source, schema, layout, packed_layout, blocks, sealer, statistics, usage })
+        Ok(EncodedChunk { source, schema, layout, packed_layout, stored_blocks, sealer, statistics, usage })
     }
 }
 
@@ -121,4 +123,17 @@ fn name_parents(summary: &str, parents: &[usize], fields: &Fields) -> String {
     let mut pieces = summary.split('{');
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |text, piece| text + &named(piece).unwrap_or_else(|| format!("{{{piece}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_schema::{DataType, Field};
+
+    use super::*;
+
+    #[test]
+    fn a_parent_is_named_even_if_its_name_looks_like_a_placeholder() {
+        let fields = ["day", "{1}"].map(|name| Field::new(name, DataType::Null, true)).to_vec().into();
+        assert_eq!(name_parents("grouped by {0} and {1} {2}", &[1, 0], &fields), "grouped by {1} and day {2}");
+    }
 }

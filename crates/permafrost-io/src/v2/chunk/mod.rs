@@ -4,6 +4,6 @@ mod decode;
 mod encode;
 mod stored;
 
-pub use decode::{decode, needed_blocks};
+pub use decode::{decode, decode_whole, needed_blocks};
 pub use encode::{EncodedChunk, Encoder};
 pub use stored::StoredChunk;

@@ -125,7 +125,9 @@ impl Content {
         let mut flaws = self.flaws.lock().unwrap_or_else(PoisonError::into_inner);
         self.mended.get_or_load(stripe.start, || {
             let mended = mend(stripe, &self.copies)?;
-            flaws.extend(mended.flaws);
+            if !mended.flaws.first().is_some_and(|first| flaws.contains(first)) {
+                flaws.extend(mended.flaws);
+            }
             Ok(mended.data)
         })
     }

@@ -46,6 +46,7 @@ impl Version {
         if preamble[..MAJOR_LEN] == SIGNATURE[..MAJOR_LEN] {
             return found;
         }
+        let is_cut_signature = preamble.get(..copies[0].size() as usize).is_some_and(|all| SIGNATURE.starts_with(all));
         // Only the first stripe's digest tells a damaged signature from that of another format.
         match found {
             Ok(mut version) => {
@@ -56,7 +57,7 @@ impl Version {
                 version.inner_flaws.extend(first.flaws);
                 Ok(version)
             }
-            Err(error) if error.kind() == ErrorKind::Damaged && !SIGNATURE.starts_with(&cut(&preamble, copies)) => {
+            Err(error) if error.kind() == ErrorKind::Damaged && !is_cut_signature => {
                 Err(ArchiveError::of_signature(&preamble).into())
             }
             Err(error) => Err(error),
@@ -67,7 +68,10 @@ impl Version {
     fn ending(copies: &[Arc<dyn Object>], searched: &Arc<dyn Object>, records: [Option<Commit>; 2]) -> Result<Self> {
         let (last, mut inner_flaws) = (last_stripe(searched.as_ref(), records)?, Vec::new());
         let stored_back = last.geometry.back_range();
-        let read = searched.read(last.start + stored_back.start as u64..last.start + stored_back.end as u64);
+        let read = match mark_before(searched.as_ref(), last.end())? {
+Some(_) => searched.read(last.start + stored_back.start as u64..last.start + stored_back.end as u64),
+None => Err(ArchiveError::NoEnd.into()),
+};
         let (trailer, back) = match read.and_then(|back| Ok((Trailer::parse(&back)?, back))) {
             Err(error) if error.kind() == ErrorKind::Damaged => {
                 let mended = mend(last, copies)?;
@@ -101,11 +105,6 @@ impl Version {
         let was_begun = was_appended || self.records.into_iter().flatten().any(|record| record != Commit::Empty);
         self.records.map(|record| record.unwrap_or(if was_begun { Commit::Length(self.end()) } else { Commit::Empty }))
     }
-}
-
-/// As much of the signature as the file has room for.
-fn cut(preamble: &[u8], copies: &[Arc<dyn Object>]) -> Vec<u8> {
-    preamble[..copies[0].size().min(MAJOR_LEN as u64) as usize].to_vec()
 }
 
 fn last_stripe(object: &dyn Object, records: [Option<Commit>; 2]) -> Result<Stripe> {

@@ -10,4 +10,5 @@ mod writer;
 pub use content::Content;
 pub use locate::{Version, ends_with_mark, find_marks};
 pub use mend::{Flaw, mend};
+pub use scrape::scrape;
 pub use writer::StripeWriter;

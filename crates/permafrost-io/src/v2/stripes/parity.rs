@@ -108,3 +108,68 @@ fn padded<'a>(geometry: &Geometry, data: &'a [u8], index: usize) -> Cow<'a, [u8]
     whole[unpadded(geometry, index)].copy_from_slice(bytes);
     whole.into()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const CANTOR_BASIS: [u16; 16] = [
+        0x0001, 0xACCA, 0x3C0E, 0x163E, 0xC582, 0xED2E, 0x914C, 0x4012, 0x6C98, 0x10D8, 0x6A72, 0xB900, 0xFDB8, 0xFB34,
+        0xFF38, 0x991E,
+    ];
+
+    /// The field element that a 16-bit symbol stands for.
+    fn element(symbol: usize) -> u16 {
+        (0..16).filter(|bit| symbol >> bit & 1 == 1).fold(0, |sum, bit| sum ^ CANTOR_BASIS[bit])
+    }
+
+    fn times(a: u16, b: u16) -> u16 {
+        (0..16).rev().fold(0, |sum: u16, bit| (sum << 1) ^ ((sum >> 15) * 0x002D) ^ ((b >> bit & 1) * a))
+    }
+
+    fn inverse(a: u16) -> u16 {
+        (1..16).fold((1, a), |(product, power), _| (times(product, times(power, power)), times(power, power))).0
+    }
+
+    /// Holds the library to the formula in the specification, which a later version of it must also meet.
+    #[test]
+    fn parity_is_the_specified_sum() {
+        for (front, parity) in [(100, 1), (1000, 3), (2500, 5), (100, 9)] {
+            let geometry = Geometry { front, back: 70, shard: 128, parity };
+            let data: Vec<u8> = (0..geometry.data_len()).map(|at| (at * at / 7) as u8).collect();
+            let spread = parity.next_power_of_two();
+            let symbol = |shard: &[u8], n: usize| {
+                let at = n / 32 * 64 + n % 32;
+                element(usize::from(shard[at]) | usize::from(shard[at + 32]) << 8)
+            };
+            for (j, shard) in encode(&geometry, &data).unwrap().iter().enumerate() {
+                let factor = |i: usize| (0..spread).filter(|t| *t != j).map(|t| element((spread + i) ^ t)).fold(1, times);
+                let scale = inverse((1..spread).map(element).fold(1, times));
+                for n in [0, 31, 63] {
+                    let terms = (0..geometry.data_shards()).map(|i| times(factor(i), symbol(&padded(&geometry, &data, i), n)));
+                    assert_eq!((scale, terms.fold(0, |sum, term| sum ^ term)), (1, symbol(shard, n)));
+                }
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_plan_keeps_its_promises_cheaply(front in 0..64_usize << 20, shift in 0..20, back in 20..5000_usize) {
+            let geometry = plan(front >> shift, back, 1, 0).unwrap();
+            let (data, stored) = (geometry.data_len(), geometry.stored_len());
+            prop_assert!(geometry.longest_burst() * 200 >= stored && geometry.parity * geometry.shard * 100 >= data);
+            let allowed = data * if data > 2 << 20 { 13 } else { 25 } / 1000 + 700;
+            prop_assert!(stored - data <= allowed, "{geometry:?}");
+        }
+    }
+
+    #[test]
+    fn the_fullest_stripe_takes_the_most_parity() {
+        assert!(plan(64 << 20, 6 << 20, 100, 32 << 20).is_some());
+    }
+}

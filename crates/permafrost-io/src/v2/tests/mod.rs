@@ -1,5 +1,12 @@
 //! Whole archives, one file for each promise.
 
+mod appending;
+mod damage;
+mod disk;
+mod encryption;
+mod faults;
 mod reads;
 mod round_trip;
+mod salvaging;
+mod specification;
 mod support;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use bytes::Bytes;
 use permafrost_crypto::Keyring;
-use permafrost_model::{ArchiveReader, Batch, Level, Projection, Scalar};
+use permafrost_model::{ArchiveReader, Batch, Level, Projection, Scalar, Statistics};
 use permafrost_store::LoggedObject;
 
 use super::support::*;
@@ -31,6 +31,18 @@ fn an_audit_takes_two_requests_however_much_parity_there_is() {
     assert_eq!((reader.chunks(0).unwrap().len(), reader.usage(0).unwrap().len()), (3, 1));
     assert_eq!(reader.statistics(0, 1, 4).unwrap().nulls, Some(0));
     assert_eq!(object.take_reads().len(), 2);
+}
+
+#[test]
+fn the_statistics_of_many_chunks_are_read_only_on_demand() {
+    let batches: Vec<_> = (0..60).map(|seed| numbers(seed, 200, 1)).collect();
+    let object = Arc::new(LoggedObject::new(Bytes::from(freeze(&batches, fast()))));
+    let reader = crate::open(object.clone(), &Keyring::default()).unwrap();
+    assert_eq!((reader.chunks(0).unwrap().len(), object.take_reads().len()), (60, 2));
+    for (chunk, batch) in batches.iter().enumerate() {
+        assert_eq!(reader.statistics(0, chunk, 199).unwrap(), Statistics::of(batch.columns.column(199)));
+    }
+    assert_eq!(object.take_reads().len(), 1, "the one page that is not in the tail");
 }
 
 #[test]

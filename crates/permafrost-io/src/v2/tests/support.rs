@@ -1,5 +1,6 @@
 //! Tables to freeze, and short ways to freeze and thaw them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray, UInt32Array};
@@ -9,9 +10,10 @@ use permafrost_model::{
     ArchiveReader, ArchiveWriter, Batch, Chunk, Feed, Job, Level, Projection, Result, SettledTable, Source, Spelling,
     Table,
 };
-use permafrost_store::{MemorySink, Object, Sink};
+use permafrost_store::{Appendable, MemorySink, Object, Sink};
 
-use crate::v2::{Options, Reader, Writer};
+use super::disk::Disk;
+use crate::v2::{Appender, Options, Reader, Writer, repair};
 
 /// Batches with their sources' positions.
 pub struct Batches {
@@ -127,6 +129,40 @@ pub fn freeze(batches: &[Batch], options: Options) -> Vec<u8> {
     let (archive, length) = committed(|sink| write(sink, batches, options, None)).unwrap();
     assert_eq!(archive.len() as u64, length);
     archive
+}
+
+/// An archive whose stripes hold only `stripe_len` bytes.
+pub fn freeze_striped(batches: &[Batch], options: Options, stripe_len: usize) -> Vec<u8> {
+    committed(|sink| write(sink, batches, options, Some(stripe_len))).unwrap().0
+}
+
+pub fn append_to(file: Box<dyn Appendable>, batches: &[Batch], keys: &Keyring) -> Result<u64> {
+    let mut appender = Box::new(Appender::open(file, keys)?);
+    appender.extend_table(0, &mut Batches::after(&appender.reader().tables()?[0], batches))?;
+    appender.finish()
+}
+
+pub fn append(archive: &[u8], batches: &[Batch], keys: &Keyring) -> Vec<u8> {
+    let disk = Disk::holding(archive);
+    append_to(Box::new(disk.clone()), batches, keys).unwrap();
+    disk.bytes()
+}
+
+pub fn repaired(archive: Arc<dyn Object>) -> Result<Vec<u8>> {
+    committed(|sink| repair(archive, &[], sink)).map(|(bytes, _)| bytes)
+}
+
+/// `archive` with every bit of `range` inverted.
+pub fn hurt(archive: &[u8], range: Range<usize>) -> Vec<u8> {
+    let mut hurt = archive.to_vec();
+    hurt[range].iter_mut().for_each(|byte| *byte = !*byte);
+    hurt
+}
+
+/// Where each chunk of the first table is stored.
+pub fn places(archive: &[u8], keys: &Keyring) -> Vec<Range<usize>> {
+    let reader = Reader::open(object(archive), keys).unwrap();
+    reader.chunks(0).unwrap().iter().map(|chunk| chunk.position.start as usize..chunk.position.end as usize).collect()
 }
 
 pub fn open(archive: &[u8]) -> Reader {

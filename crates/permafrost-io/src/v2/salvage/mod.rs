@@ -1,0 +1,79 @@
+//! Makes a valid archive of the intact chunks of one that is beyond repair.
+
+mod plan;
+mod wreck;
+
+use std::sync::Arc;
+
+use permafrost_crypto::Keyring;
+use permafrost_format::v2::{Catalog, LostRows};
+use permafrost_model::{Result, Table, default_window, map_in_order};
+use permafrost_store::{Object, Sink};
+
+use self::plan::{Kept, Plan};
+use self::wreck::Wreck;
+use super::assembler::Assembler;
+use super::chunk::{EncodedChunk, Encoder, StoredChunk, decode_whole};
+use super::draft::TableDraft;
+use super::sealing::Sealer;
+use super::statistics;
+use super::stripes::Content;
+use super::summary::describe_lost;
+
+/// What a salvage saved, and what it could not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Salvaged {
+    /// The tables as they are now.
+    pub tables: Vec<Table>,
+    /// The rows that are gone. With none, the new archive is whole and is not marked as partial.
+    pub lost: Vec<LostRows>,
+}
+
+impl Salvaged {
+    /// Each lost range for people to read, such as `rows 200..300`.
+    pub fn describe_lost(&self) -> Vec<String> {
+        self.lost.iter().map(|lost| describe_lost(lost, &self.tables)).collect()
+    }
+}
+
+/// Writes every intact chunk of `archive` to `sink` and commits it, drawing on parity and on any other `copies`.
+///
+/// If rows are lost, the new archive says so for good, and the sources that lost any are no longer exact. Where the
+/// catalog is gone too, tables and sources get made-up names, the sources have no format, and a column whose chunks
+/// have no type in common becomes text.
+///
+/// An encrypted archive needs a key that reads, and keeps its slots. Keys for a plain one are an error.
+pub fn salvage(
+    archive: Arc<dyn Object>,
+    copies: &[Arc<dyn Object>],
+    keys: &Keyring,
+    sink: Box<dyn Sink>,
+) -> Result<Salvaged> {
+    let wreck = Wreck::survey([&[archive], copies].concat(), keys)?;
+    let Plan { catalog, tables } = Plan::of(&wreck)?;
+    let Wreck { content, locking, parity_percent, .. } = wreck;
+    let (sealer, lost) = (locking.sealer.clone(), catalog.lost.clone());
+    let mut assembler = Assembler::create(sink, parity_percent, locking, Catalog { tables: Vec::new(), ..catalog })?;
+    let encoder = assembler.encoder();
+    for (index, (table, chunks)) in tables.iter().enumerate() {
+        let mut draft = TableDraft::new(index);
+        let copy = |chunk| copy_chunk(chunk, &content, &sealer, &encoder);
+        map_in_order(chunks.iter().map(Ok), default_window(), copy, |chunk| assembler.add_chunk(&mut draft, chunk))?;
+        assembler.close_table(draft, table)?;
+        let old_usage = catalog.tables.get(index).into_iter().flat_map(|old| &old.usage);
+        for (usage, old) in assembler.catalog.tables[index].usage.iter_mut().zip(old_usage) {
+            usage.encoding.clone_from(&old.encoding);
+        }
+    }
+    assembler.finish()?;
+    Ok(Salvaged { tables: tables.into_iter().map(|(table, _)| table).collect(), lost })
+}
+
+/// Decoding proves the chunk, and gives statistics that do not depend on a catalog that may be gone.
+fn copy_chunk(chunk: &Kept, content: &Content, sealer: &Sealer, encoder: &Encoder) -> Result<EncodedChunk> {
+    let stored = StoredChunk::read_head(content, sealer, &chunk.frame)?;
+    let blocks = stored.read_blocks(content, &vec![true; stored.layout.blocks.len()])?;
+    let batch = decode_whole(&stored.layout, &chunk.schema, &blocks)?;
+    let statistics = statistics::measure(batch.columns.columns());
+    encoder.seal(chunk.source, chunk.schema.clone(), stored.layout, blocks, statistics)
+}
