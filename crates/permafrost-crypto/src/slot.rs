@@ -234,12 +234,12 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn an_altered_slot_opens_nothing(at: prop::sample::Index, bit in 0..8) {
+        fn an_altered_slot_opens_nothing(at: prop::sample::Index, bit in 0..8_u8) {
             let keys = Keyring::from(Key::from_bytes([7; 32]));
             let mut bytes = keys.make_slots(&ArchiveKey::generate().unwrap()).unwrap().remove(0).bytes;
             let at = at.index(bytes.len());
             prop_assert!(keys.unlock(&[Slot::from_bytes(bytes[..at].to_vec())]).is_err());
-            bytes[at] ^= 1 << bit;
+            bytes[at] ^= 1_u8 << bit;
             prop_assert!(keys.unlock(&[Slot::from_bytes(bytes)]).is_err());
         }
     }

@@ -52,7 +52,7 @@ proptest! {
     }
 
     #[test]
-    fn what_checks_itself_notices_any_flipped_bit(payload: Vec<u8>, at: prop::sample::Index, bit in 0..8) {
+    fn what_checks_itself_notices_any_flipped_bit(payload: Vec<u8>, at: prop::sample::Index, bit in 0..8_u8) {
         let flipped = |bytes: &[u8]| {
             let mut bytes = bytes.to_vec();
             *at.get_mut(&mut bytes) ^= 1 << bit;
@@ -81,7 +81,10 @@ fn the_parts_of_a_stripe_fill_it_without_overlap() {
     let parity = [g.parity_shard(0), g.parity_checksum(0), g.parity_shard(1), g.parity_checksum(1)];
     let (front_sums, back_sums) = ([0, 1].map(|i| g.data_checksum(i)), [2, 3].map(|i| g.data_checksum(i)));
     let parts = [&[first_mark][..], &back_sums, &parity, &front_sums, &[g.back_range(), last_mark]].concat();
-    assert_eq!(parts.iter().try_fold(g.front, |end, part| (part.start == end).then_some(part.end)), Some(g.stored_len()));
+    assert_eq!(
+        parts.iter().try_fold(g.front, |end, part| (part.start == end).then_some(part.end)),
+        Some(g.stored_len())
+    );
     assert_eq!([0, 1, 2, 3].map(|index| g.data_shard(index)), [0..36, 36..100, 100..164, 164..170]);
 }
 
@@ -106,7 +109,15 @@ fn an_unknown_feature_is_refused_by_name() {
 
 #[test]
 fn a_trailer_whose_stripes_do_not_fill_the_file_is_refused() {
-    let trailer = |count| Trailer { header: Header::default(), parity_percent: 1, runs: vec![(count, GEOMETRY)], catalog: frame_ref(0) };
+    let trailer = |count| Trailer {
+        header: Header::default(),
+        parity_percent: 1,
+        runs: vec![(count, GEOMETRY)],
+        catalog: frame_ref(0),
+    };
     let last = Stripe { start: 2 * GEOMETRY.stored_len() as u64, geometry: GEOMETRY };
-    assert_eq!([2, 3, u64::MAX].map(|count| trailer(count).stripes(last).ok().map(|all| all.len())), [Some(3), None, None]);
+    assert_eq!(
+        [2, 3, u64::MAX].map(|count| trailer(count).stripes(last).ok().map(|all| all.len())),
+        [Some(3), None, None]
+    );
 }

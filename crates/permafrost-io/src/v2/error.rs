@@ -10,7 +10,7 @@ use permafrost_model::{Error, ErrorKind};
 pub enum ArchiveError {
     #[error("this is no Permafrost archive of format 2, or both of its ends are destroyed")]
     NotFormat2,
-    #[error("the archive says that it has format {major}, and this release has no reader for that here")]
+    #[error("the archive has format {major}, not 2; a later format needs a newer release")]
     OtherVersion { major: u8 },
     #[error(
         "the archive is cut short at {size} of {committed} bytes; `permafrost repair --salvage` saves what is left"

@@ -36,7 +36,7 @@ pub use reader::Reader;
 pub use rekey::{Rekey, rekey, rekey_file};
 pub use repair::{find_damage, repair};
 pub use salvage::{Salvaged, salvage};
-pub(crate) use stripes::ends_with_mark;
+pub use stripes::is_format_2;
 pub use writer::{Options, Writer};
 
 #[cfg(test)]

@@ -141,7 +141,7 @@ fn blank_table<'a>(entry: Option<&TableEntry>, index: usize, names: impl Iterato
 
 /// Fits `table` to the `chunks` that are left of it. Without the list of its chunks, no source is known to be whole.
 fn rebuild(mut table: Table, chunks: &[&Found], listed: Option<&[ChunkEntry]>) -> (Table, Vec<Kept>) {
-let (is_listed, listed) = (listed.is_some(), listed.unwrap_or_default());
+    let (is_listed, listed) = (listed.is_some(), listed.unwrap_or_default());
     let kept: HashSet<_> = chunks.iter().map(|chunk| chunk.frame.fingerprint).collect();
     let harmed = listed.iter().filter(|entry| !kept.contains(&entry.head.fingerprint));
     let harmed: HashSet<_> = harmed.map(|entry| entry.source).collect();

@@ -14,6 +14,8 @@ use crate::v2::ArchiveError;
 
 /// How much of a file is searched for marks at a time.
 const SCAN_LEN: u64 = 4 << 20;
+/// Within what a reader fetches of the end of a file anyway.
+const END_LEN: u64 = 64 << 10;
 /// The magic and the major version. A later minor version is read as this one.
 const MAJOR_LEN: usize = 5;
 
@@ -69,9 +71,9 @@ impl Version {
         let (last, mut inner_flaws) = (last_stripe(searched.as_ref(), records)?, Vec::new());
         let stored_back = last.geometry.back_range();
         let read = match mark_before(searched.as_ref(), last.end())? {
-Some(_) => searched.read(last.start + stored_back.start as u64..last.start + stored_back.end as u64),
-None => Err(ArchiveError::NoEnd.into()),
-};
+            Some(_) => searched.read(last.start + stored_back.start as u64..last.start + stored_back.end as u64),
+            None => Err(ArchiveError::NoEnd.into()),
+        };
         let (trailer, back) = match read.and_then(|back| Ok((Trailer::parse(&back)?, back))) {
             Err(error) if error.kind() == ErrorKind::Damaged => {
                 let mended = mend(last, copies)?;
@@ -135,9 +137,10 @@ fn last_stripe(object: &dyn Object, records: [Option<Commit>; 2]) -> Result<Stri
     })
 }
 
-/// Whether a file ends as only format 2 does.
-pub fn ends_with_mark(object: &dyn Object) -> Result<bool> {
-    Ok(mark_before(object, object.size())?.is_some())
+/// Whether a file starts as format 2 does, or has a mark near its end.
+pub fn is_format_2(object: &dyn Object) -> Result<bool> {
+    Ok(scrape(object, 0..MAJOR_LEN as u64)?.bytes == SIGNATURE[..MAJOR_LEN]
+        || !marks_in(object, object.size().saturating_sub(END_LEN)..object.size())?.is_empty())
 }
 
 fn mark_before(object: &dyn Object, end: u64) -> Result<Option<Mark>> {

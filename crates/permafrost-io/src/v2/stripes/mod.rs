@@ -8,7 +8,9 @@ mod scrape;
 mod writer;
 
 pub use content::Content;
-pub use locate::{Version, ends_with_mark, find_marks};
+pub use locate::{Version, find_marks, is_format_2};
 pub use mend::{Flaw, mend};
+#[cfg(test)]
+pub use parity::guard;
 pub use scrape::scrape;
 pub use writer::StripeWriter;

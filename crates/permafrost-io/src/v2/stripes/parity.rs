@@ -145,10 +145,12 @@ mod tests {
                 element(usize::from(shard[at]) | usize::from(shard[at + 32]) << 8)
             };
             for (j, shard) in encode(&geometry, &data).unwrap().iter().enumerate() {
-                let factor = |i: usize| (0..spread).filter(|t| *t != j).map(|t| element((spread + i) ^ t)).fold(1, times);
+                let factor =
+                    |i: usize| (0..spread).filter(|t| *t != j).map(|t| element((spread + i) ^ t)).fold(1, times);
                 let scale = inverse((1..spread).map(element).fold(1, times));
                 for n in [0, 31, 63] {
-                    let terms = (0..geometry.data_shards()).map(|i| times(factor(i), symbol(&padded(&geometry, &data, i), n)));
+                    let terms =
+                        (0..geometry.data_shards()).map(|i| times(factor(i), symbol(&padded(&geometry, &data, i), n)));
                     assert_eq!((scale, terms.fold(0, |sum, term| sum ^ term)), (1, symbol(shard, n)));
                 }
             }
