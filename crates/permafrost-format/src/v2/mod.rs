@@ -2,6 +2,15 @@
 //!
 //! A file is a run of [`Stripe`]s, which need no key to check or mend. Their data, joined, is the *content*: the
 //! preamble, the [`Header`], [`Frame`]s that hold chunks and the [`Catalog`], and the [`Trailer`].
+//!
+//! ```
+//! use permafrost_format::v2::{Frame, FrameKind};
+//!
+//! let (mut stored, _) = Frame::build(FrameKind::Page, b"ice", 0);
+//! assert_eq!(Frame::parse(&stored).unwrap().payload, b"ice");
+//! stored[6] ^= 1;
+//! assert_eq!(Frame::parse(&stored), None);
+//! ```
 
 mod catalog;
 mod chunk;

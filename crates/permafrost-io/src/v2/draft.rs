@@ -73,7 +73,9 @@ impl TableDraft {
 
     /// Completes the entry with what is known once the input has ended.
     pub fn close(mut self, table: &Table) -> Result<TableEntry> {
-        if table.rows != self.entry.rows || self.last_source >= table.sources.len().max(1) {
+        let has_all_sources =
+            self.last_source < table.sources.len().max(1) && self.committed_sources.len() <= table.sources.len();
+        if table.rows != self.entry.rows || !has_all_sources {
             return Err(ArchiveError::Misuse { what: "the table has other rows or sources than its chunks" }.into());
         }
         let new_sources = table.sources.strip_prefix(self.committed_sources.as_slice()).unwrap_or_else(|| {

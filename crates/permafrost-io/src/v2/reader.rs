@@ -22,6 +22,9 @@ use super::{ArchiveError, bloom, repair, statistics};
 /// Of each kind of thing that a query asks for again: enough for the chunks in flight.
 const CACHED: usize = 16;
 
+/// The records of a page, as stored.
+type Records = Arc<Vec<Vec<u8>>>;
+
 /// An open format 2 archive. Reads heal what parity can, and [`healed`](ArchiveReader::healed) tells of it.
 pub struct Reader {
     object: Arc<dyn Object>,
@@ -32,7 +35,7 @@ pub struct Reader {
     unlocked: Option<Unlocked>,
     heads: Recent<(usize, usize), Arc<StoredChunk>>,
     filters: Recent<(usize, usize, usize), Option<Bytes>>,
-    statistics_pages: Recent<(usize, Option<usize>), Arc<Vec<Vec<u8>>>>,
+    statistics_pages: Recent<(usize, Option<usize>), Records>,
     statistics: Recent<(usize, usize), Arc<Vec<Statistics>>>,
 }
 

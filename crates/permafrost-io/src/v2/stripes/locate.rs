@@ -69,6 +69,10 @@ impl Version {
     /// The version whose last mark is in `searched`.
     fn ending(copies: &[Arc<dyn Object>], searched: &Arc<dyn Object>, records: [Option<Commit>; 2]) -> Result<Self> {
         let (last, mut inner_flaws) = (last_stripe(searched.as_ref(), records)?, Vec::new());
+        // Another copy may be an earlier version, and without a record nothing says that the first copy's rest is waste.
+        if records == [None, None] && last.end() < copies[0].size() {
+            return Err(ArchiveError::NoEnd.into());
+        }
         let stored_back = last.geometry.back_range();
         let read = match mark_before(searched.as_ref(), last.end())? {
             Some(_) => searched.read(last.start + stored_back.start as u64..last.start + stored_back.end as u64),
@@ -105,7 +109,9 @@ impl Version {
     pub fn right_records(&self) -> [Commit; 2] {
         let was_appended = self.stripes.iter().filter(|stripe| stripe.ends_version()).count() > 1;
         let was_begun = was_appended || self.records.into_iter().flatten().any(|record| record != Commit::Empty);
-        self.records.map(|record| record.unwrap_or(if was_begun { Commit::Length(self.end()) } else { Commit::Empty }))
+        let right = if was_begun { Commit::Length(self.end()) } else { Commit::Empty };
+        // Empty records of an appended archive are those of an earlier copy, which was completed from a later one.
+        self.records.map(|record| record.filter(|record| !was_appended || *record != Commit::Empty).unwrap_or(right))
     }
 }
 

@@ -171,6 +171,17 @@ mod tests {
     }
 
     #[test]
+    fn the_costs_are_those_in_the_manual() {
+        let page = include_str!("../../../../../docs/recovery.md").replace(',', "");
+        for content in [2_000, 70_000, 300_000, 2_000_000, 20_000_000] {
+            let burst = if content < 256 << 10 { 0 } else { 4096 };
+            let geometry = plan(content - 500, 500, 1, burst).unwrap();
+            let row = format!("| {content} | {} | {} |", geometry.stored_len() - content, geometry.longest_burst());
+            assert!(page.contains(&row), "{row}");
+        }
+    }
+
+    #[test]
     fn the_fullest_stripe_takes_the_most_parity() {
         assert!(plan(64 << 20, 6 << 20, 100, 32 << 20).is_some());
     }

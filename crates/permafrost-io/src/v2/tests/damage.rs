@@ -147,6 +147,19 @@ fn two_ruined_copies_make_one_whole_but_two_archives_do_not() {
 }
 
 #[test]
+fn a_copy_of_an_earlier_version_lends_its_bytes_but_never_its_end() {
+    let earlier = freeze(&[readings(1, 500)], fast());
+    let later = append(&earlier, &[readings(2, 500)], &Keyring::default());
+    let mend = |wreck: &[u8], copy: &[u8]| {
+        committed(|sink| repair(object(wreck), &[object(copy)], sink)).ok().map(|(bytes, _)| bytes)
+    };
+    let headless = hurt(&later, 0..2000);
+    assert!(mend(&headless, &earlier) == Some(later.clone()));
+    assert!(mend(&headless[..earlier.len() + 2000], &earlier).is_none());
+    assert!(mend(&earlier[..2000], &later) == Some(later));
+}
+
+#[test]
 fn a_failure_of_the_storage_is_not_taken_for_damage() {
     struct Offline;
     impl Object for Offline {

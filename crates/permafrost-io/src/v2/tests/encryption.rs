@@ -131,7 +131,8 @@ fn chunks_and_blocks_that_are_swapped_repeated_dropped_or_foreign_are_refused() 
         let place = super::support::places(other, &key(1))[1].clone();
         drop(content.splice(places[1].clone(), other[place].to_vec()));
     };
-    let forgeries: [&dyn Fn(&mut Vec<u8>); 7] = [
+    type Forgery<'a> = &'a dyn Fn(&mut Vec<u8>);
+    let forgeries: [Forgery; 7] = [
         &|content| content[places[1].start..places[2].end].rotate_left(places[1].len()),
         &|content| content.copy_within(places[1].clone(), places[2].start),
         &|content| drop(content.drain(places[2].clone())),

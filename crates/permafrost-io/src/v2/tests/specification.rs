@@ -57,23 +57,3 @@ fn a_version_byte_that_rotted_to_1_is_not_believed() {
     rotten[4..6].copy_from_slice(&[1, 3]);
     assert_eq!(thaw(&rotten, &Keyring::default()).unwrap(), thaw(&example(), &Keyring::default()).unwrap());
 }
-
-#[test]
-fn adhoc() {
-    use crate::v2::stripes::*;
-    use permafrost_format::v2::*;
-    for n in [2_000usize, 70_000, 300_000, 2_000_000, 20_000_000, 70_000_000] {
-        let data: Vec<u8> = noise(1).take(1001).flat_map(u64::to_le_bytes).collect::<Vec<_>>().repeat(n / 8008 + 1);
-        let (a, len) = committed(|sink| {
-            let mut w = StripeWriter::create(sink, 1)?;
-            w.write(&data[..n - 30 - 500])?;
-            w.finish(&[1; 474], Header::default(), FrameRef { position: 0, length: 0, fingerprint: [0; 8] })
-        })
-        .unwrap();
-        let v = Version::locate(&[object(&a)]).unwrap();
-        let b = v.stripes.iter().map(|s| s.geometry.longest_burst()).min().unwrap();
-        println!("ADHOC {n} {len} {:.2}% burst {b} {:?}", (len as f64 / n as f64 - 1.) * 100., v.stripes);
-        assert!(repaired(object(&hurt(&a, n / 2..n / 2 + b))).unwrap() == a);
-        assert!(repaired(object(&a[..a.len() - b])).unwrap() == a);
-    }
-}
