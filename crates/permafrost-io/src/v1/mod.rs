@@ -8,6 +8,8 @@ mod layout;
 mod partition_keys;
 mod plan;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use error::ContainerError;

@@ -1,0 +1,6 @@
+//! Whole archives, written and read.
+
+mod conformance;
+mod python;
+mod round_trip;
+mod support;
