@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-use arrow_schema::Field;
+use arrow_schema::{Field, Schema};
 use permafrost_crypto::Cipher;
 use permafrost_format::v1::{IndexEntry, LayoutError, Payload, unframe};
 use permafrost_model::Result;
@@ -64,7 +64,7 @@ impl StoredChunk<'_> {
             fields.push(field.clone());
             arrays.push(array);
         }
-        let schema = arrow_schema::Schema::new(fields).with_metadata(layout.chunk_schema.metadata().clone());
+        let schema = Schema::new(fields).with_metadata(layout.chunk_schema.metadata().clone());
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         let batch = RecordBatch::try_new_with_options(Arc::new(schema), arrays, &options);
         Ok(batch.map_err(|fault| LayoutError::malformed("chunk", fault))?)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use arrow_array::Array;
-use arrow_schema::Schema;
+use arrow_schema::{Field, Schema};
 use permafrost_format::v1::{ColumnEntry, Payload, RESERVED_PREFIX};
 use permafrost_model::{Result, SettledChunk, SettledTable, find_column, map_in_order};
 use permafrost_predictors::v1::{Encoding, NumberSurvey, Predictor, PredictorError, TextSurvey};
@@ -57,9 +57,9 @@ impl Plan {
         let mut columns = Vec::new();
         for (position, (field, survey)) in schema.fields().iter().zip(&surveys).enumerate() {
             let partition_rank = partition.iter().position(|&other| other == position);
-            let encoding = match &survey.text {
-                Some(text) => text_encoding(text, survey.forced, encrypted, partition_rank.is_some()),
-                None => survey.number_encoding(field).ok_or_else(|| inexact(survey.forced.unwrap_or(Predictor::Delta))),
+            let encoding = match (survey.number_encoding(field), &survey.text) {
+                (Some(encoding), _) => Ok(encoding),
+                (None, text) => text_encoding(text.as_ref(), survey.forced, encrypted, partition_rank.is_some()),
             };
             let entry = entry_for(field.name(), encoding.map_err(in_column(field.name()))?);
             let validity = survey.has_nulls.then(|| format!("{RESERVED_PREFIX}valid_{position}"));
@@ -75,7 +75,7 @@ impl Plan {
 }
 
 impl Survey {
-    fn number_encoding(&self, field: &arrow_schema::Field) -> Option<Encoding> {
+    fn number_encoding(&self, field: &Field) -> Option<Encoding> {
         self.forced.map_or_else(|| self.numbers.best(field.data_type()), |forced| self.numbers.encoding(forced))
     }
 }
@@ -149,21 +149,23 @@ fn take_up_text(surveys: &mut [Survey], schema: &Schema, room: usize) -> Vec<usi
     started
 }
 
-fn text_encoding(text: &TextSurvey, forced: Option<Predictor>, encrypted: bool, partitioned: bool) -> Result<Encoding> {
-    let raw = || text.encoding(Predictor::RawText);
+/// `text` is absent where the user forced a numeric predictor.
+fn text_encoding(
+    text: Option<&TextSurvey>,
+    forced: Option<Predictor>,
+    encrypted: bool,
+    partitioned: bool,
+) -> Result<Encoding> {
+    let (with, best) = (|predictor| text?.encoding(predictor), || text?.best());
     let found = match forced {
-        Some(forced) => return text.encoding(forced).ok_or_else(|| inexact(forced)),
+        Some(forced) => return Ok(with(forced).ok_or(PredictorError::Inexact(forced))?),
         // Categories and keys would stand in the header, which is never encrypted.
-        None if encrypted => raw(),
+        None if encrypted => with(Predictor::RawText),
         // Python cannot filter categories by range.
-        None if partitioned => raw().or_else(|| text.best()),
-        None => text.best(),
+        None if partitioned => with(Predictor::RawText).or_else(best),
+        None => best(),
     };
     Ok(found.ok_or(ContainerError::Nul)?)
-}
-
-fn inexact(predictor: Predictor) -> permafrost_model::Error {
-    PredictorError::Inexact(predictor).into()
 }
 
 /// The largest change may be a cell's very value, so an encrypted archive states only the next power of ten.

@@ -132,6 +132,17 @@ fn codecs_stop_at_the_limit() {
 }
 
 #[test]
+fn altered_xz_gives_the_same_bytes_or_fails() {
+    let plain = b"firn and ice and firn";
+    let packed = Codec::Lzma2.compress(plain, Level::Default).unwrap();
+    for bit in 0..packed.len() * 8 {
+        let mut altered = packed.clone();
+        altered[bit / 8] ^= 1 << (bit % 8);
+        assert!(Codec::Lzma2.decompress(&altered, LIMIT).ok().is_none_or(|decoded| decoded == plain), "bit {bit}");
+    }
+}
+
+#[test]
 fn a_second_zstd_frame_is_not_dropped_in_silence() {
     let packed = Codec::Zstd.compress(b"one", Level::Fast).unwrap();
     assert!(Codec::Zstd.decompress(&packed.repeat(2), LIMIT).is_err());

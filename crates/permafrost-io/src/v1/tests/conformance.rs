@@ -97,7 +97,8 @@ fn should_decrypt_with_the_right_key_alone() {
 
 #[test]
 fn encrypted_chunks_are_tied_to_their_header_and_position() {
-    let edits: [(fn(&mut Parts), &str); 3] = [
+    type Edit = fn(&mut Parts);
+    let edits: [(Edit, &str); 3] = [
         (|parts| parts.chunks.swap(0, 1), "belongs to another place"),
         (|parts| parts.header.manifest.columns[0].typed = false, "the header was altered"),
         (|parts| parts.chunks[0][12] ^= 1, "decryption failed"),
