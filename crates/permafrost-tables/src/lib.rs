@@ -1,1 +1,3 @@
 //! CSV, JSON, Parquet, Arrow and xlsx to and from Arrow batches, exactly.
+
+pub mod typed;

@@ -1,0 +1,126 @@
+//! One dictionary for many batches.
+//!
+//! Batches are *detached*: each dictionary, at any depth, is replaced by keys into one growing list of values.
+//! Values keep the order in which they were first seen, used or not, so a category's rank survives.
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, UInt64Array, make_array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_data::ArrayData;
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::{ArrowError, DataType};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
+use hashbrown::HashMap;
+
+use super::nesting::{child_types, with_children};
+
+type Result<T> = std::result::Result<T, ArrowError>;
+
+/// The dictionaries of one column, in a tree shaped like its type.
+pub(super) enum Dictionaries {
+    None,
+    Inside(Vec<Dictionaries>),
+    Here(Box<Values>),
+}
+
+impl Dictionaries {
+    pub fn of(data_type: &DataType) -> Self {
+        if let DataType::Dictionary(_, values) = data_type {
+            let inner = Self::of(values);
+            return Self::Here(Box::new(Values { inner, parts: Vec::new(), keys: HashMap::new(), last: None }));
+        }
+        let children: Vec<Self> = child_types(data_type).iter().map(Self::of).collect();
+        if children.iter().all(|child| matches!(child, Self::None)) { Self::None } else { Self::Inside(children) }
+    }
+
+    /// Puts plain integers in the place of each dictionary. Fails where their type cannot count the values.
+    pub fn detach(&mut self, array: &ArrayRef) -> Result<ArrayRef> {
+        match self {
+            Self::None => Ok(array.clone()),
+            Self::Here(values) => values.detach(array),
+            Self::Inside(trees) => each_child(array, |at, child| trees[at].detach(child)),
+        }
+    }
+
+    /// Gives a detached array the dictionaries as they now stand.
+    pub fn attach(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        match self {
+            Self::None => Ok(array.clone()),
+            Self::Here(values) => values.attach(array),
+            Self::Inside(trees) => each_child(array, |at, child| trees[at].attach(child)),
+        }
+    }
+}
+
+fn each_child(array: &ArrayRef, mut change: impl FnMut(usize, &ArrayRef) -> Result<ArrayRef>) -> Result<ArrayRef> {
+    let data = array.to_data();
+    let children = data.child_data().iter().enumerate();
+    let children = children.map(|(at, child)| Ok(change(at, &make_array(child.clone()))?.to_data()));
+    with_children(data.clone(), children.collect::<Result<_>>()?).map(make_array)
+}
+
+/// The distinct values of one dictionary.
+pub(super) struct Values {
+    /// The dictionaries inside the values.
+    inner: Dictionaries,
+    /// The values, detached.
+    parts: Vec<ArrayRef>,
+    /// The key of each value, by its bytes in Arrow's row format.
+    keys: HashMap<Vec<u8>, u64>,
+    /// The latest dictionary and the keys of its values, because batches mostly share one.
+    last: Option<(ArrayData, UInt64Array)>,
+}
+
+impl Values {
+    fn detach(&mut self, array: &ArrayRef) -> Result<ArrayRef> {
+        let dictionary = array.as_any_dictionary();
+        let values = dictionary.values().to_data();
+        let new_keys = match self.last.take() {
+            Some((last, keys)) if last.ptr_eq(&values) => keys,
+            _ => self.add(dictionary.values())?,
+        };
+        let keys = take(&new_keys, dictionary.keys(), None)?;
+        self.last = Some((values, new_keys));
+        let key_type = dictionary.keys().data_type();
+        cast_with_options(&keys, key_type, &CastOptions { safe: false, ..CastOptions::default() }).map_err(|_| {
+            ArrowError::InvalidArgumentError(format!("it has more distinct values than {key_type} keys can count"))
+        })
+    }
+
+    fn add(&mut self, values: &ArrayRef) -> Result<UInt64Array> {
+        let values = self.inner.detach(values)?;
+        let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
+        let (mut keys, mut unseen) = (Vec::with_capacity(values.len()), Vec::new());
+        for (at, row) in (0..).zip(&converter.convert_columns(std::slice::from_ref(&values))?) {
+            let next = self.keys.len() as u64;
+            keys.push(*self.keys.entry_ref(row.data()).or_insert_with(|| {
+                unseen.push(at);
+                next
+            }));
+        }
+        if unseen.len() == values.len() {
+            self.parts.push(values);
+        } else if !unseen.is_empty() {
+            self.parts.push(take(&values, &UInt64Array::from(unseen), None)?);
+        }
+        Ok(keys.into())
+    }
+
+    fn attach(&self, keys: &ArrayRef) -> Result<ArrayRef> {
+        let values = self.inner.attach(&concatenated(&self.parts)?)?;
+        let data_type = DataType::Dictionary(Box::new(keys.data_type().clone()), Box::new(values.data_type().clone()));
+        keys.to_data().into_builder().data_type(data_type).child_data(vec![values.to_data()]).build().map(make_array)
+    }
+}
+
+/// Joins arrays of one type, and their dictionaries.
+pub(super) fn join(data_type: &DataType, arrays: impl Iterator<Item = ArrayRef>) -> Result<ArrayRef> {
+    let mut dictionaries = Dictionaries::of(data_type);
+    let detached = arrays.map(|array| dictionaries.detach(&array)).collect::<Result<Vec<_>>>()?;
+    dictionaries.attach(&concatenated(&detached)?)
+}
+
+fn concatenated(arrays: &[ArrayRef]) -> Result<ArrayRef> {
+    concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+}

@@ -1,0 +1,181 @@
+//! Writing Arrow IPC.
+//!
+//! A file may not replace a dictionary, and some readers cannot extend one. But its footer may point to dictionaries
+//! anywhere in it, so batches are written as bare keys, and each dictionary follows them once, complete.
+
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_buffer::Buffer;
+use arrow_ipc::convert::IpcSchemaEncoder;
+use arrow_ipc::writer::{
+    DictionaryTracker, EncodedData, IpcDataGenerator, IpcWriteContext, IpcWriteOptions, StreamEncoder, write_message,
+};
+use arrow_ipc::{Block, FooterBuilder, MetadataVersion};
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
+use flatbuffers::FlatBufferBuilder;
+use permafrost_model::{Error, Result};
+use permafrost_store::Sink;
+
+use super::{CONTINUATION, FILE, MAGIC, STREAM};
+use crate::typed::dictionaries::Dictionaries;
+use crate::typed::{BatchWriter, TypedError};
+
+const BUFFER_BYTES: usize = 1 << 20;
+
+/// The magic bytes are padded to this length.
+const HEADER_BYTES: usize = 8;
+
+type Output = BufWriter<Box<dyn Sink>>;
+
+/// Starts an uncompressed Arrow IPC stream.
+pub fn arrow_stream_writer(sink: Box<dyn Sink>, schema: SchemaRef) -> Result<Box<dyn BatchWriter>> {
+    let encoder = StreamEncoder::try_new(&schema).map_err(failure(STREAM))?;
+    Ok(Box::new(StreamWriter { output: BufWriter::with_capacity(BUFFER_BYTES, sink), encoder }))
+}
+
+struct StreamWriter {
+    output: Output,
+    encoder: StreamEncoder,
+}
+
+impl BatchWriter for StreamWriter {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        write_buffers(&mut self.output, self.encoder.encode(batch))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        write_buffers(&mut self.output, self.encoder.finish())?;
+        commit(self.output)
+    }
+}
+
+fn write_buffers(output: &mut Output, buffers: Result<Vec<Buffer>, ArrowError>) -> Result<()> {
+    Ok(buffers.map_err(failure(STREAM))?.iter().try_for_each(|buffer| output.write_all(buffer))?)
+}
+
+/// Starts an uncompressed Arrow IPC file. The distinct values of its dictionaries stay in memory until the end.
+pub fn arrow_file_writer(sink: Box<dyn Sink>, schema: SchemaRef) -> Result<Box<dyn BatchWriter>> {
+    let mut output = BufWriter::with_capacity(BUFFER_BYTES, sink);
+    output.write_all(MAGIC)?;
+    output.write_all(&[0; HEADER_BYTES - MAGIC.len()])?;
+    let dictionaries = schema.fields().iter().map(|field| Dictionaries::of(field.data_type())).collect();
+    let mut writer = FileWriter { output, position: HEADER_BYTES, schema, dictionaries, batches: Vec::new() };
+    writer.append(schema_message(&writer.schema).0)?;
+    Ok(Box::new(writer))
+}
+
+struct FileWriter {
+    output: Output,
+    position: usize,
+    schema: SchemaRef,
+    dictionaries: Vec<Dictionaries>,
+    batches: Vec<Block>,
+}
+
+impl BatchWriter for FileWriter {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let columns = self.detach(batch)?;
+        let fields: Vec<Field> =
+            columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
+        let (_, message) = encode(Arc::new(Schema::new(fields)), columns, batch.num_rows()).map_err(failure(FILE))?;
+        let block = self.append(message)?;
+        self.batches.push(block);
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        let messages = self.dictionary_messages()?;
+        let dictionaries = messages.into_iter().map(|message| self.append(message)).collect::<Result<Vec<_>>>()?;
+        let footer = self.footer(&dictionaries);
+        let end_of_stream = [CONTINUATION, [0; 4]].concat();
+        for part in [&end_of_stream[..], &footer, &(footer.len() as u32).to_le_bytes(), MAGIC] {
+            self.output.write_all(part)?;
+        }
+        commit(self.output)
+    }
+}
+
+impl FileWriter {
+    fn detach(&mut self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        let types = |schema: &Schema| schema.fields().iter().map(|field| field.data_type().clone()).collect::<Vec<_>>();
+        if types(batch.schema_ref()) != types(&self.schema) {
+            return Err(TypedError::unwritable(FILE, "a batch has other types than the schema"));
+        }
+        let columns = self.dictionaries.iter_mut().zip(batch.columns()).zip(self.schema.fields());
+        let detached = columns.map(|((dictionaries, column), field)| {
+            dictionaries.detach(column).map_err(|error| {
+                let (column, cause, remedy) =
+                    (field.name().clone(), error.to_string(), "write an Arrow stream instead");
+                TypedError::UnfitColumn { format: FILE, column, cause, remedy }.into()
+            })
+        });
+        detached.collect()
+    }
+
+    /// A batch of no rows still carries its dictionaries, and encoding it gives their messages.
+    fn dictionary_messages(&mut self) -> Result<Vec<EncodedData>> {
+        let empty = self.detach(&RecordBatch::new_empty(self.schema.clone()))?;
+        let columns = self.dictionaries.iter().zip(&empty).map(|(dictionaries, column)| dictionaries.attach(column));
+        let encoded = columns.collect::<Result<_, _>>().and_then(|columns| encode(self.schema.clone(), columns, 0));
+        Ok(encoded.map_err(failure(FILE))?.0)
+    }
+
+    fn append(&mut self, message: EncodedData) -> Result<Block> {
+        let (header, body) = write_message(&mut self.output, message, &options()).map_err(failure(FILE))?;
+        let block = Block::new(self.position as i64, header as i32, body as i64);
+        self.position += header + body;
+        Ok(block)
+    }
+
+    fn footer(&self, dictionaries: &[Block]) -> Vec<u8> {
+        let mut builder = FlatBufferBuilder::new();
+        let (dictionaries, batches) = (builder.create_vector(dictionaries), builder.create_vector(&self.batches));
+        let schema = IpcSchemaEncoder::new()
+            .with_dictionary_tracker(&mut DictionaryTracker::new(true))
+            .schema_to_fb_offset(&mut builder, &self.schema);
+        let mut footer = FooterBuilder::new(&mut builder);
+        footer.add_version(MetadataVersion::V5);
+        footer.add_schema(schema);
+        footer.add_dictionaries(dictionaries);
+        footer.add_recordBatches(batches);
+        let footer = footer.finish();
+        builder.finish(footer, None);
+        builder.finished_data().to_vec()
+    }
+}
+
+/// Messages are aligned as the header is.
+fn options() -> IpcWriteOptions {
+    IpcWriteOptions::try_new(HEADER_BYTES, false, MetadataVersion::V5).unwrap_or_default()
+}
+
+/// With the tracker that has numbered the schema's dictionaries.
+fn schema_message(schema: &Schema) -> (EncodedData, DictionaryTracker) {
+    let mut tracker = DictionaryTracker::new(true);
+    (IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(schema, &mut tracker, &options()), tracker)
+}
+
+/// The messages of a batch's dictionaries, and its own.
+fn encode(
+    schema: SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<(Vec<EncodedData>, EncodedData), ArrowError> {
+    let (_, mut tracker) = schema_message(&schema);
+    let batch =
+        RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?;
+    IpcDataGenerator::default().encode(&batch, &mut tracker, &options(), &mut IpcWriteContext::default())
+}
+
+fn commit(output: Output) -> Result<()> {
+    output.into_inner().map_err(|error| error.into_error())?.commit()
+}
+
+fn failure(format: &'static str) -> impl Fn(ArrowError) -> Error {
+    move |error| match error {
+        ArrowError::IoError(_, error) => error.into(),
+        other => TypedError::unwritable(format, other),
+    }
+}

@@ -1,0 +1,187 @@
+//! Reading Parquet, a page of each column at a time.
+
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_ipc::convert::try_schema_from_ipc_buffer;
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use parquet::arrow::ARROW_SCHEMA_META_KEY;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit as StoredUnit, Type as PhysicalType};
+use parquet::column::page::PageReader;
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData, RowGroupMetaData};
+use permafrost_model::Result;
+use permafrost_store::Object;
+
+use super::footer::read_footer;
+use super::logical::labelled;
+use super::schema::{annotated, leaves, map_leaves};
+use super::source::Source;
+use super::{FORMAT, int96};
+use crate::typed::guard::{Attempt, Guard};
+use crate::typed::{ChunkLimits, TypedRows, rechunk};
+
+/// Rows are decoded in small steps and joined afterwards, because only their mean size is known beforehand.
+const STEP_ROWS: u64 = 4096;
+const STEPS_PER_CHUNK: u64 = 8;
+
+/// A guess at what a decoded value takes, where the file does not say.
+const VALUE_BYTES: u64 = 8;
+
+/// Reads a Parquet file. Columns of INT96 timestamps are read twice, first to choose their unit.
+pub fn read_parquet(object: Arc<dyn Object>, limits: ChunkLimits) -> Result<TypedRows> {
+    let guard = Guard::new(FORMAT);
+    let source = Source(Arc::new(guard.watch(object)));
+    let (metadata, schema) = guard.run(|| open(&source))?;
+    let mut groups =
+        RowGroups { source, metadata, schema: schema.clone(), limits, opened: 0, reader: None, awaited: 0 };
+    Ok(rechunk(guard.rows(schema, move || groups.next_batch()), limits))
+}
+
+fn open(source: &Source) -> Attempt<(ArrowReaderMetadata, SchemaRef)> {
+    let stored = read_footer(&*source.0)?;
+    let written = written_leaves(stored.file_metadata()).unwrap_or_default();
+    let file = Arc::new(corrected(&stored, &written)?);
+    let mut metadata = ArrowReaderMetadata::try_new(file.clone(), ArrowReaderOptions::new())?;
+    let descriptor = stored.file_metadata().schema_descr();
+
+    let mut exact = Vec::new();
+    for (column, leaf) in leaves(metadata.schema().fields()).into_iter().enumerate() {
+        let data_type = exact_type(source, &file, column, leaf.data_type(), written.get(column))?;
+        exact.push(labelled(leaf.with_data_type(data_type), descriptor.column(column).self_type()));
+    }
+    let mut exact = exact.into_iter();
+    let fields = map_leaves(metadata.schema().fields(), |leaf| exact.next().unwrap_or(leaf));
+    if fields != *metadata.schema().fields() {
+        let schema = Schema::new_with_metadata(fields, metadata.schema().metadata().clone());
+        metadata = ArrowReaderMetadata::try_new(file, ArrowReaderOptions::new().with_schema(Arc::new(schema)))?;
+    }
+
+    // The library leaves out a group that has no leaves.
+    let groups = descriptor
+        .root_schema()
+        .get_fields()
+        .iter()
+        .filter(|node| node.is_primitive() || !node.get_fields().is_empty());
+    let mut schema = Schema::clone(metadata.schema());
+    if groups.clone().count() == schema.fields().len() {
+        schema.fields =
+            schema.fields.iter().zip(groups).map(|(field, node)| labelled(Field::clone(field), node)).collect();
+    }
+    Ok((metadata, Arc::new(schema)))
+}
+
+/// The leaves of the Arrow schema that the writer left in the file, if it did.
+fn written_leaves(file: &FileMetaData) -> Option<Vec<Field>> {
+    let entry = file.key_value_metadata()?.iter().find(|entry| entry.key == ARROW_SCHEMA_META_KEY)?;
+    let schema = try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(entry.value.as_ref()?).ok()?).ok()?;
+    Some(leaves(schema.fields()))
+}
+
+/// Steers the library around two ways of losing data. It reads no rows where the file's total is wrongly zero. And
+/// it drops the months of an `INTERVAL` that was not written from Arrow's, which is therefore read as twelve bytes.
+fn corrected(stored: &ParquetMetaData, written: &[Field]) -> Attempt<ParquetMetaData> {
+    let file = stored.file_metadata();
+    let plain = file.schema_descr().columns().iter().enumerate().map(|(at, column)| {
+        let has_unit = matches!(written.get(at).map(Field::data_type), Some(DataType::Interval(_)));
+        (column.converted_type() == ConvertedType::INTERVAL && !has_unit).then_some((None, ConvertedType::NONE))
+    });
+    let schema = Arc::new(annotated(file.schema_descr(), [], plain)?);
+    let rows = stored.row_groups().iter().try_fold(0i64, |sum, group| sum.checked_add(group.num_rows()));
+    let rows = rows.filter(|rows| [0, *rows].contains(&file.num_rows())).ok_or("its row counts do not add up")?;
+    let (created_by, entries) = (file.created_by().map(String::from), file.key_value_metadata().cloned());
+    let file = FileMetaData::new(file.version(), rows, created_by, entries, schema, None);
+    Ok(ParquetMetaData::new(file, stored.row_groups().to_vec()))
+}
+
+/// A timestamp takes the unit that its stored values need, and the time zone that it was written with.
+fn exact_type(
+    source: &Source,
+    file: &ParquetMetaData,
+    column: usize,
+    read: &DataType,
+    written: Option<&Field>,
+) -> Attempt<DataType> {
+    let DataType::Timestamp(unit, zone) = read else { return Ok(read.clone()) };
+    let descriptor = file.file_metadata().schema_descr().column(column);
+    let unit = match descriptor.logical_type_ref() {
+        _ if descriptor.physical_type() == PhysicalType::INT96 => int96::unit_for(source, file, column, *unit)?,
+        // The library would relabel these with any unit that the Arrow schema names.
+        Some(LogicalType::Timestamp(stored)) if stored.unit == StoredUnit::NANOS => TimeUnit::Nanosecond,
+        _ => *unit,
+    };
+    Ok(match written.map(Field::data_type) {
+        Some(DataType::Timestamp(_, written @ Some(_))) => DataType::Timestamp(unit, written.clone()),
+        _ => DataType::Timestamp(unit, zone.clone()),
+    })
+}
+
+struct RowGroups {
+    source: Source,
+    metadata: ArrowReaderMetadata,
+    schema: SchemaRef,
+    limits: ChunkLimits,
+    /// How many groups have been started.
+    opened: usize,
+    reader: Option<ParquetRecordBatchReader>,
+    /// The rows that the open group has yet to give.
+    awaited: i64,
+}
+
+impl RowGroups {
+    fn next_batch(&mut self) -> Attempt<Option<RecordBatch>> {
+        loop {
+            let batch = self.reader.as_mut().and_then(Iterator::next).transpose()?;
+            self.awaited -= batch.as_ref().map_or(0, |batch| batch.num_rows() as i64);
+            if self.awaited < 0 || (batch.is_none() && self.awaited > 0) {
+                return Err(format!("row group {} does not have the rows that it declares", self.opened).into());
+            }
+            if let Some(batch) = batch {
+                let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+                return Ok(Some(RecordBatch::try_new_with_options(
+                    self.schema.clone(),
+                    batch.columns().to_vec(),
+                    &options,
+                )?));
+            }
+            let Some(group) = self.metadata.metadata().row_groups().get(self.opened) else { return Ok(None) };
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
+            self.reader = match group.num_rows() {
+                ..=0 => None,
+                _ => Some(builder.with_row_groups(vec![self.opened]).with_batch_size(self.step_rows(group)?).build()?),
+            };
+            (self.awaited, self.opened) = (group.num_rows(), self.opened + 1);
+        }
+    }
+
+    fn step_rows(&self, group: &RowGroupMetaData) -> Attempt<usize> {
+        let mut bytes = 0u64;
+        for column in group.columns() {
+            bytes = bytes.saturating_add(self.decoded_bytes(column, group.num_rows())?);
+        }
+        let row_bytes = bytes.div_ceil(group.num_rows().unsigned_abs()).max(1);
+        Ok((self.limits.bytes as u64 / STEPS_PER_CHUNK / row_bytes).clamp(1, STEP_ROWS) as usize)
+    }
+
+    /// An estimate. A column's stored size says little, since a dictionary holds a long value only once.
+    fn decoded_bytes(&self, column: &ColumnChunkMetaData, rows: i64) -> Attempt<u64> {
+        let value_bytes = match (column.column_type(), column.unencoded_byte_array_data_bytes()) {
+            (_, Some(bytes)) => return Ok(bytes.unsigned_abs()),
+            (PhysicalType::FIXED_LEN_BYTE_ARRAY, _) => column.column_descr().type_length().unsigned_abs().into(),
+            (PhysicalType::BYTE_ARRAY, _) => {
+                let first = self.source.pages(column, rows)?.get_next_page()?;
+                first.map_or(0, |page| page.buffer().len() as u64 / u64::from(page.num_values().max(1)))
+            }
+            _ => VALUE_BYTES,
+        };
+        Ok(column
+            .num_values()
+            .unsigned_abs()
+            .saturating_mul(value_bytes)
+            .max(column.uncompressed_size().unsigned_abs()))
+    }
+}

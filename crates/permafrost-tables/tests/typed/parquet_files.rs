@@ -1,0 +1,120 @@
+//! Parquet files, some of them made below the level of Arrow.
+
+use std::sync::Arc;
+
+use arrow_array::*;
+use bytes::Bytes;
+use parquet::data_type::{ByteArrayType, DataType, FixedLenByteArrayType, Int96, Int96Type};
+use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+use parquet::schema::types::Type;
+use permafrost_model::ErrorKind;
+
+use crate::samples::{arrow_types, common_types};
+use crate::{PARQUET, single};
+
+fn column_of(declaration: &str) -> Type {
+    parse_message_type(&format!("message m {{ required {declaration}; }}")).unwrap()
+}
+
+/// A file of one column, with no Arrow schema.
+fn file_of<T: DataType>(schema: Type, values: &[T::T]) -> Bytes {
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<T>().write_batch(values, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    file.into_inner().unwrap().into()
+}
+
+#[test]
+fn types_and_metadata_come_back() {
+    let table = common_types();
+    assert_eq!(PARQUET.round_trip(&[table.slice(0, 1), table.slice(1, 2)]), [table]);
+}
+
+#[test]
+fn seconds_become_milliseconds_in_the_same_zone() {
+    let seconds = single(TimestampSecondArray::from(vec![-1, 2]).with_timezone("Asia/Tokyo"));
+    let millis = single(TimestampMillisecondArray::from(vec![-1000, 2000]).with_timezone("Asia/Tokyo"));
+    assert_eq!(PARQUET.round_trip(&[seconds]), [millis]);
+}
+
+#[test]
+fn what_parquet_cannot_hold_is_refused_by_name() {
+    let mut tables = vec![
+        single(TimestampSecondArray::from(vec![i64::MAX])),
+        single(Date64Array::from(vec![1])),
+        single(IntervalYearMonthArray::from(vec![-1])),
+        single(Decimal128Array::from(vec![1 << 40]).with_precision_and_scale(5, 0).unwrap()),
+        single(Decimal128Array::from(vec![1]).with_precision_and_scale(5, -1).unwrap()),
+    ];
+    tables.extend([0, 4, 5].map(|column| single(arrow_types().column(column).clone())));
+    for table in tables {
+        let error = PARQUET.write(&[table]).unwrap_err();
+        assert!(error.kind() == ErrorKind::Unfit && error.to_string().contains(r#"column "x""#), "{error}");
+    }
+}
+
+#[test]
+fn int96_takes_a_unit_that_holds_every_value() {
+    const DAY_MICROS: i64 = 86_400_000_000;
+    const EPOCH: i64 = 2_440_588;
+    let read = |values: &[(i64, i64)]| {
+        let int96 = |&(day, nanos): &(i64, i64)| Int96::from(vec![nanos as u32, (nanos >> 32) as u32, day as u32]);
+        let file = file_of::<Int96Type>(column_of("int96 x"), &Vec::from_iter(values.iter().map(int96)));
+        PARQUET.read(file).map(|batches| batches[0].column(0).to_data())
+    };
+    let (fine, far) = ((EPOCH, 1), (EPOCH + 1_000_000, 1000));
+    assert_eq!(read(&[fine]).unwrap(), TimestampNanosecondArray::from(vec![1]).to_data());
+    assert_eq!(read(&[far]).unwrap(), TimestampMicrosecondArray::from(vec![1_000_000 * DAY_MICROS + 1]).to_data());
+    assert!(read(&[fine, far]).unwrap_err().to_string().contains(r#"column "x""#));
+
+    let by_spark = i64::MAX.wrapping_add(EPOCH * DAY_MICROS);
+    let overflowed = (by_spark / DAY_MICROS, by_spark % DAY_MICROS * 1000);
+    assert_eq!(read(&[overflowed]).unwrap(), TimestampMicrosecondArray::from(vec![i64::MAX]).to_data());
+}
+
+#[test]
+fn logical_types_are_written_again() {
+    let fixed =
+        |declaration, length| file_of::<FixedLenByteArrayType>(column_of(declaration), &[vec![7; length].into()]);
+    let bytes = |declaration| file_of::<ByteArrayType>(column_of(declaration), &["{}".into()]);
+    let files = [
+        fixed("fixed_len_byte_array(16) x (UUID)", 16),
+        fixed("fixed_len_byte_array(12) x (INTERVAL)", 12),
+        bytes("binary x (JSON)"),
+        bytes("binary x (BSON)"),
+        bytes("binary x (ENUM)"),
+        bytes("binary x (GEOMETRY)"),
+    ];
+    let stored = |file: &Bytes| {
+        let metadata = ParquetMetaDataReader::new().parse_and_finish(file).unwrap();
+        metadata.file_metadata().schema_descr().column(0).self_type().clone()
+    };
+    for file in files {
+        let batches = PARQUET.read(file.clone()).unwrap();
+        let again = PARQUET.write(&batches).unwrap();
+        assert_eq!(stored(&again), stored(&file));
+        assert_eq!(PARQUET.read(again).unwrap(), batches);
+    }
+}
+
+#[test]
+fn an_interval_keeps_its_months() {
+    let bytes = [1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0];
+    let file =
+        file_of::<FixedLenByteArrayType>(column_of("fixed_len_byte_array(12) x (INTERVAL)"), &[bytes.to_vec().into()]);
+    let expected = FixedSizeBinaryArray::try_from_iter([bytes].into_iter()).unwrap();
+    assert_eq!(PARQUET.read(file).unwrap()[0].column(0).to_data(), expected.to_data());
+}
+
+#[test]
+fn endless_nesting_is_refused() {
+    // In Thrift: a list of 2^14 schema elements, each a group with no name and one child.
+    let footer = [&[0x29, 0xFC, 0x80, 0x80, 0x01][..], &[0x35, 0, 0x18, 0, 0x15, 2, 0].repeat(1 << 14)].concat();
+    let file = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    assert!(PARQUET.read(file).unwrap_err().to_string().contains("levels deep"));
+}
