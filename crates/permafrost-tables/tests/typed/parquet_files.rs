@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::*;
+use arrow_schema::{Field, Schema};
 use bytes::Bytes;
 use parquet::data_type::{ByteArrayType, DataType, FixedLenByteArrayType, Int96, Int96Type};
 use parquet::file::metadata::ParquetMetaDataReader;
@@ -40,6 +41,14 @@ fn seconds_become_milliseconds_in_the_same_zone() {
     let seconds = single(TimestampSecondArray::from(vec![-1, 2]).with_timezone("Asia/Tokyo"));
     let millis = single(TimestampMillisecondArray::from(vec![-1000, 2000]).with_timezone("Asia/Tokyo"));
     assert_eq!(PARQUET.round_trip(&[seconds]), [millis]);
+}
+
+#[test]
+fn reordered_categories_claim_no_ranking() {
+    let ranks = DictionaryArray::new(Int8Array::from(vec![1, 0]), Arc::new(StringArray::from(vec!["low", "high"])));
+    let field = Field::new("x", ranks.data_type().clone(), true).with_dict_is_ordered(true);
+    let table = RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![Arc::new(ranks)]).unwrap();
+    assert_eq!(PARQUET.round_trip(&[table])[0].schema().field(0).dict_is_ordered(), Some(false));
 }
 
 #[test]

@@ -18,7 +18,7 @@ use permafrost_store::Object;
 
 use super::footer::read_footer;
 use super::logical::labelled;
-use super::schema::{annotated, leaves, map_leaves};
+use super::schema::{annotated, leaves, map_leaves, unranked};
 use super::source::Source;
 use super::{FORMAT, int96};
 use crate::typed::guard::{Attempt, Guard};
@@ -71,6 +71,7 @@ fn open(source: &Source) -> Attempt<(ArrowReaderMetadata, SchemaRef)> {
         schema.fields =
             schema.fields.iter().zip(groups).map(|(field, node)| labelled(Field::clone(field), node)).collect();
     }
+    schema.fields = unranked(&schema.fields, |values| values.is_string() || values.is_binary());
     Ok((metadata, Arc::new(schema)))
 }
 

@@ -37,6 +37,19 @@ pub(super) fn leaves(fields: &Fields) -> Vec<Field> {
     leaves
 }
 
+/// The same fields, with no claim that a dictionary's order is a ranking unless its values' type `keeps_order`.
+/// Where the library builds a dictionary anew, it orders the values by their first appearance.
+pub(super) fn unranked(fields: &Fields, keeps_order: fn(&DataType) -> bool) -> Fields {
+    fn unrank(field: &Field, keeps_order: fn(&DataType) -> bool) -> Field {
+        let field = field.clone().with_data_type(map_children(field.data_type(), |child| unrank(child, keeps_order)));
+        match field.data_type() {
+            DataType::Dictionary(_, values) if !keeps_order(values) => field.with_dict_is_ordered(false),
+            _ => field,
+        }
+    }
+    fields.iter().map(|field| unrank(field, keeps_order)).collect()
+}
+
 /// The same schema with other annotations, where they are given: one for each top-level group, and one for each leaf.
 pub(super) fn annotated(
     schema: &SchemaDescriptor,

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use super::FORMAT;
 use super::logical::annotation;
-use super::schema::{annotated, leaves};
+use super::schema::{annotated, leaves, unranked};
 use super::storable::storable;
 use crate::typed::guard::{Attempt, catching};
 use crate::typed::{BatchWriter, TypedError};
@@ -40,7 +40,8 @@ fn start(schema: &Schema, columns: &[Column]) -> Attempt<(SerializedFileWriter<V
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_key_value_metadata(Some(entries.collect()))
         .build();
-    add_encoded_arrow_schema_to_metadata(schema, &mut properties);
+    let hint = Schema::new_with_metadata(unranked(schema.fields(), |_| false), schema.metadata().clone());
+    add_encoded_arrow_schema_to_metadata(&hint, &mut properties);
 
     let stored = Arc::new(Schema::new(columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>()));
     let groups = stored.fields().iter().map(|field| annotation(field));
