@@ -1,3 +1,54 @@
-//! CSV, JSON, Parquet, Arrow and xlsx to and from Arrow batches, exactly.
+//! CSV, JSON, Parquet, Arrow and xlsx to and from Arrow batches, exactly. This crate knows no archive.
+//!
+//! A [`TextTable`] reads text into batches that carry their spelling, and [`Text`] prints them back byte for byte.
+//! Each batch has the narrowest types that its own cells allow; a [`Conformer`] widens it to the table's. The formats
+//! that bring their own types are in [`typed`].
+//!
+//! ```
+//! use arrow_schema::DataType;
+//! use permafrost_tables::typed::ChunkLimits;
+//! use permafrost_tables::{Format, Text, TextOptions, TextTable};
+//!
+//! let csv = b"day;price\r\n31.01.2027;18,50\r\n01.02.2027;NA";
+//! let mut table = TextTable::new(TextOptions::default(), ChunkLimits { rows: 1000, bytes: 1 << 20 });
+//! table.open(0, "prices.csv", Format::Csv, Box::new(&csv[..]))?;
+//! let chunk = table.next_job()?.unwrap().next().unwrap()?;
+//!
+//! assert_eq!(Text::of_source(&chunk.batch)?.print(0..2)?, csv);
+//! let schema = table.finish()?.schema;
+//! assert_eq!(schema.field(0).data_type(), &DataType::Date32);
+//! assert_eq!(schema.field(1).data_type(), &DataType::Decimal128(18, 2));
+//! # Ok::<(), permafrost_model::Error>(())
+//! ```
 
+mod cell;
+mod column;
+mod conform;
+mod csv;
+mod error;
+mod format;
+mod json;
+mod limits;
+mod options;
+mod schemas;
+mod source;
+mod standard;
+mod text;
 pub mod typed;
+
+pub use conform::{Conformer, Stored, unpack};
+pub use error::{BadSpelling, TableError};
+pub use format::{Format, Wrapper};
+pub use options::{TextOptions, TypeHint};
+pub use schemas::{continue_schema, export_schema, merge_schemas};
+pub use source::notice::TextNotice;
+pub use source::table::{SourceSurvey, Survey, TextTable};
+pub use standard::standard_text;
+pub use text::{Frame, Text};
+
+/// The same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,205 @@
+//! Taking the quotes and escapes off a cell, and putting them back.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter, memmem};
+
+use super::Syntax;
+
+/// What surrounds a cell's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Quote {
+    /// Nothing.
+    #[default]
+    Never,
+    /// CSV quotes, where the text is empty or holds a delimiter, a quote or a line end.
+    IfNeeded,
+    /// CSV quotes.
+    Always,
+    /// Quotes, with nothing escaped.
+    Unescaped,
+    /// A JSON string. The bits say what is escaped beyond what JSON demands.
+    Json(u8),
+}
+
+pub(crate) const ESCAPE_NON_ASCII: u8 = 1;
+const ESCAPE_SLASH: u8 = 2;
+const ESCAPE_HTML: u8 = 4;
+const UPPER_HEX: u8 = 8;
+
+/// A cell without its quotes.
+pub(crate) struct Unquoted<'a> {
+    pub(crate) text: Cow<'a, [u8]>,
+    pub(crate) quote: Quote,
+    /// Whether the space of a padded file came first.
+    pub(crate) after_space: bool,
+    /// Whether `quote` is sure to give the cell back.
+    pub(crate) is_regular: bool,
+}
+
+impl Unquoted<'_> {
+    /// Whether the cell holds nothing, not even an empty string.
+    pub(crate) fn is_absent(&self, syntax: Syntax) -> bool {
+        self.text.is_empty() && self.quote == Quote::Never && syntax != Syntax::Bare
+    }
+}
+
+/// `None` for a JSON string whose escapes make no text.
+#[inline]
+pub(crate) fn unquote(cell: &[u8], syntax: Syntax) -> Option<Unquoted<'_>> {
+    let after_space = matches!(syntax, Syntax::Csv { padded: true, .. }) && cell.starts_with(b" ");
+    let cell = &cell[after_space.into()..];
+    let (text, quote, is_regular) = match (syntax, cell) {
+        (Syntax::Csv { delimiter, .. }, [b'"', rest @ ..]) => match closing_quote(rest) {
+            Some(close) => {
+                let (inner, after) = (&rest[..close], &rest[close + 1..]);
+                let text = undouble_quotes(inner);
+                let quote = if needs_quotes(&text, delimiter) { Quote::IfNeeded } else { Quote::Always };
+                if after.is_empty() { (text, quote, true) } else { ([&text, after].concat().into(), quote, false) }
+            }
+            None => (cell.into(), Quote::Never, true),
+        },
+        (Syntax::Json, [b'"', inner @ .., b'"']) => match memchr(b'\\', inner) {
+            None => (inner.into(), Quote::Unescaped, true),
+            Some(_) => (serde_json::from_slice::<String>(cell).ok()?.into_bytes().into(), json_quote(inner), false),
+        },
+        _ => (cell.into(), Quote::Never, true),
+    };
+    Some(Unquoted { text, quote, after_space, is_regular })
+}
+
+/// The position of the first quote that is not doubled.
+#[inline]
+pub(crate) fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+fn undouble_quotes(inner: &[u8]) -> Cow<'_, [u8]> {
+    if memchr(b'"', inner).is_none() {
+        return inner.into();
+    }
+    let (mut text, mut from) = (Vec::with_capacity(inner.len()), 0);
+    for pair in memmem::find_iter(inner, b"\"\"") {
+        text.extend_from_slice(&inner[from..=pair]);
+        from = pair + 2;
+    }
+    text.extend_from_slice(&inner[from..]);
+    text.into()
+}
+
+#[inline]
+fn needs_quotes(text: &[u8], delimiter: u8) -> bool {
+    let is_special = |byte: u8| (byte == delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
+    text.iter().fold(text.is_empty(), |found, &byte| found | is_special(byte))
+}
+
+/// The likeliest habits of the program that wrote these escapes.
+fn json_quote(inner: &[u8]) -> Quote {
+    let habits = memchr_iter(b'\\', inner).map(|at| match &inner[at + 1..] {
+        [b'/', ..] => ESCAPE_SLASH,
+        [b'u', rest @ ..] => {
+            let hex = &rest[..rest.len().min(4)];
+            let case = if hex.iter().any(u8::is_ascii_uppercase) { UPPER_HEX } else { 0 };
+            case | match hex {
+                [b'0', b'0', b'0' | b'1', _] => 0,
+                [b'0', b'0', b'2' | b'3', _] => ESCAPE_HTML,
+                _ => ESCAPE_NON_ASCII,
+            }
+        }
+        _ => 0,
+    });
+    Quote::Json(habits.fold(0, |all, habit| all | habit))
+}
+
+impl Quote {
+    #[inline]
+    pub(crate) fn print(self, text: &[u8], syntax: Syntax, out: &mut Vec<u8>) {
+        match (self, syntax) {
+            (Self::IfNeeded, Syntax::Csv { delimiter, .. }) if needs_quotes(text, delimiter) => print_csv(text, out),
+            (Self::Never | Self::IfNeeded, _) => out.extend_from_slice(text),
+            (Self::Always, _) => print_csv(text, out),
+            (Self::Unescaped, _) => {
+                out.push(b'"');
+                out.extend_from_slice(text);
+                out.push(b'"');
+            }
+            (Self::Json(habits), _) => print_json(text, habits, out),
+        }
+    }
+}
+
+fn print_csv(mut text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    while let Some(quote) = memchr(b'"', text) {
+        out.extend_from_slice(&text[..=quote]);
+        out.push(b'"');
+        text = &text[quote + 1..];
+    }
+    out.extend_from_slice(text);
+    out.push(b'"');
+}
+
+#[inline]
+fn print_json(text: &[u8], habits: u8, out: &mut Vec<u8>) {
+    out.push(b'"');
+    let must_escape = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    if habits == 0 && !text.iter().fold(false, |found, &byte| found | must_escape(byte)) {
+        out.extend_from_slice(text);
+    } else {
+        String::from_utf8_lossy(text).chars().for_each(|character| print_json_character(character, habits, out));
+    }
+    out.push(b'"');
+}
+
+fn print_json_character(character: char, habits: u8, out: &mut Vec<u8>) {
+    let has = |habit: u8| habits & habit != 0;
+    let letter = match character {
+        '"' | '\\' => character as u8,
+        '/' if has(ESCAPE_SLASH) => b'/',
+        '\n' => b'n',
+        '\r' => b'r',
+        '\t' => b't',
+        '\u{8}' => b'b',
+        '\u{c}' => b'f',
+        ..' ' => b'u',
+        '<' | '>' | '&' if has(ESCAPE_HTML) => b'u',
+        '\u{80}'.. if has(ESCAPE_NON_ASCII) => b'u',
+        _ => return out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+    };
+    if letter != b'u' {
+        return out.extend_from_slice(&[b'\\', letter]);
+    }
+    let digits = if has(UPPER_HEX) { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
+    for &mut unit in character.encode_utf16(&mut [0; 2]) {
+        out.extend_from_slice(b"\\u");
+        out.extend([12, 8, 4, 0].map(|shift| digits[usize::from((unit >> shift) & 15)]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn quoted_text_reads_back(text in "[a,\"\\\\/<\n\u{1}é😀]{0,8}", habits in 0..16_u8) {
+            let csv = Syntax::Csv { delimiter: b',', padded: false };
+            for (quote, syntax) in [(Quote::IfNeeded, csv), (Quote::Always, csv), (Quote::Json(habits), Syntax::Json)] {
+                let mut cell = Vec::new();
+                quote.print(text.as_bytes(), syntax, &mut cell);
+                prop_assert_eq!(&*unquote(&cell, syntax).unwrap().text, text.as_bytes());
+            }
+        }
+    }
+}

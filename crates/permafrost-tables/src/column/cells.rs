@@ -1,0 +1,185 @@
+//! Cells kept as they were written, each distinct one once for as long as that pays.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::Span;
+
+/// How many cells are looked at before judging whether they repeat.
+const TRIAL_CELLS: usize = 4096;
+const HEAD_BYTES: usize = size_of::<u128>();
+
+/// Byte strings end to end.
+#[derive(Clone, Debug)]
+pub(crate) struct Strings {
+    pub(crate) bytes: Vec<u8>,
+    /// One more than there are strings.
+    pub(crate) offsets: Vec<i32>,
+}
+
+impl Default for Strings {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), offsets: vec![0] }
+    }
+}
+
+impl Strings {
+    #[inline]
+    pub(crate) fn push(&mut self, string: &[u8]) {
+        self.bytes.extend_from_slice(string);
+        self.end_string();
+    }
+
+    /// Makes one string of the bytes added since the last.
+    #[inline]
+    pub(crate) fn end_string(&mut self) {
+        self.offsets.push(self.bytes.len() as i32);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    #[inline]
+    pub(crate) fn span(&self, index: usize) -> Span {
+        Span { start: self.offsets[index] as u32, end: self.offsets[index + 1] as u32 }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> &[u8] {
+        self.span(index).of(&self.bytes)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        self.offsets.windows(2).map(|ends| &self.bytes[ends[0] as usize..ends[1] as usize])
+    }
+}
+
+/// Short cells are told apart by this alone, without touching their bytes.
+#[derive(Clone, Copy)]
+struct Known {
+    head: u128,
+    length: u32,
+    entry: u32,
+}
+
+/// A column's cells: `entries` in order of first appearance, and the entry of each row.
+#[derive(Default)]
+pub(crate) struct Cells {
+    pub(super) entries: Strings,
+    /// `None` once each row has an entry of its own.
+    pub(super) keys: Option<Vec<u32>>,
+    known: HashTable<Known>,
+    hasher: RandomState,
+}
+
+impl From<Strings> for Cells {
+    fn from(entries: Strings) -> Self {
+        Self { entries, ..Self::default() }
+    }
+}
+
+impl Cells {
+    pub(crate) fn new() -> Self {
+        Self { keys: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// A cell for each string.
+    pub(crate) fn interned(strings: &Strings) -> Self {
+        let mut cells = Self::new();
+        cells.extend(&strings.bytes, (0..strings.len()).map(|row| strings.span(row)));
+        cells
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.keys.as_ref().map_or(self.entries.len(), Vec::len)
+    }
+
+    pub(crate) fn extend(&mut self, text: &[u8], mut spans: impl Iterator<Item = Span>) {
+        if let Some(mut keys) = self.keys.take() {
+            let trial = TRIAL_CELLS.saturating_sub(keys.len());
+            keys.extend(spans.by_ref().take(trial).map(|span| self.intern(text, span)));
+            if keys.len() != TRIAL_CELLS || self.entries.len() < TRIAL_CELLS * 7 / 8 {
+                keys.extend(spans.map(|span| self.intern(text, span)));
+                self.keys = Some(keys);
+                return;
+            }
+            self.keys = Some(keys);
+            self.stop_interning();
+        }
+        spans.for_each(|span| self.entries.push(span.of(text)));
+    }
+
+    #[inline(always)]
+    fn intern(&mut self, text: &[u8], span: Span) -> u32 {
+        let cell = span.of(text);
+        let head = match text[span.start as usize..].first_chunk::<HEAD_BYTES>() {
+            Some(bytes) => {
+                u128::from_le_bytes(*bytes) & u128::MAX.unbounded_shr(128 - 8 * cell.len().min(HEAD_BYTES) as u32)
+            }
+            None => cell.iter().rev().fold(0, |head, &byte| (head << 8) | u128::from(byte)),
+        };
+        let hash = |head: u128, cell: &[u8]| {
+            if cell.len() <= HEAD_BYTES { self.hasher.hash_one(head) } else { self.hasher.hash_one(cell) }
+        };
+        let is_same = |known: &Known| {
+            known.head == head
+                && known.length as usize == cell.len()
+                && (cell.len() <= HEAD_BYTES || self.entries.get(known.entry as usize) == cell)
+        };
+        let hashed = hash(head, cell);
+        if let Some(known) = self.known.find(hashed, is_same) {
+            return known.entry;
+        }
+        let known = Known { head, length: cell.len() as u32, entry: self.entries.len() as u32 };
+        self.entries.push(cell);
+        self.known.insert_unique(hashed, known, |known| hash(known.head, self.entries.get(known.entry as usize)));
+        known.entry
+    }
+
+    fn stop_interning(&mut self) {
+        if let Some(keys) = self.keys.take() {
+            let entries = std::mem::take(&mut self.entries);
+            keys.iter().for_each(|&key| self.entries.push(entries.get(key as usize)));
+            self.known = HashTable::new();
+        }
+    }
+
+    /// Joins consecutive runs of rows. Keys remain only if most rows repeat an earlier one.
+    pub(super) fn join(parts: Vec<Self>) -> Self {
+        let mut parts = parts.into_iter();
+        let mut whole = parts.next().unwrap_or_default();
+        for mut part in parts {
+            if let (Some(later), Some(mut keys)) = (&part.keys, whole.keys.take_if(|_| part.keys.is_some())) {
+                let entries = (0..part.entries.len()).map(|entry| part.entries.span(entry));
+                let renumbered: Vec<u32> = entries.map(|span| whole.intern(&part.entries.bytes, span)).collect();
+                keys.extend(later.iter().map(|&key| renumbered[key as usize]));
+                whole.keys = Some(keys);
+            } else {
+                whole.stop_interning();
+                part.stop_interning();
+                let base = whole.entries.bytes.len() as i32;
+                whole.entries.bytes.extend_from_slice(&part.entries.bytes);
+                whole.entries.offsets.extend(part.entries.offsets[1..].iter().map(|offset| base + offset));
+            }
+        }
+        if whole.entries.len() * 2 > whole.rows() {
+            whole.stop_interning();
+        }
+        whole
+    }
+
+    /// Each entry with the first row that has it.
+    pub(super) fn first_appearances(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        let mut row = 0;
+        self.entries.iter().enumerate().map(move |(entry, cell)| {
+            row = match &self.keys {
+                Some(keys) => row + keys[row..].iter().position(|&key| key as usize == entry).unwrap_or(0),
+                None => entry,
+            };
+            (row, cell)
+        })
+    }
+}

@@ -1,0 +1,237 @@
+//! Prints the cells of a column of scalars, as they were spelled or in the standard form.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, StringArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer, i256};
+use arrow_schema::{DataType, Field};
+
+use super::reading::{Reading, is_json, ticks_per_second};
+use super::spelling::Streams;
+use crate::cell::number::{Mark, Number, NumberStyle};
+use crate::cell::quoting::Quote;
+use crate::cell::style::{Form, Style, Value};
+use crate::cell::temporal::{Moment, Pattern, SECONDS_PER_DAY};
+use crate::cell::{Case, Syntax, plain};
+use crate::error::BadSpelling;
+
+/// A column's values, in the few forms that printing tells apart.
+pub(crate) enum Values {
+    Null,
+    Booleans(BooleanBuffer),
+    /// Integers and short decimals, with their scale.
+    Scaled(ScalarBuffer<i64>, i8),
+    Wide(Vec<i256>, i8),
+    Floats(ScalarBuffer<f64>),
+    Days(ScalarBuffer<i64>),
+    /// With the number of ticks in a second.
+    Ticks(ScalarBuffer<i64>, i64),
+    Text(StringArray),
+    Dictionary(ScalarBuffer<u32>, StringArray),
+}
+
+impl Values {
+    /// `None` for a type that no text reader makes.
+    fn of(array: &dyn Array) -> Option<Self> {
+        let integers = || {
+            let data = array.to_data();
+            match array.data_type().primitive_width() {
+                Some(4) => data.buffer::<i32>(0)[..array.len()].iter().map(|&value| i64::from(value)).collect(),
+                _ => ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len()),
+            }
+        };
+        let narrowed = |digits: Vec<i256>, scale| match digits
+            .iter()
+            .map(|digits| i64::try_from(digits.to_i128()?).ok())
+            .collect::<Option<Vec<_>>>()
+        {
+            Some(digits) => Self::Scaled(digits.into(), scale),
+            None => Self::Wide(digits, scale),
+        };
+        Some(match array.data_type() {
+            DataType::Null => Self::Null,
+            DataType::Boolean => Self::Booleans(array.as_boolean().values().clone()),
+            DataType::Int64 => Self::Scaled(integers(), 0),
+            DataType::Decimal64(_, scale) => Self::Scaled(integers(), *scale),
+            DataType::Decimal128(_, scale) => narrowed(
+                array.as_primitive::<Decimal128Type>().values().iter().map(|&n| i256::from_i128(n)).collect(),
+                *scale,
+            ),
+            DataType::Decimal256(_, scale) => {
+                narrowed(array.as_primitive::<Decimal256Type>().values().to_vec(), *scale)
+            }
+            DataType::Float64 => Self::Floats(array.as_primitive::<Float64Type>().values().clone()),
+            DataType::Date32 => Self::Days(integers()),
+            DataType::Timestamp(unit, _) | DataType::Time32(unit) | DataType::Time64(unit) => {
+                Self::Ticks(integers(), ticks_per_second(*unit))
+            }
+            DataType::Utf8 => Self::Text(array.as_string().clone()),
+            _ => {
+                let dictionary = array.as_dictionary_opt::<UInt32Type>()?;
+                Self::Dictionary(dictionary.keys().values().clone(), dictionary.values().as_string_opt()?.clone())
+            }
+        })
+    }
+}
+
+pub(crate) struct Printer {
+    pub(crate) values: Values,
+    pub(crate) nulls: Option<NullBuffer>,
+    /// Rows past the end have code 0.
+    pub(crate) codes: ScalarBuffer<u32>,
+    /// Never empty; the first is the rule.
+    styles: Vec<Style>,
+    /// Never empty.
+    null_tokens: Vec<Box<[u8]>>,
+    syntax: Syntax,
+    /// Whether very large and very small floats take an exponent although their style has none.
+    is_standard: bool,
+}
+
+impl Printer {
+    /// Prints cells as their source did.
+    pub(crate) fn spelled(array: &dyn Array, streams: &mut Streams<'_>, syntax: Syntax) -> Result<Self, BadSpelling> {
+        let mut printer = Self::new(array, Style::default(), syntax).ok_or(BadSpelling)?;
+        let (styles, null_tokens) = (streams.bytes()?, streams.bytes()?);
+        if !styles.is_empty() {
+            printer.styles = styles.into_iter().map(Style::from_bytes).collect::<Option<_>>().ok_or(BadSpelling)?;
+        }
+        if !null_tokens.is_empty() {
+            printer.null_tokens = null_tokens.into_iter().map(Box::from).collect();
+        }
+        printer.codes = streams.numbers()?;
+        let choices = |row| if printer.is_null(row) { printer.null_tokens.len() } else { printer.styles.len() };
+        let is_sound = printer.codes.len() <= array.len()
+            && printer.codes.iter().enumerate().all(|(row, &code)| code == 0 || (code as usize) < choices(row));
+        if is_sound { Ok(printer) } else { Err(BadSpelling) }
+    }
+
+    /// Prints ISO dates, shortest floats and quotes where they are needed. `None` for a type that is not plain.
+    pub(crate) fn standard(array: &dyn Array, field: &Field, syntax: Syntax) -> Option<Self> {
+        let reading = Reading::from_field(field);
+        // Bare text is read again by its field's conventions, so it keeps to them.
+        let mark = if syntax == Syntax::Bare { reading.mark } else { Mark::Point };
+        let number = |min_places| Form::Number(NumberStyle { min_places, mark, ..NumberStyle::default() });
+        let moment = |parts: &[&[u8]]| Pattern::new(&parts.concat(), 0).map(Form::Moment);
+        let form = match array.data_type() {
+            DataType::Boolean => Form::Boolean(Case::Lower),
+            DataType::Int64 => number(0),
+            DataType::Float64 => number((!reading.bare_wholes).into()),
+            DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => {
+                number(u16::try_from(*scale).unwrap_or(0))
+            }
+            DataType::Date32 => moment(&[Pattern::ISO_DATE])?,
+            DataType::Time32(_) | DataType::Time64(_) => moment(&[Pattern::ISO_TIME])?,
+            DataType::Timestamp(_, None) => moment(&[Pattern::ISO_DATE, b"T", Pattern::ISO_TIME])?,
+            DataType::Timestamp(_, Some(_)) => moment(&[Pattern::ISO_DATE, b"T", Pattern::ISO_TIME, b"Z"])?,
+            _ => Form::Text,
+        };
+        let quote = match (&form, syntax) {
+            (Form::Text, Syntax::Csv { .. }) => Quote::IfNeeded,
+            (Form::Text, Syntax::Json) if !is_json(field) => Quote::Json(0),
+            (Form::Moment(_), Syntax::Json) => Quote::Unescaped,
+            _ => Quote::Never,
+        };
+        Some(Self { is_standard: true, ..Self::new(array, Style { quote, ..form.into() }, syntax)? })
+    }
+
+    fn new(array: &dyn Array, rule: Style, syntax: Syntax) -> Option<Self> {
+        let null_token: &[u8] = if syntax == Syntax::Json { b"null" } else { b"" };
+        Some(Self {
+            values: Values::of(array)?,
+            nulls: array.logical_nulls(),
+            codes: Vec::new().into(),
+            styles: vec![rule],
+            null_tokens: vec![null_token.into()],
+            syntax,
+            is_standard: false,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    pub(crate) fn usual_null_token(&self) -> &[u8] {
+        &self.null_tokens[0]
+    }
+
+    /// The least number of places, if the rule is to print numbers and nothing else.
+    pub(crate) fn plain_rule(&self) -> Option<u32> {
+        plain_places(&self.styles[0])
+    }
+
+    #[inline]
+    pub(crate) fn print(&self, row: usize, out: &mut Vec<u8>) {
+        let code = self.codes.get(row).map_or(0, |&code| code as usize);
+        if self.is_null(row) {
+            return out.extend_from_slice(&self.null_tokens[code]);
+        }
+        let style = &self.styles[code];
+        match &self.values {
+            Values::Null => {}
+            Values::Text(text) => style.print_text(text.value(row).as_bytes(), self.syntax, out),
+            Values::Dictionary(keys, _) => self.print_integer(keys[row].into(), style, out),
+            Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _) => {
+                self.print_integer(values[row], style, out);
+            }
+            Values::Booleans(values) => style.print(&Value::Boolean(values.value(row)), self.syntax, out),
+            Values::Floats(values) => self.print_float(values[row], style, out),
+            Values::Wide(values, scale) => {
+                style.print(&Value::Number(Number::from_scaled(&values[row].to_string(), *scale)), self.syntax, out);
+            }
+        }
+    }
+
+    /// Prints by the rule what `integer` stands for in this column: digits, days, ticks, a float's bits or a key.
+    pub(crate) fn print_by_rule(&self, integer: i64, out: &mut Vec<u8>) {
+        self.print_integer(integer, &self.styles[0], out);
+    }
+
+    #[inline]
+    fn print_integer(&self, integer: i64, style: &Style, out: &mut Vec<u8>) {
+        let value = match &self.values {
+            Values::Dictionary(_, text) => {
+                return style.print_text(text.value(integer as usize).as_bytes(), self.syntax, out);
+            }
+            Values::Floats(_) => return self.print_float(f64::from_bits(integer as u64), style, out),
+            Values::Days(_) => Value::Moment(Moment { seconds: integer.saturating_mul(SECONDS_PER_DAY), nanos: 0 }),
+            Values::Ticks(_, per_second) => Value::Moment(Moment::from_ticks(integer, *per_second)),
+            Values::Scaled(_, scale) => {
+                match plain_places(style).and_then(|min| plain::print(integer, *scale as u32, min)) {
+                    Some((text, length)) => {
+                        let end = out.len() + length;
+                        out.extend_from_slice(&text.to_le_bytes());
+                        return out.truncate(end);
+                    }
+                    None => Value::Number(Number::from_scaled(itoa::Buffer::new().format(integer), *scale)),
+                }
+            }
+            _ => return,
+        };
+        style.print(&value, self.syntax, out);
+    }
+
+    fn print_float(&self, value: f64, style: &Style, out: &mut Vec<u8>) {
+        if let Some(min_places @ 0..=1) = plain_places(style).filter(|_| value.is_finite()) {
+            let mut buffer = zmij::Buffer::new();
+            let text = buffer.format_finite(value);
+            if self.is_standard || !text.contains('e') {
+                let text = text.strip_suffix(".0").filter(|_| min_places == 0).unwrap_or(text);
+                return out.extend_from_slice(text.as_bytes());
+            }
+        }
+        style.print(&Number::from_f64(value).map_or(Value::NonFinite(value), Value::Number), self.syntax, out);
+    }
+}
+
+#[inline]
+fn plain_places(style: &Style) -> Option<u32> {
+    match style {
+        Style { form: Form::Number(number), quote: Quote::Never, after_space: false, padding: (0, 0) } => (*number
+            == NumberStyle { min_places: number.min_places, ..NumberStyle::default() })
+        .then_some(number.min_places.into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,299 @@
+//! Prints rows of delimited text.
+//!
+//! Each column fills its share of a block of fixed-size slots, and one pass then strings the slots together. A value
+//! that repeats is printed once and its slot copied.
+
+use std::ops::Range;
+
+use arrow_array::Array;
+use arrow_buffer::ScalarBuffer;
+use rayon::prelude::*;
+
+use crate::cell::plain;
+use crate::column::printer::{Printer, Values};
+use crate::column::spelling::Streams;
+use crate::error::{BadSpelling, TableError};
+use crate::limits::MAX_PRINTED_BYTES;
+
+/// A cell's text with the delimiter before it, and in the last byte its length; or where longer text is found.
+type Slot = [u8; SLOT];
+const SLOT: usize = 16;
+/// In place of a length: the text is in a buffer that the slot names.
+const LONG: u8 = 0xFF;
+/// The buffer of the piece being printed. Other buffers are the columns' tables.
+const SPILL: u32 = u32::MAX;
+/// Long text up to this size is copied in one fixed move.
+const SHORT_COPY: usize = 48;
+
+const BLOCK_SLOTS: usize = 2048;
+const MIN_BLOCK_ROWS: usize = 8;
+const RECENT_VALUES: usize = 64;
+
+pub(crate) struct Grid {
+    columns: Vec<GridColumn>,
+    endings: Table,
+    ending_codes: ScalarBuffer<u32>,
+    missing: ScalarBuffer<u32>,
+}
+
+struct GridColumn {
+    printer: Printer,
+    /// The delimiter, in all columns but the first.
+    lead: Option<u8>,
+    table: Option<Table>,
+}
+
+/// A slot for each integer from `first` on.
+#[derive(Default)]
+struct Table {
+    first: i64,
+    slots: Vec<Slot>,
+    bytes: Vec<u8>,
+}
+
+/// Makes a slot of what `print` appends to `buffer`, and leaves it there only if it is long.
+#[inline]
+fn make_slot(buffer: &mut Vec<u8>, name: u32, lead: Option<u8>, print: impl FnOnce(&mut Vec<u8>)) -> Slot {
+    let start = buffer.len();
+    if start > MAX_PRINTED_BYTES {
+        return [0; SLOT];
+    }
+    buffer.extend(lead);
+    print(buffer);
+    let (length, mut slot) = (buffer.len() - start, [0; SLOT]);
+    if length < SLOT {
+        buffer.extend_from_slice(&slot);
+        slot.copy_from_slice(&buffer[start..start + SLOT]);
+        buffer.truncate(start);
+        slot[SLOT - 1] = length as u8;
+    } else {
+        slot = (start as u128 | ((length as u128) << 32) | (u128::from(name) << 64) | (u128::from(LONG) << 120))
+            .to_le_bytes();
+    }
+    slot
+}
+
+impl Table {
+    fn new(integers: Range<i64>, name: usize, lead: Option<u8>, print: impl Fn(i64, &mut Vec<u8>)) -> Self {
+        let (first, mut bytes) = (integers.start, Vec::new());
+        let slots =
+            integers.map(|integer| make_slot(&mut bytes, name as u32, lead, |out| print(integer, out))).collect();
+        bytes.extend_from_slice(&[0; SHORT_COPY]);
+        Self { first, slots, bytes }
+    }
+
+    /// The value under a null may be anything.
+    #[inline]
+    fn slot(&self, integer: i64) -> Slot {
+        self.slots.get(integer.wrapping_sub(self.first) as usize).copied().unwrap_or_default()
+    }
+}
+
+impl GridColumn {
+    fn new(printer: Printer, position: usize, delimiter: u8) -> Self {
+        let lead = (position > 0).then_some(delimiter);
+        let integers = match &printer.values {
+            Values::Dictionary(_, entries) => Some(0..entries.len() as i64),
+            Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _) => {
+                narrow_range(values, &printer)
+            }
+            _ => None,
+        };
+        let table = integers
+            .map(|integers| Table::new(integers, position, lead, |integer, out| printer.print_by_rule(integer, out)));
+        Self { printer, lead, table }
+    }
+
+    /// Fills the first slot of each `stride` with a row's cell.
+    fn fill(
+        &self,
+        rows: Range<usize>,
+        slots: &mut [Slot],
+        stride: usize,
+        spill: &mut Vec<u8>,
+        recent: &mut Vec<(i64, Slot)>,
+    ) {
+        let printer = &self.printer;
+        let targets = slots.iter_mut().step_by(stride);
+        let mut slot_of = |print: &dyn Fn(&mut Vec<u8>)| make_slot(spill, SPILL, self.lead, print);
+        match (&printer.values, &self.table, printer.plain_rule()) {
+            (Values::Dictionary(keys, _), Some(table), _) => {
+                targets.zip(&keys[rows.clone()]).for_each(|(slot, &key)| *slot = table.slot(key.into()));
+            }
+            (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), Some(table), _) => {
+                targets.zip(&values[rows.clone()]).for_each(|(slot, &value)| *slot = table.slot(value));
+            }
+            (Values::Scaled(values, scale), None, Some(min_places)) => {
+                let (shift, lead) = self.lead.map_or((0, 0), |lead| (1, u128::from(lead)));
+                for (slot, &value) in targets.zip(&values[rows.clone()]) {
+                    *slot = match plain::print(value, *scale as u32, min_places) {
+                        Some((text, length)) => {
+                            let text = if shift == 0 { text } else { (text << 8) | lead };
+                            ((text & (u128::MAX >> 8)) | (((length + shift) as u128) << 120)).to_le_bytes()
+                        }
+                        None => slot_of(&|out| printer.print_by_rule(value, out)),
+                    };
+                }
+            }
+            (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), None, _) => {
+                let values = values[rows.clone()].iter().copied();
+                fill_by_memory(targets, values, recent, |value| slot_of(&|out| printer.print_by_rule(value, out)));
+            }
+            (Values::Floats(values), ..) => {
+                let values = values[rows.clone()].iter().map(|value| value.to_bits() as i64);
+                fill_by_memory(targets, values, recent, |bits| slot_of(&|out| printer.print_by_rule(bits, out)));
+            }
+            _ => {
+                let slot_of = |(slot, row): (&mut Slot, _)| {
+                    *slot = make_slot(spill, SPILL, self.lead, |out| printer.print(row, out))
+                };
+                return targets.zip(rows).for_each(slot_of);
+            }
+        }
+        if let Some(nulls) = &printer.nulls {
+            let null = slot_of(&|out| out.extend_from_slice(printer.usual_null_token()));
+            (!&nulls.inner().slice(rows.start, rows.len())).set_indices().for_each(|at| slots[at * stride] = null);
+        }
+        for (at, _) in exceptions(&printer.codes, &rows) {
+            slots[at * stride] = slot_of(&|out| printer.print(rows.start + at, out));
+        }
+    }
+}
+
+/// The range of the values, if it is so narrow that printing all of it costs less than printing each row.
+fn narrow_range(values: &[i64], printer: &Printer) -> Option<Range<i64>> {
+    let widen = |(least, most): (i64, i64), value: i64| (least.min(value), most.max(value));
+    let is_narrow = |&(least, most): &(i64, i64)| most.abs_diff(least) < values.len() as u64 / 4;
+    let sample = (0..values.len()).step_by(values.len() / 16 + 1).filter(|&row| !printer.is_null(row));
+    Some(sample.map(|row| values[row]).fold((i64::MAX, i64::MIN), widen))
+        .filter(|ends| ends.0 > ends.1 || is_narrow(ends))?;
+    let ends = match &printer.nulls {
+        Some(nulls) => nulls.valid_indices().map(|row| values[row]).fold((i64::MAX, i64::MIN), widen),
+        None => values.iter().copied().fold((i64::MAX, i64::MIN), widen),
+    };
+    Some(ends.0..ends.1.checked_add(1)?).filter(|_| is_narrow(&ends))
+}
+
+/// Prints only the values that were not seen a moment ago.
+fn fill_by_memory<'a>(
+    slots: impl Iterator<Item = &'a mut Slot>,
+    values: impl Iterator<Item = i64>,
+    recent: &mut Vec<(i64, Slot)>,
+    mut print: impl FnMut(i64) -> Slot,
+) {
+    for (slot, value) in slots.zip(values) {
+        if recent.is_empty() {
+            recent.resize(RECENT_VALUES, (value, print(value)));
+        }
+        let known =
+            &mut recent[((value as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_VALUES.ilog2())) as usize];
+        if known.0 != value {
+            *known = (value, print(value));
+        }
+        *slot = known.1;
+    }
+}
+
+/// The codes other than zero among `rows`, with their positions there.
+fn exceptions<'a>(codes: &'a [u32], rows: &Range<usize>) -> impl Iterator<Item = (usize, usize)> + use<'a> {
+    let codes = codes.get(rows.start..rows.end.min(codes.len())).unwrap_or_default();
+    codes.iter().enumerate().filter(|(_, code)| **code != 0).map(|(at, &code)| (at, code as usize))
+}
+
+impl Grid {
+    /// Every row has all its fields and ends with a line feed.
+    pub(crate) fn standard(printers: Vec<Printer>, delimiter: u8) -> Self {
+        Self::new(printers, delimiter, &[b"\n"])
+    }
+
+    /// Rows end as they did in their source.
+    pub(crate) fn spelled(
+        printers: Vec<Printer>,
+        delimiter: u8,
+        streams: &mut Streams<'_>,
+    ) -> Result<Self, BadSpelling> {
+        let endings = streams.bytes()?;
+        let grid = Self {
+            ending_codes: streams.numbers()?,
+            missing: streams.numbers()?,
+            ..Self::new(printers, delimiter, &endings)
+        };
+        if grid.missing.iter().any(|&count| count as usize > grid.columns.len()) { Err(BadSpelling) } else { Ok(grid) }
+    }
+
+    fn new(printers: Vec<Printer>, delimiter: u8, endings: &[&[u8]]) -> Self {
+        let print_ending = |code: i64, out: &mut Vec<u8>| out.extend_from_slice(endings[code as usize]);
+        Self {
+            endings: Table::new(0..endings.len() as i64, printers.len(), None, print_ending),
+            columns: printers
+                .into_par_iter()
+                .enumerate()
+                .map(|(at, printer)| GridColumn::new(printer, at, delimiter))
+                .collect(),
+            ending_codes: Vec::new().into(),
+            missing: Vec::new().into(),
+        }
+    }
+
+    pub(crate) fn print(&self, rows: Range<usize>, out: &mut Vec<u8>) -> Result<(), TableError> {
+        let (width, stride) = (self.columns.len(), self.columns.len() + 1);
+        let block_rows = (BLOCK_SLOTS / stride).max(MIN_BLOCK_ROWS);
+        let mut slots = vec![[0; SLOT]; block_rows.min(rows.len()) * stride];
+        let (mut spill, mut recent) = (Vec::new(), vec![Vec::new(); width]);
+        let mut end = out.len();
+        for first in rows.clone().step_by(block_rows) {
+            let block = first..rows.end.min(first + block_rows);
+            let slots = &mut slots[..block.len() * stride];
+            for (at, (column, recent)) in self.columns.iter().zip(&mut recent).enumerate() {
+                column.fill(block.clone(), &mut slots[at..], stride, &mut spill, recent);
+            }
+            slots[width..].iter_mut().step_by(stride).for_each(|slot| *slot = self.endings.slot(0));
+            for (at, code) in exceptions(&self.ending_codes, &block) {
+                slots[at * stride + width] = self.endings.slot(code as i64);
+            }
+            for (at, count) in exceptions(&self.missing, &block) {
+                slots[at * stride..][width - count..width].fill([0; SLOT]);
+            }
+            end = self
+                .join(slots, &spill, out, end)
+                .filter(|_| spill.len() <= MAX_PRINTED_BYTES)
+                .ok_or(TableError::TooMuchText)?;
+            if first == rows.start {
+                // The other blocks are likely to be about as long.
+                out.reserve((end * (rows.len() / block_rows) * 9 / 8).min(1 << 24));
+            }
+        }
+        out.truncate(end);
+        Ok(())
+    }
+
+    /// Writes the slots' text from `end` on, and returns the new end. `out` is kept longer than that.
+    fn join(&self, slots: &[Slot], spill: &[u8], out: &mut Vec<u8>, mut end: usize) -> Option<usize> {
+        let room = slots.len() * SHORT_COPY + SLOT;
+        out.resize(out.len().max(end + room), 0);
+        for slot in slots {
+            if slot[SLOT - 1] != LONG {
+                out[end..end + SLOT].copy_from_slice(slot);
+                end += usize::from(slot[SLOT - 1]);
+                continue;
+            }
+            let packed = u128::from_le_bytes(*slot);
+            let (start, length, name) = (packed as u32 as usize, (packed >> 32) as u32 as usize, (packed >> 64) as u32);
+            let text = match self.columns.get(name as usize) {
+                Some(column) => &column.table.as_ref()?.bytes,
+                None if name == SPILL => spill,
+                None => &self.endings.bytes,
+            };
+            match text.get(start..)?.first_chunk::<SHORT_COPY>() {
+                Some(text) if length <= SHORT_COPY => out[end..end + SHORT_COPY].copy_from_slice(text),
+                _ if end + length > MAX_PRINTED_BYTES => return None,
+                _ => {
+                    out.resize(out.len().max(end + length + room), 0);
+                    out[end..end + length].copy_from_slice(text.get(start..start + length)?);
+                }
+            }
+            end += length;
+        }
+        Some(end)
+    }
+}

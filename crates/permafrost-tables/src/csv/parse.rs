@@ -1,0 +1,140 @@
+//! Reads a piece of CSV text into typed columns and their spelling.
+
+use std::iter::repeat_n;
+
+use arrow_schema::Field;
+use rayon::prelude::*;
+
+use super::dialect::{Dialect, distinct_names};
+use super::records::{Records, is_blank};
+use crate::column::collector::Collector;
+use crate::column::shape::Shape;
+use crate::column::spelling::{Codes, Literals, byte_stream};
+use crate::column::{Rules, Span};
+use crate::error::TableError;
+use crate::limits::MAX_COLUMNS;
+use crate::options::Hints;
+use crate::source::parsed::{Column, Parsed, PieceText, Stop, Tally};
+
+/// Fields are handed to their columns in blocks that stay in the processor's nearest caches.
+const BLOCK_FIELDS: usize = 4096;
+const MIN_BLOCK_ROWS: usize = 16;
+
+pub(crate) fn parse(piece: &PieceText<'_>, dialect: &Dialect, hints: &Hints) -> Result<Parsed, Stop> {
+    let segments = piece.cuts.par_windows(2).map(|ends| Segment::scan(piece, ends[0]..ends[1], dialect, hints));
+    let mut segments = segments.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
+    let width = segments.iter().map(|segment| segment.columns.len()).max().unwrap_or(dialect.names.len());
+    let names = distinct_names(&dialect.names, width);
+
+    let mut columns: Vec<Vec<Collector>> = names.iter().map(|_| Vec::new()).collect();
+    for segment in &mut segments {
+        segment.widen(&names, dialect, hints);
+        columns.iter_mut().zip(segment.columns.drain(..)).for_each(|(parts, (part, _))| parts.push(part));
+    }
+    let columns = columns.into_par_iter().zip(names).map(|(parts, name)| {
+        let typed = Collector::finish(parts, rules(&name, dialect, hints)).ok_or(TableError::Unspellable)?;
+        let field = Field::new(name, typed.values.data_type().clone(), true);
+        let shape = Shape::of_csv(typed.evidence);
+        Ok(Column { field, values: typed.values, streams: typed.spelling.into_streams(), shape })
+    });
+    let rows: Vec<&[Row]> = segments.iter().map(|segment| &segment.rows[..]).collect();
+    let rows = rows.concat();
+    let (columns, record_streams) =
+        rayon::join(|| columns.collect::<Result<_, Stop>>(), || record_streams(piece.text, &rows, width));
+    let fields: usize = rows.iter().map(|row| row.width as usize).sum();
+    let tally = Tally {
+        other_lines: segments.iter().map(|segment| segment.blank_lines).sum(),
+        has_bare_field: segments.iter().map(|segment| segment.quoted_fields).sum::<usize>() < fields,
+        ..Tally::of_rows(rows.iter().map(|row| !(dialect.named..=dialect.names.len()).contains(&(row.width as usize))))
+    };
+    let prefix = rows.first().map_or(piece.text.len(), |row| row.extent.start as usize);
+    Ok(Parsed { columns: columns?, prefix, record_streams, tally })
+}
+
+fn rules(name: &str, dialect: &Dialect, hints: &Hints) -> Rules {
+    Rules { syntax: dialect.separator.syntax(), hint: hints.get(name).copied() }
+}
+
+/// What follows each row (its line end and any blank lines), and how many fields it lacks.
+fn record_streams(text: &[u8], rows: &[Row], width: usize) -> Vec<arrow_array::ArrayRef> {
+    let (mut endings, mut ending_codes, mut missing) = (Literals::default(), Codes::default(), Codes::default());
+    for (at, row) in rows.iter().enumerate() {
+        let next = rows.get(at + 1).map_or(text.len(), |next| next.extent.start as usize);
+        ending_codes.set(at, endings.number(&text[row.extent.end as usize..next]));
+        missing.set(at, width as u32 - row.width);
+    }
+    vec![byte_stream(endings.list()), ending_codes.into_stream(), missing.into_stream()]
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    extent: Span,
+    width: u32,
+}
+
+/// A run of records that one thread scans.
+#[derive(Default)]
+struct Segment {
+    columns: Vec<(Collector, Rules)>,
+    rows: Vec<Row>,
+    blank_lines: u64,
+    quoted_fields: usize,
+}
+
+impl Segment {
+    fn scan(
+        piece: &PieceText<'_>,
+        range: std::ops::Range<usize>,
+        dialect: &Dialect,
+        hints: &Hints,
+    ) -> Result<Self, Stop> {
+        let text = &piece.text[..range.end];
+        let (mut segment, mut fields) = (Self::default(), Vec::new());
+        segment.widen(&dialect.names, dialect, hints);
+        let mut records = Records::new(text, range.start, dialect.separator);
+        let mut start = 0;
+        while let Some(extent) = records.next(&mut fields, MAX_COLUMNS) {
+            let width = fields.len() - start;
+            if width > MAX_COLUMNS {
+                return Err(TableError::TooManyColumns.into());
+            }
+            if is_blank(extent.of(text), dialect.separator.delimiter) {
+                segment.blank_lines += 1;
+                fields.truncate(start);
+                continue;
+            }
+            if width > segment.columns.len() {
+                piece.afford((width - dialect.names.len()) * (piece.records - 1))?;
+                segment.collect(piece.text, &fields[..start]);
+                fields.drain(..start);
+                segment.widen(&distinct_names(&dialect.names, width), dialect, hints);
+            }
+            fields.extend(repeat_n(Span::default(), segment.columns.len() - width));
+            segment.rows.push(Row { extent, width: width as u32 });
+            if fields.len() >= BLOCK_FIELDS.max(MIN_BLOCK_ROWS * segment.columns.len()) {
+                segment.collect(piece.text, &fields);
+                fields.clear();
+            }
+            start = fields.len();
+        }
+        segment.collect(piece.text, &fields);
+        Ok(Self { quoted_fields: records.quoted_fields, ..segment })
+    }
+
+    /// Adds the columns that are missing, empty in the rows so far.
+    fn widen(&mut self, names: &[String], dialect: &Dialect, hints: &Hints) {
+        for name in &names[self.columns.len()..] {
+            let rules = rules(name, dialect, hints);
+            let mut collector = Collector::new(rules);
+            collector.extend(&[], repeat_n(Span::default(), self.rows.len()), rules);
+            self.columns.push((collector, rules));
+        }
+    }
+
+    fn collect(&mut self, text: &[u8], fields: &[Span]) {
+        let width = self.columns.len();
+        for (at, (collector, rules)) in self.columns.iter_mut().enumerate() {
+            collector.extend(text, fields.chunks_exact(width).map(|row| row[at]), *rules);
+        }
+    }
+}

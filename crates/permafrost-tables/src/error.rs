@@ -1,0 +1,79 @@
+//! What can go wrong between text and batches.
+
+use arrow_schema::{ArrowError, DataType};
+use permafrost_model::{Error, ErrorKind};
+
+use crate::TypeHint;
+use crate::limits::{MAX_COLUMNS, MAX_RECORD_BYTES};
+
+/// A failure to read, convert or print a table.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum TableError {
+    #[error("a record has more than {MAX_COLUMNS} fields, which is the limit; check --delimiter")]
+    TooManyColumns,
+    #[error("the record at byte {offset} is longer than {} MiB, which is the limit", MAX_RECORD_BYTES >> 20)]
+    RecordTooLong { offset: u64 },
+    #[error("one chunk would print as more than 2 GiB of text, which is the limit")]
+    TooMuchText,
+    #[error("cannot decompress it: {0}")]
+    Decompress(std::io::Error),
+    #[error("it is not a JSON array of objects from byte {offset} on; for JSON Lines, use --input-format jsonl")]
+    NotJsonRecords { offset: u64 },
+    #[error("record {record} is not valid JSON")]
+    InvalidJsonRecord { record: u64 },
+    #[error("it is not valid {encoding}; name its encoding with --encoding")]
+    InvalidEncoding { encoding: &'static str },
+    #[error("{0:?} is no encoding that can be read; try utf-8, utf-16le, windows-1252 or shift_jis")]
+    UnknownEncoding(String),
+    #[error("{0:?} cannot be a delimiter; use one ASCII character other than a quote or a line end")]
+    BadDelimiter(char),
+    #[error("{given:?} is no {what}; use one of {}", choices.join(", "))]
+    UnknownName { what: &'static str, given: String, choices: Vec<&'static str> },
+    #[error("column {column:?} cannot be read as {hint}: {why}")]
+    HintDoesNotFit { column: String, hint: TypeHint, why: String },
+    #[error("column {column:?} is {earlier} so far, but the new rows make it {later}, and no type holds both")]
+    Conflict { column: String, earlier: DataType, later: DataType },
+    #[error("column {column:?} cannot be turned from {from} into {to} without changing a value")]
+    Inconvertible { column: String, from: DataType, to: DataType },
+    #[error("column {column:?} has a value that no text can show; write Arrow or Parquet instead")]
+    Unprintable { column: String },
+    #[error("a cell could not be stored as it is spelled; keep the original, and report this as a bug")]
+    Unspellable,
+    #[error("a chunk did not read back as it was given; keep the original, and report this as a bug")]
+    ReadBackDiffers,
+    #[error(transparent)]
+    BadSpelling(#[from] BadSpelling),
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+}
+
+/// Spelling streams that no reader of text would have made.
+#[derive(Debug, thiserror::Error)]
+#[error("the stored spelling does not suit the stored values; the archive is damaged")]
+pub struct BadSpelling;
+
+impl From<TableError> for Error {
+    fn from(error: TableError) -> Self {
+        use TableError::*;
+        let kind = match error {
+            TooManyColumns | RecordTooLong { .. } | TooMuchText => ErrorKind::Limit,
+            UnknownEncoding(_) | BadDelimiter(_) | UnknownName { .. } => ErrorKind::Usage,
+            Conflict { .. } | Inconvertible { .. } | Unprintable { .. } => ErrorKind::Unfit,
+            Unspellable | ReadBackDiffers => ErrorKind::Mismatch,
+            BadSpelling(_) => ErrorKind::Damaged,
+            Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | InvalidEncoding { .. } => {
+                ErrorKind::Input
+            }
+            HintDoesNotFit { .. } | Arrow(_) => ErrorKind::Input,
+        };
+        Self::new(kind, error)
+    }
+}
+
+impl From<BadSpelling> for Error {
+    fn from(error: BadSpelling) -> Self {
+        TableError::from(error).into()
+    }
+}

@@ -1,0 +1,191 @@
+//! The table formats, and how to tell them by name and by content.
+
+use std::fmt;
+use std::io::{self, Read};
+use std::str::FromStr;
+
+use permafrost_model::{Error, Result};
+
+use crate::error::TableError;
+use crate::options::{by_name, name_of};
+
+/// A format that tables are read from or written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Delimited text, with any delimiter on input and commas on output.
+    Csv,
+    /// Delimited text with tabs.
+    Tsv,
+    /// A JSON object on each line.
+    JsonLines,
+    /// A JSON array of objects.
+    Json,
+    /// Apache Parquet.
+    Parquet,
+    /// The Arrow IPC file format, also called Feather.
+    Arrow,
+    /// The Arrow IPC stream format.
+    ArrowStream,
+    /// An Excel workbook; input only.
+    Xlsx,
+}
+
+/// Names, which are also file extensions.
+const NAMES: [(&str, Format); 14] = [
+    ("csv", Format::Csv),
+    ("tsv", Format::Tsv),
+    ("tab", Format::Tsv),
+    ("jsonl", Format::JsonLines),
+    ("ndjson", Format::JsonLines),
+    ("json", Format::Json),
+    ("parquet", Format::Parquet),
+    ("pq", Format::Parquet),
+    ("arrow", Format::Arrow),
+    ("feather", Format::Arrow),
+    ("ipc", Format::Arrow),
+    ("arrows", Format::ArrowStream),
+    ("xlsx", Format::Xlsx),
+    ("xlsm", Format::Xlsx),
+];
+
+impl Format {
+    /// How much of an input [`detect`](Self::detect) wants to see.
+    pub const HEAD_BYTES: usize = 1 << 16;
+
+    /// The format that a file name's extension stands for.
+    pub fn of_file_name(name: &str) -> Option<Self> {
+        name.rsplit_once('.')?.1.parse().ok()
+    }
+
+    /// Tells an input's format from its first bytes and its name. What is nothing else is CSV.
+    pub fn detect(name: &str, head: &[u8]) -> Self {
+        let named = Self::of_file_name(name);
+        match head {
+            [b'P', b'A', b'R', b'1' | b'E', ..] if named == Some(Self::Parquet) => Self::Parquet,
+            // A page header or an empty file's footer follows, where a CSV header would go on in letters.
+            [b'P', b'A', b'R', b'1', 0x15, ..] => Self::Parquet,
+            [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => Self::Arrow,
+            [0xFF, 0xFF, 0xFF, 0xFF, _, _, _, 0, ..] if !named.is_some_and(Self::is_text) => Self::ArrowStream,
+            [b'P', b'K', 3, 4, ..] => Self::Xlsx,
+            _ => match (named, Self::of_json(head)) {
+                (Some(Self::Json) | None, Some(json)) => json,
+                (Some(Self::JsonLines), Some(Self::Json)) if significant(head).next() == Some(b'[') => Self::Json,
+                // With no content to go by, a `.json` file's bytes can still be kept.
+                (Some(Self::Json), None) => Self::JsonLines,
+                (named, _) => named.unwrap_or(Self::Csv),
+            },
+        }
+    }
+
+    fn of_json(head: &[u8]) -> Option<Self> {
+        let mut start = significant(head);
+        match (start.next()?, start.next()?) {
+            (b'[', b'{' | b']') => Some(Self::Json),
+            (b'{', b'"' | b'}') => {
+                let after_brace = head.iter().skip_while(|&&byte| byte != b'{').skip(1).find(|&&byte| byte != 0);
+                Some(if matches!(after_brace, Some(b'\n' | b'\r')) { Self::Json } else { Self::JsonLines })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it is made of characters.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::JsonLines | Self::Json)
+    }
+
+    /// Whether an archive can give back the bytes of a source in this format, and not only its values.
+    pub fn keeps_bytes(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::JsonLines)
+    }
+}
+
+/// The bytes after any byte-order mark, without white space or UTF-16's zeros.
+fn significant(head: &[u8]) -> impl Iterator<Item = u8> {
+    let mark = encoding_rs::Encoding::for_bom(head).map_or(0, |(_, length)| length);
+    head[mark..].iter().copied().filter(|byte| *byte != 0 && !byte.is_ascii_whitespace())
+}
+
+impl FromStr for Format {
+    type Err = TableError;
+
+    fn from_str(name: &str) -> Result<Self, TableError> {
+        by_name("table format", &NAMES, name)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(name_of(&NAMES, self))
+    }
+}
+
+/// A compression around a whole input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wrapper {
+    /// gzip, in one member or several.
+    Gzip,
+    /// Zstandard.
+    Zstd,
+}
+
+impl Wrapper {
+    /// Tells a wrapper by an input's first bytes.
+    pub fn detect(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1F, 0x8B, 8, ..] => Some(Self::Gzip),
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    /// The name of the file inside.
+    pub fn inner_name(name: &str) -> &str {
+        let is_wrapper =
+            |extension: &str| ["gz", "gzip", "zst", "zstd"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+        name.rsplit_once('.').filter(|(_, extension)| is_wrapper(extension)).map_or(name, |(inner, _)| inner)
+    }
+
+    /// Reads through the wrapper.
+    pub fn open(self, input: Box<dyn Read + Send>) -> Result<Box<dyn Read + Send>> {
+        Ok(match self {
+            Self::Gzip => Box::new(Unwrapped(flate2::read::MultiGzDecoder::new(input))),
+            Self::Zstd => Box::new(Unwrapped(zstd::Decoder::new(input)?)),
+        })
+    }
+}
+
+/// Says that an error arose in decompressing.
+struct Unwrapped<R>(R);
+
+impl<R: Read> Read for Unwrapped<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|cause| match cause.kind() {
+            io::ErrorKind::Interrupted => cause,
+            _ => cause.downcast::<Error>().unwrap_or_else(|cause| TableError::Decompress(cause).into()).into(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_told_by_its_name_and_then_by_its_start() {
+        for (name, head, format) in [
+            ("-", "{\"a\":1}\n", Format::JsonLines),
+            ("-", "\u{feff} [\n {\"a\":1}]", Format::Json),
+            ("-", "[id],[name]\n", Format::Csv),
+            ("-", "PAR1,PAR2\n", Format::Csv),
+            ("a.CSV", "{\"a\":1}\n", Format::Csv),
+            ("a.json", "{\"a\":1}\n{\"a\":2}\n", Format::JsonLines),
+            ("a.json", "{\n  \"a\": 1\n}", Format::Json),
+            ("a.jsonl", "[{\"a\":1}]", Format::Json),
+            ("a.tsv", "", Format::Tsv),
+        ] {
+            assert_eq!(Format::detect(name, head.as_bytes()), format, "{name}: {head:?}");
+        }
+    }
+}

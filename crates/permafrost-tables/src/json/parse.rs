@@ -1,0 +1,96 @@
+//! Reads a piece of JSON Lines into typed columns and their spelling.
+
+use std::collections::HashSet;
+
+use arrow_schema::{DataType, Field};
+use rayon::prelude::*;
+
+use super::keys::{KeyPlan, OTHER, UNPARSED, column_name};
+use super::objects::Objects;
+use super::shred::{Shredder, text_column};
+use super::tape::{ABSENT, Line, Tape};
+use crate::column::Span;
+use crate::column::reading::json_field;
+use crate::column::shape::{Shape, kind};
+use crate::options::Hints;
+use crate::source::parsed::{Parsed, PieceText, Stop, Tally};
+
+pub(crate) fn parse(piece: &PieceText<'_>, plan: &KeyPlan, hints: &Hints) -> Result<Parsed, Stop> {
+    let (tape, lines, other_lines) = read_segments(piece);
+    let (rows, text) = (lines.len(), piece.text);
+    let spread = records(&tape, &lines, None, plan.limit);
+    let is_folded = spread.is_none();
+    let mut records =
+        spread.or_else(|| records(&tape, &lines, Some(&plan.steady), usize::MAX)).ok_or(Stop::TooSparse)?;
+
+    let shredder = Shredder { tape: &tape, piece, padding: Default::default() };
+    shredder.afford(&records.children, rows)?;
+    let columns = records.children.par_iter().map(|child| {
+        let tokens = child.tokens(rows);
+        if child.name != UNPARSED {
+            return shredder.column(&child.name, &tokens, hints.get(&child.name).copied(), 0);
+        }
+        let spans = tokens.iter().map(|&token| if token == ABSENT { Span::default() } else { tape.span(token) });
+        text_column(
+            Field::new(UNPARSED, DataType::Utf8, true),
+            text,
+            spans,
+            Shape::of_kinds(kind::CSV_CELL | kind::OPAQUE),
+        )
+    });
+    let mut columns = columns.collect::<Result<Vec<_>, _>>()?;
+    if is_folded {
+        let spans = (0..rows).map(|row| records.folded.span(row));
+        columns.push(text_column(json_field(OTHER), &records.folded.bytes, spans, Shape::of_kinds(kind::OPAQUE))?);
+    }
+    let tally = Tally {
+        other_lines,
+        has_bare_field: true,
+        is_folded,
+        ..Tally::of_rows(lines.iter().map(|line| !line.is_object))
+    };
+    let prefix = lines.first().map_or(text.len(), |line| line.start as usize);
+    Ok(Parsed { columns, prefix, record_streams: records.take_streams(), tally })
+}
+
+/// The tape of the whole piece, its lines, and the number of blank ones.
+fn read_segments<'a>(piece: &PieceText<'a>) -> (Tape<'a>, Vec<Line>, u64) {
+    let segments = piece.cuts.par_windows(2).map(|ends| {
+        let mut tape = Tape::new(piece.text);
+        tape.tokens.reserve((ends[1] - ends[0]) / 8);
+        (tape.read_lines(ends[0]..ends[1]), tape.tokens)
+    });
+    let segments: Vec<_> = segments.collect();
+    let (mut tape, mut lines, mut blank) = (Tape::new(piece.text), Vec::new(), 0);
+    tape.tokens.reserve_exact(segments.iter().map(|(_, tokens)| tokens.len()).sum());
+    for ((more_lines, more_blank), tokens) in segments {
+        let first = tape.tokens.len() as u32;
+        lines.extend(more_lines.into_iter().map(|line| Line { token: first + line.token, ..line }));
+        tape.tokens.extend(tokens);
+        blank += more_blank;
+    }
+    (tape, lines, blank)
+}
+
+/// Takes the records apart. `None` if they have more than `limit` distinct keys.
+pub(super) fn records<'a>(
+    tape: &'a Tape<'a>,
+    lines: &[Line],
+    steady: Option<&'a HashSet<String>>,
+    limit: usize,
+) -> Option<Objects<'a>> {
+    let mut records = Objects::new(tape, column_name, steady);
+    for (row, line) in lines.iter().enumerate() {
+        let extent =
+            Span { start: line.start, end: lines.get(row + 1).map_or(tape.text.len() as u32, |next| next.start) };
+        if line.is_object {
+            records.add(row, line.token, extent)
+        } else {
+            records.add_unparsed(row, line.token, extent)
+        }
+        if records.children.len() > limit {
+            return None;
+        }
+    }
+    Some(records)
+}

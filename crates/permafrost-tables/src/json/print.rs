@@ -1,0 +1,224 @@
+//! Prints nested columns as JSON, as they were spelled or in the standard form.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, StringArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow_schema::{DataType, Field, Fields};
+use permafrost_model::Spelling;
+
+use super::keys::OTHER;
+use super::objects::{FIRST_CHILD, FOLDED_VALUE};
+use super::shred::Gap;
+use super::tape::Tape;
+use crate::cell::Syntax;
+use crate::cell::quoting::Quote;
+use crate::column::printer::Printer;
+use crate::column::spelling::Streams;
+use crate::error::BadSpelling;
+use crate::limits::MAX_PRINTED_BYTES;
+
+pub(crate) enum Node {
+    Scalar(Printer),
+    Object(Box<Object>),
+    Array(Box<Items>),
+}
+
+pub(crate) struct Object {
+    nulls: Option<NullBuffer>,
+    children: Vec<Node>,
+    /// The records' members whose keys are data.
+    folded: Option<StringArray>,
+    literals: Vec<Literal>,
+    layout_list: ScalarBuffer<u32>,
+    layouts: Vec<Range<usize>>,
+    codes: ScalarBuffer<u32>,
+}
+
+pub(crate) struct Items {
+    nulls: Option<NullBuffer>,
+    offsets: OffsetBuffer<i32>,
+    item: Node,
+    /// For each [`Gap`].
+    gaps: [Vec<Literal>; 4],
+    codes: ScalarBuffer<u32>,
+}
+
+/// Text that is printed again and again, padded so that a short one is copied in one fixed move.
+struct Literal {
+    padded: Vec<u8>,
+    length: usize,
+}
+
+impl Literal {
+    const MOVE: usize = 24;
+
+    fn new(text: &[u8]) -> Self {
+        Self { padded: [text, &[0; Self::MOVE]].concat(), length: text.len() }
+    }
+
+    #[inline]
+    fn print(&self, out: &mut Vec<u8>) {
+        let end = out.len() + self.length;
+        match self.padded.first_chunk::<{ Self::MOVE }>() {
+            Some(padded) if self.length <= Self::MOVE => out.extend_from_slice(padded),
+            _ => out.extend_from_slice(&self.padded),
+        }
+        out.truncate(end);
+    }
+}
+
+fn literals(streams: &mut Streams<'_>) -> Result<Vec<Literal>, BadSpelling> {
+    Ok(streams.bytes()?.into_iter().map(Literal::new).collect())
+}
+
+impl Node {
+    pub(crate) fn spelled(array: &ArrayRef, streams: &mut Streams<'_>) -> Result<Self, BadSpelling> {
+        Ok(match array.data_type() {
+            DataType::Struct(_) => {
+                let mut object = Object::spelled(streams)?;
+                let children = array.as_struct().columns().iter().map(|child| Self::spelled(child, streams));
+                (object.nulls, object.children) = (array.nulls().cloned(), children.collect::<Result<_, _>>()?);
+                Self::Object(object.into())
+            }
+            DataType::List(_) => {
+                let list = array.as_list::<i32>();
+                let gaps = [literals(streams)?, literals(streams)?, literals(streams)?, literals(streams)?];
+                let (codes, item) = (streams.numbers()?, Self::spelled(list.values(), streams)?);
+                Self::Array(
+                    Items { nulls: list.nulls().cloned(), offsets: list.offsets().clone(), item, gaps, codes }.into(),
+                )
+            }
+            _ => Self::Scalar(Printer::spelled(array, streams, Syntax::Json)?),
+        })
+    }
+
+    /// Whole records, as their source had them.
+    pub(crate) fn records(
+        fields: &Fields,
+        columns: &[ArrayRef],
+        spelling: &Spelling,
+        streams: &mut Streams<'_>,
+    ) -> Result<Self, BadSpelling> {
+        let children =
+            columns.iter().zip(&spelling.columns).map(|(column, own)| Self::spelled(column, &mut Streams::new(own)));
+        let folded = fields.find(OTHER).and_then(|(at, _)| columns[at].as_string_opt().cloned());
+        Ok(Self::Object(
+            Object { children: children.collect::<Result<_, _>>()?, folded, ..Object::spelled(streams)? }.into(),
+        ))
+    }
+
+    /// Compact, with every key. `None` for a type that is not plain.
+    pub(crate) fn standard(array: &ArrayRef, field: &Field) -> Option<Self> {
+        Some(match field.data_type() {
+            DataType::Struct(fields) => {
+                let object = Object::standard(fields, array.as_struct_opt()?.columns(), ["", ""])?;
+                Self::Object(Object { nulls: array.nulls().cloned(), ..object }.into())
+            }
+            DataType::List(item) => {
+                let list = array.as_list_opt::<i32>()?;
+                let gaps = ["[]", "[", ",", "]"].map(|gap| vec![Literal::new(gap.as_bytes())]);
+                let (nulls, item) = (list.nulls().cloned(), Self::standard(list.values(), item)?);
+                Self::Array(
+                    Items { nulls, offsets: list.offsets().clone(), item, gaps, codes: Vec::new().into() }.into(),
+                )
+            }
+            _ => Self::Scalar(Printer::standard(array, field, Syntax::Json)?),
+        })
+    }
+
+    /// Compact records, each between the two texts of `frame`.
+    pub(crate) fn standard_records(fields: &Fields, columns: &[ArrayRef], frame: [&str; 2]) -> Option<Self> {
+        Some(Self::Object(Object::standard(fields, columns, frame)?.into()))
+    }
+
+    /// `None` if the spelling does not suit the values, or the text passes its limit.
+    #[inline]
+    pub(crate) fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
+        let is_null = |nulls: &Option<NullBuffer>| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+        match self {
+            Self::Scalar(printer) => printer.print(row, out),
+            Self::Object(object) if !is_null(&object.nulls) => object.print(row, out)?,
+            Self::Array(items) if !is_null(&items.nulls) => items.print(row, out)?,
+            _ => out.extend_from_slice(b"null"),
+        }
+        (out.len() <= MAX_PRINTED_BYTES).then_some(())
+    }
+}
+
+impl Object {
+    fn spelled(streams: &mut Streams<'_>) -> Result<Self, BadSpelling> {
+        let (literals, layout_list, codes) = (literals(streams)?, streams.numbers()?, streams.numbers()?);
+        let (mut layouts, mut at) = (Vec::new(), 0);
+        while let Some(&length) = layout_list.get(at) {
+            layouts.push(at + 1..at + 1 + length as usize);
+            at += 1 + length as usize;
+        }
+        Ok(Self { nulls: None, children: Vec::new(), folded: None, literals, layout_list, layouts, codes })
+    }
+
+    fn standard(fields: &Fields, columns: &[ArrayRef], [before, after]: [&str; 2]) -> Option<Self> {
+        let (mut literals, mut layout, mut text) = (Vec::new(), Vec::new(), format!("{before}{{").into_bytes());
+        for (at, field) in (0..).zip(fields) {
+            text.extend((at > 0).then_some(b','));
+            Quote::Json(0).print(field.name().as_bytes(), Syntax::Json, &mut text);
+            text.push(b':');
+            literals.push(Literal::new(&std::mem::take(&mut text)));
+            layout.extend([at, FIRST_CHILD + at]);
+        }
+        layout.push(literals.len() as u32);
+        literals.push(Literal::new(&[&text[..], b"}", after.as_bytes()].concat()));
+        Some(Self {
+            nulls: None,
+            children: columns
+                .iter()
+                .zip(fields)
+                .map(|(column, field)| Node::standard(column, field))
+                .collect::<Option<_>>()?,
+            folded: None,
+            literals,
+            layouts: std::iter::once(0..layout.len()).collect(),
+            layout_list: layout.into(),
+            codes: Vec::new().into(),
+        })
+    }
+
+    fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
+        let code = self.codes.get(row).map_or(0, |&code| code as usize);
+        let (steps, last) = self.layout_list.get(self.layouts.get(code)?.clone())?.as_chunks::<2>();
+        let mut folded = self.folded.as_ref().map(|folded| keys_and_values(folded.value(row).as_bytes()).into_iter());
+        for &[literal, slot] in steps {
+            self.literals.get(literal as usize)?.print(out);
+            match slot {
+                ..=FOLDED_VALUE => out.extend_from_slice(folded.as_mut()?.next()?),
+                _ => self.children.get((slot - FIRST_CHILD) as usize)?.print(row, out)?,
+            }
+        }
+        self.literals.get(*last.first()? as usize)?.print(out);
+        Some(())
+    }
+}
+
+fn keys_and_values(object: &[u8]) -> Vec<&[u8]> {
+    let mut tape = Tape::new(object);
+    match tape.read_value(0..object.len()) {
+        Some(_) => tape.inside(0).map(|token| tape.span(token).of(object)).collect(),
+        None => Vec::new(),
+    }
+}
+
+impl Items {
+    fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
+        let first = self.offsets[row] as usize;
+        let count = self.offsets[row + 1] as usize - first;
+        for at in 0..=count {
+            let code = self.codes.get(first + row + at).map_or(0, |&code| code as usize);
+            self.gaps[Gap::before(at, count) as usize].get(code)?.print(out);
+            if at < count {
+                self.item.print(first + at, out)?;
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,241 @@
+//! JSON text as a flat list of tokens, which keeps every position and needs no recursion.
+
+use memchr::memchr2;
+
+use crate::column::Span;
+use crate::column::shape::kind;
+use crate::csv::records::after_line_end;
+
+/// A key or a value. An object's keys and values follow it, as do an array's items.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token {
+    pub(super) span: Span,
+    /// The number of tokens that it takes up, itself included.
+    size: u32,
+}
+
+/// The token of a row that has no value.
+pub(super) const ABSENT: u32 = u32::MAX;
+
+pub(super) struct Tape<'a> {
+    pub(super) text: &'a [u8],
+    pub(super) tokens: Vec<Token>,
+    /// The containers that are still open.
+    open: Vec<usize>,
+}
+
+/// A line that is not blank.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line {
+    pub(super) start: u32,
+    /// Its object or, if it has none, a token that spans the line.
+    pub(super) token: u32,
+    pub(super) is_object: bool,
+}
+
+impl<'a> Tape<'a> {
+    pub(super) fn new(text: &'a [u8]) -> Self {
+        Self { text, tokens: Vec::new(), open: Vec::new() }
+    }
+
+    /// Reads the lines in `range`, and counts the blank ones.
+    pub(super) fn read_lines(&mut self, range: std::ops::Range<usize>) -> (Vec<Line>, u64) {
+        let (text, mut start) = (&self.text[..range.end], range.start);
+        let (mut lines, mut blank) = (Vec::new(), 0);
+        while start < text.len() {
+            let end = memchr2(b'\n', b'\r', &text[start..]).map_or(text.len(), |length| start + length);
+            let first = skip_space(&text[..end], start);
+            let token = self.tokens.len() as u32;
+            if first == end {
+                blank += 1;
+            } else {
+                let is_object = text[first] == b'{'
+                    && self
+                        .read_value(first..end)
+                        .is_some_and(|after| matches!(text[after..end].trim_ascii(), b"" | b","));
+                if !is_object {
+                    self.tokens.truncate(token as usize);
+                    self.tokens.push(Token { span: Span::new(start, end), size: 1 });
+                }
+                lines.push(Line { start: start as u32, token, is_object });
+            }
+            start = if end < text.len() { after_line_end(text, end) } else { end };
+        }
+        (lines, blank)
+    }
+
+    /// Reads the value that begins `range`, and returns where it ends. `NaN` and `Infinity` count as numbers.
+    pub(super) fn read_value(&mut self, range: std::ops::Range<usize>) -> Option<usize> {
+        let (text, mut at) = (&self.text[..range.end], range.start);
+        self.open.clear();
+        loop {
+            at = skip_space(text, at);
+            let first = *text.get(at)?;
+            if first == b'{' || first == b'[' {
+                self.open.push(self.tokens.len());
+                self.tokens.push(Token { span: Span::new(at, at), size: 1 });
+                at = skip_space(text, at + 1);
+                if *text.get(at)? != closing(first) {
+                    at = if first == b'{' { self.read_key(text, at)? } else { at };
+                    continue;
+                }
+            } else {
+                at = self.push(at, if first == b'"' { string_end(text, at)? } else { word_end(text, at)? });
+            }
+            loop {
+                let Some(&container) = self.open.last() else { return Some(at) };
+                let opening = text[self.tokens[container].span.start as usize];
+                at = skip_space(text, at) + 1;
+                match *text.get(at - 1)? {
+                    b',' if opening == b'{' => at = self.read_key(text, skip_space(text, at))?,
+                    b',' => {}
+                    byte if byte == closing(opening) => {
+                        self.open.pop();
+                        (self.tokens[container].span.end, self.tokens[container].size) =
+                            (at as u32, (self.tokens.len() - container) as u32);
+                        continue;
+                    }
+                    _ => return None,
+                }
+                break;
+            }
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, start: usize, end: usize) -> usize {
+        self.tokens.push(Token { span: Span::new(start, end), size: 1 });
+        end
+    }
+
+    /// Returns the position after the colon.
+    #[inline]
+    fn read_key(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        text.get(at).filter(|&&byte| byte == b'"')?;
+        let colon = skip_space(text, self.push(at, string_end(text, at)?));
+        (text.get(colon) == Some(&b':')).then_some(colon + 1)
+    }
+
+    #[inline]
+    pub(super) fn span(&self, token: u32) -> Span {
+        self.tokens[token as usize].span
+    }
+
+    /// One of the [`kind`]s, or 0 for null and absent values.
+    #[inline]
+    pub(super) fn kind(&self, token: u32) -> u8 {
+        match self.tokens.get(token as usize).map(|token| self.text[token.span.start as usize]) {
+            None | Some(b'n') => 0,
+            Some(b'"') => kind::STRING,
+            Some(b'{') => kind::OBJECT,
+            Some(b'[') => kind::ARRAY,
+            Some(b't' | b'f') => kind::BOOLEAN,
+            Some(_) => kind::NUMBER,
+        }
+    }
+
+    /// A value's text, or an empty span for null and absent values.
+    #[inline]
+    pub(super) fn cell(&self, token: u32) -> Span {
+        if self.kind(token) == 0 { Span::default() } else { self.span(token) }
+    }
+
+    /// An array's items, or an object's keys and values in turn.
+    #[inline]
+    pub(super) fn inside(&self, container: u32) -> impl Iterator<Item = u32> {
+        let (mut next, end) = (container + 1, container + self.tokens[container as usize].size);
+        std::iter::from_fn(move || {
+            let token = (next < end).then_some(next)?;
+            next += self.tokens[token as usize].size;
+            Some(token)
+        })
+    }
+
+    /// An object's keys with their values.
+    #[inline]
+    pub(super) fn members(&self, object: u32) -> impl Iterator<Item = (u32, u32)> {
+        let mut inside = self.inside(object);
+        std::iter::from_fn(move || inside.next().zip(inside.next()))
+    }
+}
+
+fn closing(opening: u8) -> u8 {
+    if opening == b'{' { b'}' } else { b']' }
+}
+
+#[inline]
+fn skip_space(text: &[u8], mut at: usize) -> usize {
+    while matches!(text.get(at), Some(b' ' | b'\t' | b'\n' | b'\r')) {
+        at += 1;
+    }
+    at
+}
+
+#[inline]
+fn string_end(text: &[u8], open: usize) -> Option<usize> {
+    let mut at = open + 1;
+    loop {
+        at += match text.get(at..)?.first_chunk::<16>() {
+            // Most strings end within one vector, and a search costs more to start than that takes.
+            Some(&bytes) => {
+                let is = |byte| wide::u8x16::from_array(bytes).simd_eq(wide::u8x16::splat(byte));
+                match (is(b'"') | is(b'\\')).to_bitmask() {
+                    0 => memchr2(b'"', b'\\', &text[at..])?,
+                    found => found.trailing_zeros() as usize,
+                }
+            }
+            None => text[at..].iter().position(|byte| matches!(byte, b'"' | b'\\'))?,
+        };
+        if text[at] == b'"' {
+            return Some(at + 1);
+        }
+        at += 2;
+    }
+}
+
+/// The end of a number or a keyword.
+#[inline]
+fn word_end(text: &[u8], start: usize) -> Option<usize> {
+    let digits = |from: usize| {
+        Some(from + text[from..].iter().take_while(|b| b.is_ascii_digit()).count()).filter(|&end| end > from)
+    };
+    let first = start + usize::from(text[start] == b'-');
+    let Some(mut at) = digits(first) else {
+        let words: [&[u8]; 6] = [b"null", b"true", b"false", b"NaN", b"Infinity", b"-Infinity"];
+        return words.iter().find(|word| text[start..].starts_with(word)).map(|word| start + word.len());
+    };
+    if text[first] == b'0' && at > first + 1 {
+        return None;
+    }
+    if text.get(at) == Some(&b'.') {
+        at = digits(at + 1)?;
+    }
+    if matches!(text.get(at), Some(b'e' | b'E')) {
+        at = digits(at + 1 + usize::from(matches!(text.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(4000))]
+
+        #[test]
+        fn accepts_what_a_standard_parser_accepts(text in r#"(\[|\]|\{|\}|,|:| |"a"|"a":|"\\""|0|-1|\.5|e3|null|true){1,8}"#) {
+            let end = Tape::new(text.as_bytes()).read_value(0..text.len());
+            let is_whole = end.is_some_and(|end| text[end..].trim().is_empty());
+            prop_assert_eq!(is_whole, serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok());
+        }
+    }
+
+    #[test]
+    fn nesting_of_any_depth_is_read() {
+        let text = "[".repeat(200_000) + &"]".repeat(200_000);
+        assert_eq!(Tape::new(text.as_bytes()).read_value(0..text.len()), Some(text.len()));
+    }
+}

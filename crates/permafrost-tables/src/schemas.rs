@@ -1,0 +1,69 @@
+//! One schema for rows that come from several sources.
+
+use std::collections::HashMap;
+
+use arrow_schema::{DataType, Field, Schema};
+use permafrost_model::{locate_columns, widen};
+
+use crate::column::reading::{READING_KEY, is_json};
+use crate::error::TableError;
+
+/// The columns of both, in types that hold the values of both. Fails for a column that has no such type.
+pub fn merge_schemas(earlier: &Schema, later: &Schema) -> Result<Schema, TableError> {
+    merge(earlier, later, |_, _| false)
+}
+
+/// The same, where `later` was [continued from](crate::TextTable::continue_from) `earlier` and so knows its values.
+pub fn continue_schema(earlier: &Schema, later: &Schema) -> Result<Schema, TableError> {
+    merge(earlier, later, grows_into)
+}
+
+fn merge(earlier: &Schema, later: &Schema, holds: fn(&Field, &Field) -> bool) -> Result<Schema, TableError> {
+    let merged = earlier.fields().iter().zip(locate_columns(earlier, later)).map(|(old, position)| {
+        let Some(new) = position.map(|position| later.field(position)) else {
+            return Ok(old.as_ref().clone().with_nullable(true));
+        };
+        let conflict = || TableError::Conflict {
+            column: old.name().clone(),
+            earlier: old.data_type().clone(),
+            later: new.data_type().clone(),
+        };
+        let has_values = |field: &Field| field.data_type() != &DataType::Null;
+        let data_type = match holds(old, new) {
+            true => new.data_type().clone(),
+            false if is_json(old) != is_json(new) && has_values(old) && has_values(new) => return Err(conflict()),
+            false => widen(old.data_type(), new.data_type()).ok_or_else(conflict)?,
+        };
+        let metadata: HashMap<_, _> =
+            old.metadata().iter().chain(new.metadata()).map(|(k, v)| (k.clone(), v.clone())).collect();
+        Ok(Field::new(old.name(), data_type, old.is_nullable() || new.is_nullable()).with_metadata(metadata))
+    });
+    let added = later.fields().iter().zip(locate_columns(later, earlier)).filter(|(_, position)| position.is_none());
+    let fields = merged.chain(added.map(|(field, _)| Ok(field.as_ref().clone().with_nullable(true))));
+    Ok(Schema::new_with_metadata(fields.collect::<Result<Vec<_>, _>>()?, earlier.metadata().clone()))
+}
+
+/// Whether the new type is the old one's kind, only wider.
+fn grows_into(old: &Field, new: &Field) -> bool {
+    use DataType::*;
+    match (old.data_type(), new.data_type()) {
+        (Null, _) => true,
+        _ if is_json(old) != is_json(new) => false,
+        (Struct(old), Struct(new)) => {
+            old.iter().all(|old| new.find(old.name()).is_some_and(|(_, new)| grows_into(old, new)))
+        }
+        (List(old), List(new)) => grows_into(old, new),
+        (Date32 | Timestamp(..), Timestamp(..)) | (Time32(_) | Time64(_), Time32(_) | Time64(_)) => true,
+        (old, new) => old == new || (old.is_numeric() && new.is_numeric()),
+    }
+}
+
+/// A schema without the notes on how its text was read, which mean nothing to other programs.
+pub fn export_schema(schema: &Schema) -> Schema {
+    let fields = schema.fields().iter().map(|field| {
+        let mut field = field.as_ref().clone();
+        field.metadata_mut().remove(READING_KEY);
+        field
+    });
+    Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone())
+}

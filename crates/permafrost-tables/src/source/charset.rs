@@ -1,0 +1,168 @@
+//! Between a file's bytes and UTF-8, with a patch for each line that would not come back the same.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::TableError;
+
+/// A line, counted from 0, with its real bytes.
+pub(crate) type Patch = (u32, Vec<u8>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Charset(&'static Encoding);
+
+/// A piece as UTF-8.
+pub(crate) struct Decoded<'a> {
+    pub(crate) text: Cow<'a, [u8]>,
+    /// The positions in `text` of the cuts that were given.
+    pub(crate) cuts: Vec<usize>,
+    pub(crate) patches: Vec<Patch>,
+}
+
+impl Charset {
+    pub(crate) const UTF_8: Self = Self(UTF_8);
+
+    /// Records are found before decoding, so delimiters and line ends must look like ASCII or UTF-16.
+    pub(crate) fn from_label(label: &[u8]) -> Result<Self, TableError> {
+        let charset = Encoding::for_label(label)
+            .map(Self)
+            .filter(|charset| charset.0.is_ascii_compatible() || charset.unit() == 2);
+        charset.ok_or_else(|| TableError::UnknownEncoding(String::from_utf8_lossy(label).into_owned()))
+    }
+
+    /// With the length of the byte-order mark.
+    pub(crate) fn from_mark(head: &[u8]) -> Option<(Self, usize)> {
+        Encoding::for_bom(head).map(|(encoding, length)| (Self(encoding), length))
+    }
+
+    /// From the first bytes that are not all ASCII.
+    pub(crate) fn guess(sample: &[u8]) -> Self {
+        let count = |(good, bad), chunk: std::str::Utf8Chunk<'_>| {
+            (
+                good + chunk.valid().bytes().filter(|&byte| byte >= 0xC0).count(),
+                bad + usize::from(!chunk.invalid().is_empty()),
+            )
+        };
+        // A damaged cell, or a character cut by the sample's end, must not change how all the others read.
+        let (good, bad) = sample.utf8_chunks().fold((0, 0), count);
+        if good >= bad {
+            return Self::UTF_8;
+        }
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(sample, false);
+        Self(detector.guess(None, Utf8Detection::Deny))
+    }
+
+    /// A whole document as UTF-8, by its byte-order mark or the given encoding. Other bytes pass unchanged.
+    pub(crate) fn transcode(input: impl Read, given: Option<Self>) -> impl Read {
+        let encoding = given.filter(|charset| *charset != Self::UTF_8).map(|charset| charset.0);
+        DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(input)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.0.name()
+    }
+
+    /// The bytes in a code unit.
+    pub(crate) fn unit(self) -> usize {
+        if self.0 == UTF_16LE || self.0 == UTF_16BE { 2 } else { 1 }
+    }
+
+    /// A code unit's character if that is ASCII, and otherwise some byte that is not.
+    pub(crate) fn outline(self, unit: &[u8]) -> u8 {
+        match (unit, self.0 == UTF_16BE) {
+            ([byte], _) if self.unit() == 1 => *byte,
+            ([0, byte], true) | ([byte, 0], false) => *byte,
+            _ => 0x80,
+        }
+    }
+
+    pub(crate) fn decode<'a>(self, raw: &'a [u8], cuts: &[usize]) -> Decoded<'a> {
+        if self == Self::UTF_8 && simdutf8::basic::from_utf8(raw).is_ok() {
+            return Decoded { text: raw.into(), cuts: cuts.to_vec(), patches: Vec::new() };
+        }
+        let (mut text, mut start, mut is_exact) = (Vec::new(), 0, true);
+        let cuts = cuts.iter().map(|&end| {
+            let segment = &raw[std::mem::replace(&mut start, end)..end];
+            let decoded = self.decode_lossily(segment);
+            is_exact &= self.encode(&decoded) == segment;
+            text.extend_from_slice(decoded.as_bytes());
+            text.len()
+        });
+        let cuts = cuts.collect();
+        let lines = (0..).zip(self.lines(if is_exact { &[] } else { raw }));
+        let changed = lines.filter(|(_, line)| self.encode(&self.decode_lossily(line)) != *line);
+        Decoded { text: text.into(), cuts, patches: changed.map(|(number, line)| (number, line.to_vec())).collect() }
+    }
+
+    /// Bytes that are no UTF-8 nearly always come from a Western Windows program.
+    fn decode_lossily(self, raw: &[u8]) -> Cow<'_, str> {
+        if self != Self::UTF_8 {
+            return self.0.decode_without_bom_handling(raw).0;
+        }
+        let parts = raw
+            .utf8_chunks()
+            .flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0]);
+        parts.collect::<String>().into()
+    }
+
+    /// Each line ends with one carriage return or line feed.
+    fn lines(self, mut raw: &[u8]) -> impl Iterator<Item = &[u8]> {
+        std::iter::from_fn(move || {
+            let end = raw.chunks(self.unit()).position(|unit| matches!(self.outline(unit), b'\n' | b'\r'));
+            raw.split_off(..end.map_or(raw.len(), |end| (end + 1) * self.unit())).filter(|line| !line.is_empty())
+        })
+    }
+
+    fn encode(self, text: &str) -> Cow<'_, [u8]> {
+        match self.unit() {
+            1 => self.0.encode(text).0,
+            _ if self.0 == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        }
+    }
+
+    /// The inverse of [`decode`](Self::decode). `None` if `text` is not UTF-8.
+    pub(crate) fn restore(self, text: Vec<u8>, patches: &[Patch]) -> Option<Vec<u8>> {
+        if self == Self::UTF_8 && patches.is_empty() {
+            return Some(text);
+        }
+        let text = simdutf8::basic::from_utf8(&text).ok()?;
+        if patches.is_empty() {
+            return Some(self.encode(text).into_owned());
+        }
+        let (mut raw, mut patches) = (Vec::with_capacity(text.len()), patches.iter().peekable());
+        for (number, line) in (0..).zip(text.split_inclusive(['\n', '\r'])) {
+            match patches.next_if(|(patched, _)| *patched == number) {
+                Some((_, bytes)) => raw.extend_from_slice(bytes),
+                None => raw.extend_from_slice(&self.encode(line)),
+            }
+        }
+        Some(raw)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(1000))]
+
+        #[test]
+        fn any_bytes_come_back_from_any_encoding(
+            raw in prop::collection::vec(prop_oneof![Just(b'\n'), Just(b'\r'), Just(0), Just(0xD8), any::<u8>()], 0..40),
+            label in prop::sample::select(vec!["utf-8", "utf-16le", "utf-16be", "latin1", "sjis", "gbk", "big5", "euc-kr", "euc-jp"]),
+        ) {
+            let charset = Charset::from_label(label.as_bytes()).unwrap();
+            let decoded = charset.decode(&raw, &[0, raw.len()]);
+            prop_assert_eq!(charset.restore(decoded.text.to_vec(), &decoded.patches), Some(raw.clone()));
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Text inputs as chunks: cut at record boundaries, decoded, parsed in parallel, and surveyed for their final types.
+
+pub(crate) mod charset;
+mod ledger;
+pub(crate) mod notice;
+pub(crate) mod parsed;
+mod pieces;
+pub(crate) mod setting;
+mod split;
+pub(crate) mod table;

@@ -1,0 +1,118 @@
+//! The work on one piece of input: decode it, parse it, and report what it shows.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::Schema;
+use permafrost_model::{Batch, Chunk, Result, Spelling};
+
+use super::ledger::{Findings, Ledger};
+use super::parsed::{Parsed, PieceText, Stop, Tally};
+use super::setting::Setting;
+use super::split::{Framing, Piece};
+use crate::cell::Syntax;
+use crate::column::spelling::trimmed;
+use crate::csv::dialect::Dialect;
+use crate::error::TableError;
+use crate::json::keys::KeyPlan;
+use crate::options::Hints;
+use crate::{Text, csv, json};
+
+pub(super) enum Grammar {
+    Csv(Dialect),
+    Json(Arc<KeyPlan>),
+}
+
+/// What all the pieces of one source share.
+pub(super) struct Context {
+    pub(super) grammar: Grammar,
+    pub(super) hints: Hints,
+    pub(super) max_cells: usize,
+    /// The source's name, and its position among the table's.
+    pub(super) name: String,
+    pub(super) source: usize,
+    pub(super) ledger: Arc<Mutex<Ledger>>,
+}
+
+impl Context {
+    pub(super) fn framing(&self) -> Framing {
+        Framing(match &self.grammar {
+            Grammar::Csv(dialect) => Some(dialect.separator),
+            Grammar::Json(_) => None,
+        })
+    }
+
+    fn parse(&self, piece: &Piece) -> Result<(Batch, Findings), Stop> {
+        let decoded = piece.charset.decode(&piece.raw, &piece.cuts);
+        let text =
+            PieceText { text: &decoded.text, cuts: &decoded.cuts, records: piece.records, max_padding: self.max_cells };
+        let (syntax, Parsed { columns, prefix, record_streams, tally }) = match &self.grammar {
+            Grammar::Csv(dialect) => (dialect.separator.syntax(), csv::parse::parse(&text, dialect, &self.hints)?),
+            Grammar::Json(plan) => (Syntax::Json, json::parse::parse(&text, plan, &self.hints)?),
+        };
+        let tally = Tally { patched_lines: decoded.patches.len() as u64, ..tally };
+        let setting = Setting {
+            syntax,
+            charset: piece.charset,
+            prefix: decoded.text[..prefix].to_vec(),
+            patches: decoded.patches,
+        };
+        let mut spelling =
+            Spelling { records: trimmed([setting.into_streams(), record_streams].concat()), columns: Vec::new() };
+        let mut findings = Findings { source: self.source, charset: piece.charset, tally, shapes: Vec::new() };
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for column in columns {
+            findings.shapes.push((column.field.name().clone(), column.shape));
+            spelling.columns.push(trimmed(column.streams));
+            fields.push(column.field);
+            arrays.push(column.values);
+        }
+        let rows = RecordBatchOptions::new().with_row_count(Some(tally.rows as usize));
+        let columns =
+            RecordBatch::try_new_with_options(Schema::new(fields).into(), arrays, &rows).map_err(TableError::from)?;
+        Ok((Batch { columns, spelling: Some(spelling) }, findings))
+    }
+}
+
+/// Yields a piece's chunk, or its parts' chunks if it is too sparse to hold at once.
+pub(super) struct Chunks {
+    context: Arc<Context>,
+    /// The piece's position among all of the table's.
+    number: u64,
+    /// The last comes first.
+    waiting: Vec<Piece>,
+    findings: Vec<Findings>,
+}
+
+impl Chunks {
+    pub(super) fn new(context: Arc<Context>, number: u64, piece: Piece) -> Self {
+        Self { context, number, waiting: vec![piece], findings: Vec::new() }
+    }
+}
+
+impl Iterator for Chunks {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Result<Chunk>> {
+        let context = &self.context;
+        let (batch, raw) = loop {
+            let piece = self.waiting.pop()?;
+            match context.parse(&piece) {
+                Ok((batch, findings)) => {
+                    self.findings.push(findings);
+                    break (batch, piece.raw);
+                }
+                Err(Stop::TooSparse) => self.waiting.extend(piece.halve(context.framing()).into_iter().rev()),
+                Err(Stop::Failed(error)) => return Some(Err(permafrost_model::Error::from(error).at(&context.name))),
+            }
+        };
+        if self.waiting.is_empty() {
+            let mut ledger = context.ledger.lock().unwrap_or_else(PoisonError::into_inner);
+            ledger.record(self.number, std::mem::take(&mut self.findings));
+        }
+        let check = move |decoded: &Batch| {
+            if Text::of_source(decoded)?.equals(&raw)? { Ok(()) } else { Err(TableError::ReadBackDiffers.into()) }
+        };
+        Some(Ok(Chunk { batch, source: context.source, check: Box::new(check) }))
+    }
+}

@@ -1,0 +1,222 @@
+//! The standard text of every Arrow type, and the way back.
+//!
+//! Each type is first simplified to one that text readers make, so that one printer and one parser serve for all.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, Int64Array, ListArray, MapArray, StringArray, StructArray, UInt32Array,
+    new_null_array,
+};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::cell::Syntax;
+use crate::cell::temporal::SECONDS_PER_DAY;
+use crate::column::cells::{Cells, Strings};
+use crate::column::printer::Printer;
+use crate::column::reading::{Reading, ticks_per_second};
+use crate::column::typing::{read_as, relabel, string_array};
+use crate::error::TableError;
+use crate::json::print::Node;
+use crate::json::reread;
+
+/// Fails where a value would become null.
+pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// The field whose text stands for this one's. Binary is Base64, a duration is seconds, and a map is its entries.
+pub(crate) fn simple_field(field: &Field) -> Field {
+    use DataType::*;
+    let simple = match field.data_type() {
+        UInt64 => Decimal128(20, 0),
+        integer if integer.is_integer() => Int64,
+        float if float.is_floating() => Float64,
+        Decimal32(precision, scale) => Decimal64(*precision, *scale),
+        Duration(unit) => Decimal64(18, ticks_per_second(*unit).ilog10() as i8),
+        Date64 => Timestamp(TimeUnit::Millisecond, None),
+        Dictionary(_, values) => return simple_field(&field.clone().with_data_type(values.as_ref().clone())),
+        RunEndEncoded(_, values) => return simple_field(&field.clone().with_data_type(values.data_type().clone())),
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) | Map(item, _) => {
+            List(simple_field(item).into())
+        }
+        Struct(fields) => Struct(fields.iter().map(|field| simple_field(field)).collect()),
+        kept @ (Null | Boolean | Date32 | Time32(_) | Time64(_) | Timestamp(..)) => kept.clone(),
+        kept @ (Decimal64(..) | Decimal128(..) | Decimal256(..)) => kept.clone(),
+        _ => Utf8,
+    };
+    field.clone().with_data_type(simple).with_nullable(true)
+}
+
+/// A column in its simple type. A dictionary of text stays one, since that prints faster.
+pub(crate) fn simplify(array: &ArrayRef, field: &Field) -> Result<(ArrayRef, Field), TableError> {
+    let simple = simple_field(field);
+    if array
+        .as_dictionary_opt::<UInt32Type>()
+        .is_some_and(|dictionary| dictionary.values().data_type() == &DataType::Utf8)
+    {
+        return Ok((array.clone(), simple));
+    }
+    let array = to_simple(array, simple.data_type());
+    Ok((array.ok_or_else(|| TableError::Unprintable { column: field.name().clone() })?, simple))
+}
+
+fn to_simple(array: &ArrayRef, simple: &DataType) -> Option<ArrayRef> {
+    use DataType::*;
+    Some(match (array.data_type(), simple) {
+        (Dictionary(..), _) => {
+            let dictionary = array.as_any_dictionary();
+            to_simple(&arrow_select::take::take(dictionary.values(), dictionary.keys(), None).ok()?, simple)?
+        }
+        (RunEndEncoded(_, values), _) => to_simple(&cast(array, values.data_type()).ok()?, simple)?,
+        // The shortest digits of the narrow float, not those of its exact value.
+        (Float16 | Float32, _) => {
+            let widen = |value: f32| match value.is_finite() {
+                true => zmij::Buffer::new().format_finite(value).parse().unwrap_or(value.into()),
+                false => f64::from(value),
+            };
+            Arc::new(cast(array, &Float32).ok()?.as_primitive::<Float32Type>().unary::<_, Float64Type>(widen))
+        }
+        (Duration(_) | Date64, _) => relabel(&integers(array)?, simple)?,
+        (Time32(unit) | Time64(unit), _) => {
+            let day = 0..SECONDS_PER_DAY * ticks_per_second(*unit);
+            integers(array)?.iter().flatten().all(|ticks| day.contains(&ticks)).then(|| array.clone())?
+        }
+        (Binary | LargeBinary | BinaryView | FixedSizeBinary(_), _) => {
+            let bytes = cast(array, &Binary).ok()?;
+            Arc::new(
+                bytes
+                    .as_binary::<i32>()
+                    .iter()
+                    .map(|bytes| Some(BASE64_STANDARD.encode(bytes?)))
+                    .collect::<StringArray>(),
+            )
+        }
+        (Interval(_) | Union(..), _) => {
+            let (formatter, nulls) =
+                (ArrayFormatter::try_new(array, &FormatOptions::new()).ok()?, array.logical_nulls());
+            let cell = |row| match &nulls {
+                Some(nulls) if nulls.is_null(row) => Some(None),
+                _ => formatter.value(row).try_to_string().ok().map(Some),
+            };
+            Arc::new((0..array.len()).map(cell).collect::<Option<StringArray>>()?)
+        }
+        (Struct(_), Struct(fields)) => {
+            let columns = array.as_struct().columns().iter().zip(fields);
+            let columns = columns.map(|(column, field)| to_simple(column, field.data_type())).collect::<Option<_>>()?;
+            Arc::new(
+                StructArray::try_new_with_length(fields.clone(), columns, array.nulls().cloned(), array.len()).ok()?,
+            )
+        }
+        (Map(..), List(item)) => {
+            let map = array.as_map();
+            let entries = to_simple(&(Arc::new(map.entries().clone()) as ArrayRef), item.data_type())?;
+            Arc::new(ListArray::try_new(item.clone(), map.offsets().clone(), entries, map.nulls().cloned()).ok()?)
+        }
+        (List(own) | LargeList(own) | ListView(own) | LargeListView(own) | FixedSizeList(own, _), List(item)) => {
+            let list = cast(array, &List(own.as_ref().clone().with_nullable(true).into())).ok()?;
+            let (list, items) = (list.as_list::<i32>(), to_simple(list.as_list::<i32>().values(), item.data_type())?);
+            Arc::new(ListArray::try_new(item.clone(), list.offsets().clone(), items, list.nulls().cloned()).ok()?)
+        }
+        _ => cast(array, simple).ok()?,
+    })
+}
+
+/// The integers in which a column is stored.
+fn integers(array: &ArrayRef) -> Option<Int64Array> {
+    let stored = if array.data_type().primitive_width()? == 4 { DataType::Int32 } else { DataType::Int64 };
+    let data = array.to_data().into_builder().data_type(stored).build().ok()?;
+    Some(cast(&arrow_array::make_array(data), &DataType::Int64).ok()?.as_primitive().clone())
+}
+
+/// The inverse of [`simplify`].
+pub(crate) fn from_simple(array: &ArrayRef, target: &DataType) -> Option<ArrayRef> {
+    use DataType::*;
+    Some(match target {
+        _ if array.data_type() == target => array.clone(),
+        Dictionary(_, values) => cast(&from_simple(array, values)?, target).ok()?,
+        RunEndEncoded(_, values) => cast(&from_simple(array, values.data_type())?, target).ok()?,
+        Duration(_) | Date64 => relabel(&integers(array)?, target)?,
+        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => {
+            let text = cast(array, &Utf8).ok()?;
+            let cells =
+                text.as_string::<i32>().iter().map(|cell| cell.map(|cell| BASE64_STANDARD.decode(cell)).transpose());
+            cast(&cells.collect::<Result<BinaryArray, _>>().ok()?, target).ok()?
+        }
+        Struct(fields) => {
+            let columns = array.as_struct_opt()?.columns().iter().zip(fields);
+            let columns =
+                columns.map(|(column, field)| from_simple(column, field.data_type())).collect::<Option<_>>()?;
+            Arc::new(
+                StructArray::try_new_with_length(fields.clone(), columns, array.nulls().cloned(), array.len()).ok()?,
+            )
+        }
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) | Map(item, _) => {
+            let list = array.as_list_opt::<i32>()?;
+            let (offsets, items, nulls) =
+                (list.offsets().clone(), from_simple(list.values(), item.data_type())?, list.nulls().cloned());
+            match target {
+                Map(_, sorted) => Arc::new(
+                    MapArray::try_new(item.clone(), offsets, items.as_struct_opt()?.clone(), nulls, *sorted).ok()?,
+                ),
+                _ => cast(&ListArray::try_new(item.clone(), offsets, items, nulls).ok()?, target).ok()?,
+            }
+        }
+        _ => cast(array, target).ok()?,
+    })
+}
+
+/// Prints a column of any type as single cells; a nested one as JSON.
+pub(crate) fn printer(array: &ArrayRef, field: &Field, syntax: Syntax) -> Result<Printer, TableError> {
+    let (mut array, field) = simplify(array, field)?;
+    let unprintable = || TableError::Unprintable { column: field.name().clone() };
+    if field.data_type().is_nested() {
+        let node = Node::standard(&array, &field).ok_or_else(unprintable)?;
+        let cells = print_all(array.len(), |row, out| node.print(row, out)).ok_or(TableError::TooMuchText)?;
+        array = Arc::new(string_array(cells, array.nulls().cloned()).ok_or_else(unprintable)?);
+    }
+    Printer::standard(&array, &field, syntax).ok_or_else(unprintable)
+}
+
+pub(crate) fn print_all(rows: usize, print: impl Fn(usize, &mut Vec<u8>) -> Option<()>) -> Option<Strings> {
+    let mut cells = Strings::default();
+    for row in 0..rows {
+        print(row, &mut cells.bytes).filter(|()| cells.bytes.len() <= crate::limits::MAX_PRINTED_BYTES)?;
+        cells.end_string();
+    }
+    Some(cells)
+}
+
+/// Each cell's standard text, without quotes; a null is empty.
+pub fn standard_text(array: &ArrayRef, field: &Field) -> Result<StringArray, TableError> {
+    let printer = printer(array, field, Syntax::Bare)?;
+    let cells = print_all(array.len(), |row, out| Some(printer.print(row, out)));
+    cells.and_then(|cells| string_array(cells, None)).ok_or(TableError::TooMuchText)
+}
+
+/// Reads the text of a column that was stored as text, whether standard or as its source spelled it.
+pub(crate) fn parse(text: &StringArray, field: &Field) -> Option<ArrayRef> {
+    let simple = simple_field(field);
+    let mut present = Strings::default();
+    let values = match simple.data_type() {
+        DataType::Utf8 => Arc::new(text.clone()),
+        DataType::Null => new_null_array(&DataType::Null, text.len()),
+        nested if nested.is_nested() => {
+            text.iter().for_each(|cell| present.push(cell.unwrap_or_default().as_bytes()));
+            reread::values(&present, &simple)?
+        }
+        _ => {
+            text.iter().flatten().for_each(|cell| present.push(cell.as_bytes()));
+            let (values, _) = read_as(&Cells::interned(&present), Syntax::Bare, &Reading::from_field(&simple))?;
+            let mut positions = 0..;
+            let rows: UInt32Array = text.iter().map(|cell| cell.and_then(|_| positions.next())).collect();
+            arrow_select::take::take(&values, &rows, None).ok()?
+        }
+    };
+    from_simple(&values, field.data_type())
+}

@@ -1,0 +1,162 @@
+//! A batch as text: the bytes of its source, or standard CSV or JSON.
+
+use std::ops::Range;
+
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::{Fields, Schema};
+use permafrost_model::{Batch, Result};
+use rayon::prelude::*;
+
+use crate::cell::Syntax;
+use crate::cell::quoting::Quote;
+use crate::column::printer::Printer;
+use crate::column::spelling::Streams;
+use crate::csv::grid::Grid;
+use crate::error::{BadSpelling, TableError};
+use crate::json::print::Node;
+use crate::source::charset::Charset;
+use crate::source::setting::Setting;
+use crate::{Format, standard};
+
+/// About this much of a batch's memory is printed at a time.
+const PART_BYTES: usize = 1 << 20;
+
+/// A batch that is ready to be printed, in parts that any thread can make.
+pub struct Text {
+    rows: Rows,
+    setting: Setting,
+    row_count: usize,
+    part_rows: usize,
+}
+
+enum Rows {
+    Csv(Grid),
+    Json(Node),
+}
+
+impl Text {
+    /// The bytes that a whole batch was read from.
+    pub fn of_source(batch: &Batch) -> Result<Self> {
+        let spelling = batch.spelling.as_ref().filter(|spelling| spelling.columns.len() == batch.columns.num_columns());
+        let (spelling, columns) = (spelling.ok_or(BadSpelling)?, batch.columns.columns());
+        let mut streams = Streams::new(&spelling.records);
+        let setting = Setting::read(&mut streams)?;
+        let rows = match setting.syntax {
+            Syntax::Csv { delimiter, .. } => {
+                let printers = columns.par_iter().zip(&spelling.columns);
+                let printers =
+                    printers.map(|(column, own)| Printer::spelled(column, &mut Streams::new(own), setting.syntax));
+                Rows::Csv(Grid::spelled(printers.collect::<Result<_, _>>()?, delimiter, &mut streams)?)
+            }
+            _ => Rows::Json(Node::records(batch.columns.schema_ref().fields(), columns, spelling, &mut streams)?),
+        };
+        Ok(Self::new(rows, setting, &batch.columns))
+    }
+
+    /// Rows in the standard form of a text format. A [`Frame`] has what goes around them.
+    pub fn standard(batch: &RecordBatch, format: Format) -> Result<Self> {
+        let columns = batch.columns().par_iter().zip(&batch.schema_ref().fields()[..]);
+        let (syntax, rows) = match delimiter(format) {
+            Some(delimiter) => {
+                let syntax = Syntax::Csv { delimiter, padded: false };
+                let printers = columns.map(|(column, field)| standard::printer(column, field, syntax));
+                (syntax, Rows::Csv(Grid::standard(printers.collect::<Result<_, _>>()?, delimiter)))
+            }
+            None => {
+                let plain =
+                    columns.map(|(column, field)| standard::simplify(column, field)).collect::<Result<Vec<_>, _>>()?;
+                let (columns, fields): (Vec<_>, Vec<_>) = plain.into_iter().unzip();
+                let frame = if format == Format::Json { [",\n", ""] } else { ["", "\n"] };
+                (
+                    Syntax::Json,
+                    Rows::Json(Node::standard_records(&Fields::from(fields), &columns, frame).ok_or(BadSpelling)?),
+                )
+            }
+        };
+        Ok(Self::new(rows, Setting { syntax, charset: Charset::UTF_8, prefix: Vec::new(), patches: Vec::new() }, batch))
+    }
+
+    fn new(rows: Rows, setting: Setting, batch: &RecordBatch) -> Self {
+        let bytes: usize =
+            batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0)).sum();
+        // Patches count lines from the start of the batch.
+        let parts = if setting.patches.is_empty() { bytes / PART_BYTES + 1 } else { 1 };
+        Self { rows, setting, row_count: batch.num_rows(), part_rows: batch.num_rows().div_ceil(parts).max(1) }
+    }
+
+    /// The rows of each part. There is at least one part.
+    pub fn parts(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (count, step) = (self.row_count, self.part_rows);
+        (0..count.max(1)).step_by(step).map(move |start| start..count.min(start + step))
+    }
+
+    /// Prints one of the [`parts`](Self::parts).
+    pub fn print(&self, rows: Range<usize>) -> Result<Vec<u8>> {
+        let mut text = if rows.start == 0 { self.setting.prefix.clone() } else { Vec::new() };
+        match &self.rows {
+            Rows::Csv(grid) => grid.print(rows, &mut text)?,
+            Rows::Json(records) => {
+                text.reserve(2 * PART_BYTES.min(rows.len() * 256));
+                rows.into_iter().try_for_each(|row| records.print(row, &mut text)).ok_or_else(|| match text.len() {
+                    ..=crate::limits::MAX_PRINTED_BYTES => TableError::from(BadSpelling),
+                    _ => TableError::TooMuchText,
+                })?;
+            }
+        }
+        Ok(self.setting.charset.restore(text, &self.setting.patches).ok_or(BadSpelling)?)
+    }
+
+    /// Its records as UTF-8, if they are JSON.
+    pub(crate) fn json_lines(&self) -> Result<Option<Vec<u8>>> {
+        let (Rows::Json(records), mut text) = (&self.rows, Vec::new()) else { return Ok(None) };
+        (0..self.row_count).try_for_each(|row| records.print(row, &mut text)).ok_or(BadSpelling)?;
+        Ok(Some(text))
+    }
+
+    /// Whether it prints as exactly these bytes.
+    pub(crate) fn equals(&self, mut bytes: &[u8]) -> Result<bool> {
+        // A few parts at a time, so that each is compared while it is in the cache.
+        for parts in self.parts().collect::<Vec<_>>().chunks(2 * rayon::current_num_threads()) {
+            for text in parts.par_iter().map(|rows| self.print(rows.clone())).collect::<Result<Vec<_>>>()? {
+                let Some(rest) = bytes.strip_prefix(&text[..]) else { return Ok(false) };
+                bytes = rest;
+            }
+        }
+        Ok(bytes.is_empty())
+    }
+}
+
+fn delimiter(format: Format) -> Option<u8> {
+    match format {
+        Format::Json | Format::JsonLines => None,
+        Format::Tsv => Some(b'\t'),
+        _ => Some(b','),
+    }
+}
+
+/// What goes before and after the rows of a standard text output.
+pub struct Frame {
+    /// A CSV header, or JSON's opening bracket.
+    pub opening: Vec<u8>,
+    /// How many bytes to leave off the very first row, which has no row to be separated from.
+    pub first_row_skip: usize,
+    /// JSON's closing bracket.
+    pub closing: &'static [u8],
+}
+
+impl Frame {
+    /// The frame of a table in a text format.
+    pub fn new(schema: &Schema, format: Format) -> Self {
+        if format == Format::Json {
+            return Self { opening: b"[".into(), first_row_skip: 1, closing: b"\n]\n" };
+        }
+        let mut opening = Vec::new();
+        if let Some(delimiter) = delimiter(format) {
+            for (at, field) in schema.fields().iter().enumerate() {
+                Quote::IfNeeded.print(field.name().as_bytes(), Syntax::Csv { delimiter, padded: false }, &mut opening);
+                opening.push(if at + 1 < schema.fields().len() { delimiter } else { b'\n' });
+            }
+        }
+        Self { opening, first_row_skip: 0, closing: b"" }
+    }
+}
