@@ -7,11 +7,16 @@ use arrow_schema::DataType;
 use permafrost_model::{Level, Result};
 use rayon::prelude::*;
 
-use super::arrays::{Flat, read_column};
+use super::arrays::Flat;
 use super::encoding::Encoding;
 use super::error::CodecError;
 use super::limits::Budget;
-use super::wire::Reader;
+use super::plan::{self, Plan};
+use super::schedule::decode;
+
+/// A chunk of at most this many numbers and bytes of text takes only milliseconds at `max`, and stored tables would
+/// be much of its size, so `default` treats it as `max` does.
+const TINY_CHUNK: usize = 1 << 15;
 
 /// One encoded column of a chunk.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,31 +46,39 @@ pub fn encode_columns(columns: &[ArrayRef], level: Level) -> Result<Vec<Block>> 
         return Err(CodecError::Misuse("the columns of a chunk differ in length").into());
     }
     let budget = Budget::default();
-    let encode = |column| {
+    let flats = columns.par_iter().map(|column| Flat::of_column(column, level, &budget));
+    let mut flats = flats.collect::<Result<Vec<_>, _>>()?;
+    if level == Level::Default && flats.iter().map(Flat::weight).sum::<usize>() <= TINY_CHUNK {
+        flats.iter_mut().for_each(|flat| flat.level = Level::Max);
+    }
+    let panel = plan::panel_width(columns.len(), columns.first().map_or(0, |column| column.len()));
+    let panels = flats.par_chunks(panel).enumerate().map(|(index, flats)| encode_panel(flats, index * panel));
+    Ok(panels.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+/// Encodes neighbouring columns that may lean on each other, of which the first is column `first` of the chunk.
+fn encode_panel(flats: &[Flat], first: usize) -> Result<Vec<Block>> {
+    let (mut columns, mut plans) = (Vec::new(), vec![Plan::default(); flats.len()]);
+    if flats.len() > 1 && flats[0].level != Level::Fast {
+        columns = flats.par_iter().map(Flat::as_parent).collect();
+        plans = plan::make(flats, &columns);
+    }
+    let encode = |(flat, plan): (&Flat, Plan)| {
+        let (parents, plan) = plan.into_local();
         let mut bytes = Vec::new();
-        Flat::of_column(column, &budget)?.write(level, &mut bytes)?;
-        Ok(Block { bytes, parents: Vec::new(), summary: "plain".into() })
+        flat.write(&plan, &parents.iter().map(|&parent| &columns[parent]).collect::<Vec<_>>(), &mut bytes)?;
+        let summary = plan.summary().unwrap_or_else(|| flat.summary().into());
+        Ok(Block { bytes, parents: parents.into_iter().map(|parent| first + parent).collect(), summary })
     };
-    columns.par_iter().map(encode).collect()
+    flats.par_iter().zip(plans).with_max_len(1).map(encode).collect()
 }
 
 /// Decodes, in parallel, every column that is given. The ancestors of each must be among them.
 pub fn decode_columns(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<Vec<Option<ArrayRef>>> {
-    Ok(decode(columns, rows)?.into_iter().map(|column| Some(column?.0)).collect())
+    Ok(decode(columns, rows)?.into_iter().map(|column| Some(column?.0.array)).collect())
 }
 
 /// Decodes the columns to find which encodings their blocks use.
 pub fn encodings_used(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<BTreeSet<Encoding>> {
     Ok(decode(columns, rows)?.into_iter().flatten().flat_map(|column| column.1).collect())
-}
-
-type Decoded = (ArrayRef, Vec<Encoding>);
-
-fn decode(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<Vec<Option<Decoded>>> {
-    let budget = Budget::default();
-    let decode = |column: StoredColumn| {
-        let mut reader = Reader::new(column.bytes, &budget);
-        Ok((read_column(&mut reader, column.data_type, rows)?, reader.finish()?))
-    };
-    columns.par_iter().map(|column| column.map(decode).transpose()).collect()
 }

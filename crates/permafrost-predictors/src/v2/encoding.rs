@@ -29,12 +29,54 @@ encodings! {
     Constant = 0,
     /// Numbers: a fixed number of bits each.
     Packed = 1,
+    /// Numbers: entropy-coded with stored tables, one for each context.
+    Symbols = 2,
     /// Numbers: the pco library's format.
     Pco = 3,
+    /// Numbers: context mixing.
+    Mixed = 4,
+    /// Numbers: a stream of bytes for each byte of their width.
+    Planes = 5,
+    /// Numbers: runs of one value.
+    Runs = 6,
+    /// Numbers: differences between neighbours.
+    Delta = 7,
+    /// Numbers: multiples of one unit.
+    Scaled = 8,
+    /// Numbers: positions in a list of the distinct ones.
+    Ranked = 9,
+    /// Numbers: codes that count up as they first appear.
+    Novel = 10,
+    /// Numbers: what is left after a formula over parents.
+    Formula = 11,
+    /// Numbers: quotients and remainders by a parent.
+    Ratio = 12,
+    /// Numbers: differences within groups of rows.
+    Steps = 13,
+    /// Numbers: positions among the latest values of a group of rows.
+    Recent = 14,
+    /// Floats: their bits.
+    FloatBits = 24,
+    /// Floats: short decimals, with corrections.
+    FloatDecimals = 25,
     /// Text: each cell's length, then all their bytes.
     Lengths = 32,
+    /// Text: cells that end with a byte that none holds.
+    Terminated = 33,
+    /// Text: positions in a list of the distinct cells.
+    Dictionary = 34,
+    /// Text: numbers printed between fixed pieces.
+    Template = 35,
+    /// Text: what each cell adds to the start of the one before.
+    Prefixed = 36,
+    /// Text: cells in which a marker stands for a parent's cell.
+    Echo = 37,
     /// Bytes: as they are.
     Stored = 48,
     /// Bytes: a Zstandard frame.
     Zstd = 49,
+    /// Bytes: the Burrows-Wheeler transform.
+    Sorted = 50,
+    /// Bytes: context mixing.
+    Modelled = 51,
 }

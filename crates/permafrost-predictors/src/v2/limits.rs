@@ -14,7 +14,10 @@ pub const MAX_TEXT_BYTES: usize = i32::MAX as usize;
 pub const MAX_NESTING: usize = 128;
 
 /// The deepest nesting of encodings within one stream. Each level may hold a stream's worth of memory.
-pub(crate) const MAX_ENCODING_DEPTH: usize = 12;
+pub(crate) const MAX_ENCODING_DEPTH: usize = 16;
+
+/// The most parents that a block may have.
+pub(crate) const MAX_PARENTS: usize = 32;
 
 /// What one call has left of its allowance. It is shared among the call's threads.
 pub(crate) struct Budget {

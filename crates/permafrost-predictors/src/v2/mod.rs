@@ -1,7 +1,8 @@
 //! Format 2: Arrow columns to column blocks and back. `docs/encodings.md` describes the bytes.
 //!
 //! An array is taken apart into streams of numbers and of text (`arrays`), and each stream gets a tree of encodings
-//! (`numbers`, `text`, `bytes`).
+//! (`numbers`, `text`, `bytes`). Above `fast`, a column may lean on others in its chunk (`plan`), and at `max` the
+//! leaves of the trees are context mixers (`mixing`).
 //!
 //! ```
 //! use std::sync::Arc;
@@ -21,10 +22,17 @@ mod arrays;
 mod bits;
 mod bytes;
 mod columns;
+mod encoder;
 mod encoding;
 mod error;
+mod estimate;
+mod groups;
 mod limits;
+mod mixing;
 mod numbers;
+mod plan;
+mod schedule;
+mod scope;
 mod streams;
 mod text;
 mod wire;

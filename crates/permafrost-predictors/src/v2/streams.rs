@@ -6,8 +6,10 @@ use permafrost_model::{Level, Result};
 
 use super::arrays::{Flat, read_values};
 use super::bytes;
+use super::encoder::Encoder;
 use super::error::CodecError;
 use super::limits::Budget;
+use super::scope::Scope;
 use super::wire::{Put, Reader};
 
 const STREAM_TYPES: [DataType; 2] = [DataType::UInt32, DataType::Binary];
@@ -20,7 +22,7 @@ pub fn encode_streams(streams: &[ArrayRef], level: Level) -> Result<Vec<u8>> {
         let kind = STREAM_TYPES.iter().position(|kind| kind == stream.data_type() && stream.null_count() == 0);
         let kind = kind.ok_or(CodecError::Misuse("a stream must be UInt32 or Binary, without nulls"))?;
         out.put_size(stream.len() * 2 + kind);
-        Flat::of_values(stream, &budget)?.write(level, &mut out)?;
+        Flat::of_values(stream, level, &budget)?.write_alone(&mut out)?;
     }
     Ok(out)
 }
@@ -43,7 +45,7 @@ pub fn pack_bytes(bytes: &[u8], level: Level) -> Result<Vec<u8>> {
     Budget::default().spend_text(bytes.len())?;
     let mut out = Vec::new();
     out.put_size(bytes.len());
-    bytes::write(bytes, level, &mut out)?;
+    bytes::write(bytes, &Encoder::new(level), &mut out)?;
     Ok(out)
 }
 
@@ -53,7 +55,7 @@ pub fn unpack_bytes(packed: &[u8], limit: usize) -> Result<Vec<u8>> {
     let mut reader = Reader::new(packed, &budget);
     let length = reader.size(usize::MAX)?;
     budget.spend_text(length)?;
-    let bytes = bytes::read(&mut reader, length)?;
+    let bytes = bytes::read(&mut reader, length, &Scope::default())?;
     reader.finish()?;
     Ok(bytes)
 }

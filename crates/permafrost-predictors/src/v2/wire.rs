@@ -1,5 +1,7 @@
 //! Varints, ids and bit fields: the small pieces that blocks are made of.
 
+use rayon::prelude::*;
+
 use super::encoding::Encoding;
 use super::error::{CodecError, Result, ensure};
 use super::limits::{Budget, MAX_ENCODING_DEPTH};
@@ -114,6 +116,22 @@ impl<'a> Reader<'a> {
         let value = read(self, encoding);
         self.depth -= 1;
         value
+    }
+
+    /// Reads `parts`, each from its own bytes and on any thread.
+    pub fn in_parallel<P: Send, T: Send>(
+        &mut self,
+        parts: Vec<(P, &'a [u8])>,
+        read: impl Fn(P, &mut Self) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let read_part = |(part, rest)| {
+            let mut reader = Self { rest, ..*self };
+            let value = read(part, &mut reader)?;
+            ensure(reader.rest.is_empty(), "bytes follow a segment's end").map(|()| (value, reader.seen))
+        };
+        let parts = parts.into_par_iter().map(read_part).collect::<Result<Vec<_>>>()?;
+        self.seen = parts.iter().fold(self.seen, |seen, part| seen | part.1);
+        Ok(parts.into_iter().map(|part| part.0).collect())
     }
 
     /// Checks that nothing is left, and tells which encodings were met.

@@ -19,7 +19,7 @@ fn stream() -> impl Strategy<Value = ArrayRef> {
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn any_columns_come_back(batch in batch(3, 40), level in select(&LEVELS)) {

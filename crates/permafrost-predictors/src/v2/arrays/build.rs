@@ -3,25 +3,34 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, NullArray};
-use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
 use super::flatten::has_validity;
-use super::{fixed, nested, strings};
+use super::{fixed, floats, nested, strings};
 use crate::v2::error::{CodecError, Result, ensure};
 use crate::v2::limits::MAX_NESTING;
 use crate::v2::numbers::{self, Numbers};
+use crate::v2::scope::{Parent, Scope};
 use crate::v2::text::{self, Cells};
 use crate::v2::wire::Reader;
 
-pub(crate) fn read_column(reader: &mut Reader, data_type: &DataType, rows: usize) -> Result<ArrayRef> {
-    Builder { reader, depth: 0 }.array(data_type, rows)
+pub(crate) fn read_column(
+    reader: &mut Reader,
+    data_type: &DataType,
+    rows: usize,
+    parents: &[&Parent],
+) -> Result<Parent> {
+    reader.budget.spend_items(rows)?;
+    let mut builder = Builder::new(reader);
+    let array = builder.array_in(Scope::new(parents), data_type, rows)?;
+    Ok(Parent::new(array, builder.lead))
 }
 
 /// The inverse of `Flat::of_values`.
 pub(crate) fn read_values(reader: &mut Reader, data_type: &DataType, len: usize) -> Result<ArrayRef> {
     reader.budget.spend_items(len)?;
-    Builder { reader, depth: 0 }.values(data_type, Slots { len, nulls: None })
+    Builder::new(reader).values(data_type, Slots { len, nulls: None })
 }
 
 /// The items of an array that is being built.
@@ -51,29 +60,62 @@ impl Slots {
 pub(super) struct Builder<'a, 'b> {
     pub reader: &'a mut Reader<'b>,
     depth: usize,
+    /// The scope of the current array's slots, and of those that are not null.
+    slots_scope: Scope<'a>,
+    scope: Scope<'a>,
+    lead: Option<Numbers>,
 }
 
-impl Builder<'_, '_> {
+impl<'a, 'b> Builder<'a, 'b> {
+    fn new(reader: &'a mut Reader<'b>) -> Self {
+        Self { reader, depth: 0, slots_scope: Scope::default(), scope: Scope::default(), lead: None }
+    }
+
     /// A number for each slot: the stream's for those that are not null, and zero for the others.
     pub fn numbers(&mut self, slots: &Slots) -> Result<Numbers> {
-        Ok(slots.spread(numbers::read(self.reader, slots.valid())?.into()))
+        let numbers = slots.spread(numbers::read(self.reader, slots.valid(), &self.scope)?.into());
+        if self.depth == 1 {
+            self.lead.get_or_insert_with(|| numbers.clone());
+        }
+        Ok(numbers)
     }
 
     /// A cell for each slot that is not null.
     pub fn text(&mut self, slots: &Slots) -> Result<Cells> {
-        text::read(self.reader, slots.valid())
+        let (cells, lead) = text::read_with_lead(self.reader, slots.valid(), &self.scope)?;
+        if self.depth == 1 {
+            self.lead = lead.map(|lead| slots.spread(lead.into()));
+        }
+        Ok(cells)
     }
 
+    /// The items of the current array's lists, which belong to their lists' rows.
+    pub fn items<O: ArrowNativeType>(&mut self, data_type: &DataType, offsets: &OffsetBuffer<O>) -> Result<ArrayRef> {
+        let len = offsets[offsets.len() - 1].as_usize();
+        self.reader.budget.spend_items(len)?;
+        let owners = || offsets.lengths().enumerate().flat_map(|(slot, length)| std::iter::repeat_n(slot, length));
+        self.array_in(self.slots_scope.select(owners), data_type, len)
+    }
+
+    /// A child whose items belong to no rows.
     pub fn array(&mut self, data_type: &DataType, len: usize) -> Result<ArrayRef> {
+        self.reader.budget.spend_items(len)?;
+        self.array_in(Scope::default(), data_type, len)
+    }
+
+    fn array_in(&mut self, scope: Scope<'a>, data_type: &DataType, len: usize) -> Result<ArrayRef> {
         if self.depth == MAX_NESTING {
             return Err(CodecError::TooDeep(MAX_NESTING));
         }
-        self.reader.budget.spend_items(len)?;
-        self.depth += 1;
         let mut slots = Slots { len, nulls: None };
+        self.scope = scope.clone();
         if has_validity(data_type) && self.reader.size(1)? == 1 {
-            slots.nulls = Some(NullBuffer::new(bitmap_of(&self.numbers(&slots)?)?));
+            let nulls = NullBuffer::new(bitmap_of(&numbers::read(self.reader, len, &scope)?)?);
+            self.scope = scope.select(|| nulls.valid_indices());
+            slots.nulls = Some(nulls);
         }
+        self.slots_scope = scope;
+        self.depth += 1;
         let array = self.values(data_type, slots);
         self.depth -= 1;
         array
@@ -96,6 +138,7 @@ impl Builder<'_, '_> {
             Union(fields, mode) => nested::build_union(self, fields, *mode, slots),
             Dictionary(key, value) => nested::build_dictionary(self, key, value, slots),
             RunEndEncoded(ends, value) => nested::build_runs(self, ends, value, slots),
+            Float32 | Float64 => floats::build(self, data_type, slots),
             _ => fixed::build(self, data_type, slots),
         }
     }

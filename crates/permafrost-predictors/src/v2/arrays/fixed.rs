@@ -9,7 +9,7 @@ use arrow_data::ArrayData;
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 
 use super::build::{Builder, Slots, bitmap_of};
-use super::flatten::Flat;
+use super::parts::Flat;
 use super::selection::Selection;
 use crate::v2::error::{CodecError, Result, ensure};
 use crate::v2::numbers::Numbers;

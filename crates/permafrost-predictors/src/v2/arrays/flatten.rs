@@ -1,69 +1,16 @@
 //! Takes an array apart into the streams of its block.
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use permafrost_model::Level;
 
+use super::parts::Flat;
 use super::selection::Selection;
-use super::{fixed, nested, strings};
+use super::{fixed, floats, nested, strings};
 use crate::v2::error::{CodecError, Result};
-use crate::v2::limits::{Budget, MAX_NESTING};
-use crate::v2::numbers::{self, Numbers};
-use crate::v2::text::{self, Cells};
-use crate::v2::wire::Put;
+use crate::v2::limits::MAX_NESTING;
 
-/// A block whose streams are not yet encoded.
-pub(crate) struct Flat<'a> {
-    parts: Vec<Part>,
-    pub(super) budget: &'a Budget,
-    depth: usize,
-}
-
-enum Part {
-    Size(usize),
-    Numbers(Numbers),
-    Text(Cells),
-}
-
-impl<'a> Flat<'a> {
-    pub fn of_column(array: &ArrayRef, budget: &'a Budget) -> Result<Self> {
-        let mut flat = Self { parts: Vec::new(), budget, depth: 0 };
-        flat.array(array, &Selection::all(array.len()))?;
-        Ok(flat)
-    }
-
-    /// An array without nulls, of which the block says nothing.
-    pub fn of_values(array: &ArrayRef, budget: &'a Budget) -> Result<Self> {
-        let (mut flat, all) = (Self { parts: Vec::new(), budget, depth: 0 }, Selection::all(array.len()));
-        budget.spend_items(all.len())?;
-        flat.values(array, &all, &all)?;
-        Ok(flat)
-    }
-
-    pub fn write(&self, level: Level, out: &mut Vec<u8>) -> Result<()> {
-        for part in &self.parts {
-            match part {
-                Part::Size(size) => out.put_size(*size),
-                Part::Numbers(values) => numbers::write(values, level, out)?,
-                Part::Text(cells) => text::write(cells, level, out)?,
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn size(&mut self, size: usize) {
-        self.parts.push(Part::Size(size));
-    }
-
-    pub(super) fn numbers(&mut self, values: impl Into<Numbers>) {
-        self.parts.push(Part::Numbers(values.into()));
-    }
-
-    pub(super) fn text(&mut self, cells: Cells) {
-        self.parts.push(Part::Text(cells));
-    }
-
+impl Flat<'_> {
     pub(super) fn array(&mut self, array: &dyn Array, selected: &Selection) -> Result<()> {
         if self.depth == MAX_NESTING {
             return Err(CodecError::TooDeep(MAX_NESTING));
@@ -85,11 +32,11 @@ impl<'a> Flat<'a> {
         let split = split.filter(|(valid, _)| valid.len() < selected.len());
         self.size(split.is_some().into());
         let (valid, flags) = split?;
-        self.numbers(flags);
+        self.flags(flags);
         Some(valid)
     }
 
-    fn values(&mut self, array: &dyn Array, selected: &Selection, valid: &Selection) -> Result<()> {
+    pub(super) fn values(&mut self, array: &dyn Array, selected: &Selection, valid: &Selection) -> Result<()> {
         use DataType::*;
         match array.data_type() {
             Null => Ok(()),
@@ -110,6 +57,7 @@ impl<'a> Flat<'a> {
             Union(..) => nested::flatten_union(self, array.as_union(), selected),
             Dictionary(..) => nested::flatten_dictionary(self, array.as_any_dictionary(), valid),
             RunEndEncoded(..) => nested::flatten_runs(self, array, selected),
+            Float32 | Float64 => floats::flatten(self, array, valid),
             _ => fixed::flatten(self, array, valid),
         }
     }

@@ -13,9 +13,10 @@ use arrow_schema::{DataType, FieldRef, Fields, UnionFields, UnionMode};
 
 use super::build::{Builder, Slots};
 use super::fixed::{self, narrow};
-use super::flatten::Flat;
+use super::parts::Flat;
 use super::selection::Selection;
 use crate::v2::error::{CodecError, Result, ensure};
+use crate::v2::numbers::read_detached;
 use crate::v2::text::offsets_of;
 
 pub(super) fn flatten_list<O: ArrowNativeType>(
@@ -35,7 +36,7 @@ fn build_items<O: OffsetSizeTrait>(
     slots: &Slots,
 ) -> Result<(OffsetBuffer<O>, ArrayRef)> {
     let offsets = offsets_of::<O>(&builder.numbers(slots)?)?;
-    let items = builder.array(item.data_type(), offsets[slots.len].as_usize())?;
+    let items = builder.items(item.data_type(), &offsets)?;
     Ok((offsets, items))
 }
 
@@ -172,7 +173,7 @@ pub(super) fn flatten_runs(flat: &mut Flat, array: &dyn Array, selected: &Select
         }
     }
     flat.size(lengths.len());
-    flat.numbers(lengths);
+    flat.detached_numbers(lengths);
     flat.array(&values, &runs)
 }
 
@@ -182,7 +183,7 @@ pub(super) fn build_runs(builder: &mut Builder, end: &FieldRef, value: &FieldRef
         return Err(CodecError::InvalidType(data_type));
     }
     let runs = Slots { len: builder.reader.size(slots.len)?, nulls: None };
-    let offsets = offsets_of::<i64>(&builder.numbers(&runs)?)?;
+    let offsets = offsets_of::<i64>(&read_detached(builder.reader, runs.len)?)?;
     ensure(offsets[runs.len] as usize == slots.len, "the runs do not cover the array")?;
     let ends = fixed::join(end.data_type(), &runs, || Ok(offsets.inner().slice(1, runs.len)))?;
     let children = vec![ends.to_data(), builder.array(value.data_type(), runs.len)?.to_data()];

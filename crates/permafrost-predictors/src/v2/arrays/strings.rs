@@ -12,7 +12,7 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
 
 use super::build::{Builder, Slots};
-use super::flatten::Flat;
+use super::parts::Flat;
 use super::selection::Selection;
 use crate::v2::error::{CodecError, Result, ensure};
 use crate::v2::text::{Cells, offsets_of};
@@ -56,8 +56,19 @@ fn share<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>, valid: &Se
 
 pub(crate) type CellGetter<'a> = Box<dyn Fn(usize) -> &'a [u8] + Send + Sync + 'a>;
 
+/// Gives each row's cell of a column of text, or of a dictionary of text. A null is empty.
+pub(crate) fn text_of_rows(array: &dyn Array) -> Option<CellGetter<'_>> {
+    let Some(dictionary) = array.as_any_dictionary_opt() else {
+        let (cell, nulls) = (cell_getter(array)?, array.nulls());
+        return Some(Box::new(move |row| if nulls.is_some_and(|nulls| nulls.is_null(row)) { &[] } else { cell(row) }));
+    };
+    let cell = text_of_rows(dictionary.values())?;
+    let keys = if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
+    Some(Box::new(move |row| if array.is_null(row) { &[] } else { cell(keys[row]) }))
+}
+
 /// Gives the bytes at a position of any string or binary array.
-pub(crate) fn cell_getter(array: &dyn Array) -> Option<CellGetter<'_>> {
+fn cell_getter(array: &dyn Array) -> Option<CellGetter<'_>> {
     macro_rules! getter {
         ($array:expr) => {{
             let array = $array;

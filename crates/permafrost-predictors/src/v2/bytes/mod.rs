@@ -1,28 +1,63 @@
 //! Streams of bytes.
 
+mod modelled;
+mod segments;
+mod sorted;
+
 use permafrost_model::Level;
 
+use super::encoder::{Encoder, Shortest};
 use super::encoding::Encoding;
 use super::error::{CodecError, Result, ensure};
+use super::scope::Scope;
 use super::wire::{Put, Reader};
 
-pub(crate) fn write(bytes: &[u8], level: Level, out: &mut Vec<u8>) -> Result<()> {
-    if bytes.is_empty() {
-        return Ok(());
+/// How a stream divides into lines, one for each item of its scope.
+#[derive(Clone, Copy)]
+pub(crate) struct Lines {
+    pub terminator: u8,
+    /// A parent whose text the lines resemble.
+    pub echo: Option<usize>,
+}
+
+/// Writes a stream. It grows by at most one byte.
+pub(crate) fn write(bytes: &[u8], encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+    write_lines(bytes, Lines { terminator: b'\n', echo: None }, encoder, out)
+}
+
+pub(crate) fn write_lines(bytes: &[u8], lines: Lines, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+    /// Below this, zstd's strong levels are quick and may well win.
+    const SHORT: usize = 1 << 13;
+    let mut shortest = Shortest::default();
+    if bytes.len() >= 16 {
+        let effort = if encoder.level != Level::Fast && bytes.len() < SHORT { 9 } else { 1 };
+        shortest.offer(|out| write_zstd(bytes, effort, out))?;
     }
-    let frame = zstd::bulk::compress(bytes, if level == Level::Fast { 1 } else { 6 }).map_err(CodecError::library)?;
-    if frame.len() + 5 < bytes.len() {
-        out.put_encoding(Encoding::Zstd);
-        out.put_sized(&frame);
-    } else {
+    let is_noise = bytes.len() >= SHORT && shortest.len() > bytes.len() - bytes.len() / 64;
+    let is_trivial = shortest.len() < bytes.len() / 512;
+    match encoder.level {
+        _ if is_noise || is_trivial => {}
+        Level::Default if bytes.len() >= 256 => shortest.offer(|out| sorted::write(bytes, encoder, out))?,
+        Level::Max if bytes.len() >= 16 => shortest.offer(|out| modelled::write(bytes, lines, &encoder.scope, out))?,
+        _ => {}
+    }
+    if shortest.len() <= bytes.len() {
+        shortest.finish(out);
+    } else if !bytes.is_empty() {
         out.put_encoding(Encoding::Stored);
         out.extend_from_slice(bytes);
     }
     Ok(())
 }
 
+fn write_zstd(bytes: &[u8], effort: i32, out: &mut Vec<u8>) -> Result<()> {
+    out.put_encoding(Encoding::Zstd);
+    out.put_sized(&zstd::bulk::compress(bytes, effort).map_err(CodecError::library)?);
+    Ok(())
+}
+
 /// Reads `length` bytes. A stream of none has no bytes.
-pub(crate) fn read(reader: &mut Reader, length: usize) -> Result<Vec<u8>> {
+pub(crate) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<Vec<u8>> {
     if length == 0 {
         return Ok(Vec::new());
     }
@@ -32,6 +67,8 @@ pub(crate) fn read(reader: &mut Reader, length: usize) -> Result<Vec<u8>> {
             let bytes = zstd::bulk::decompress(reader.sized()?, length).unwrap_or_default();
             ensure(bytes.len() == length, "zstd refuses it").map(|()| bytes)
         }
+        Encoding::Sorted => sorted::read(reader, length),
+        Encoding::Modelled => modelled::read(reader, length, scope),
         _ => Err(CodecError::Malformed("bytes have an encoding of another kind")),
     })
 }

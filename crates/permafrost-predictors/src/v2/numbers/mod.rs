@@ -1,40 +1,65 @@
 //! Streams of 64-bit integers. All arithmetic on them wraps.
+//!
+//! Each encoding has a file with its `write` and its `read`. A transform hands the streams that it makes back to
+//! [`write`], which chooses among those that need no plan.
 
+pub(crate) mod buckets;
+mod choose;
+mod delta;
+pub(crate) mod formula;
+mod grouping;
+pub(crate) mod mixed;
+mod novel;
 mod packed;
 mod pco;
+mod planes;
+pub(crate) mod ranked;
+pub(crate) mod ratio;
+pub(crate) mod recent;
+pub(crate) mod runs;
+mod scaled;
+pub(crate) mod steps;
+pub(crate) mod symbols;
+mod tokens;
+mod weights;
 
 use arrow_buffer::ScalarBuffer;
-use permafrost_model::Level;
 
+pub(crate) use self::choose::write;
+pub(crate) use self::tokens::count as count_bytes;
 use super::encoding::Encoding;
 use super::error::{CodecError, Result};
-use super::wire::{Put, Reader};
+use super::scope::Scope;
+use super::wire::Reader;
 
 pub(crate) type Numbers = ScalarBuffer<i64>;
 
-pub(crate) fn write(values: &[i64], level: Level, out: &mut Vec<u8>) -> Result<()> {
-    let (Some(&min), Some(&max)) = (values.iter().min(), values.iter().max()) else { return Ok(()) };
-    if min == max {
-        out.put_encoding(Encoding::Constant);
-        out.put_signed(min);
-        return Ok(());
-    }
-    let (mut packed, mut coded) = (Vec::new(), Vec::new());
-    packed::write(values, min, max, &mut packed);
-    pco::write(values, level, &mut coded)?;
-    out.extend(if coded.len() < packed.len() { coded } else { packed });
-    Ok(())
-}
-
 /// Reads `count` numbers. A stream of none has no bytes.
-pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
+pub(crate) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Vec<i64>> {
     if count == 0 {
         return Ok(Vec::new());
     }
     reader.encoded(|reader, encoding| match encoding {
         Encoding::Constant => Ok(vec![reader.signed()?; count]),
         Encoding::Packed => packed::read(reader, count),
+        Encoding::Symbols => symbols::read(reader, count, scope),
         Encoding::Pco => pco::read(reader, count),
+        Encoding::Mixed => mixed::read(reader, count, scope),
+        Encoding::Planes => planes::read(reader, count),
+        Encoding::Runs => runs::read(reader, count),
+        Encoding::Delta => delta::read(reader, count, scope),
+        Encoding::Scaled => scaled::read(reader, count, scope),
+        Encoding::Ranked => ranked::read(reader, count, scope),
+        Encoding::Novel => novel::read(reader, count, scope),
+        Encoding::Formula => formula::read(reader, count, scope),
+        Encoding::Ratio => ratio::read(reader, count, scope),
+        Encoding::Steps => steps::read(reader, count, scope),
+        Encoding::Recent => recent::read(reader, count, scope),
         _ => Err(CodecError::Malformed("numbers have an encoding of another kind")),
     })
+}
+
+/// Reads numbers that belong to no rows.
+pub(crate) fn read_detached(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
+    read(reader, count, &Scope::default())
 }

@@ -21,6 +21,30 @@ impl Cells {
         self.offsets.len() - 1
     }
 
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.data[self.offsets[index] as usize..self.offsets[index + 1] as usize]
+    }
+
+    /// A few stretches of neighbouring cells, of about `bytes` bytes in all.
+    pub fn sample(&self, bytes: usize) -> Self {
+        const STRETCHES: usize = 4;
+        if self.bytes().len() + self.len() <= bytes || self.len() < STRETCHES {
+            return self.clone();
+        }
+        let share = self.len() / STRETCHES;
+        let stretch = |part: usize| {
+            let start = self.offsets[part * share] as usize;
+            let fits = move |&cell: &usize| self.offsets[cell] as usize - start + cell % share < bytes / STRETCHES;
+            (part * share..(part + 1) * share).take_while(fits)
+        };
+        (0..STRETCHES).flat_map(stretch).map(|cell| self.get(cell)).map(|cell| &cell[..cell.len().min(bytes)]).collect()
+    }
+
+    /// A byte that no cell holds; a line feed if that is one.
+    pub fn unused_byte(&self) -> Option<u8> {
+        [b'\n'].into_iter().chain(0..=u8::MAX).find(|&byte| memchr::memchr(byte, self.bytes()).is_none())
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         let data = self.data.as_slice();
         self.offsets.windows(2).map(move |ends| &data[ends[0] as usize..ends[1] as usize])
@@ -38,13 +62,40 @@ impl Cells {
 
 impl<'a> FromIterator<&'a [u8]> for Cells {
     fn from_iter<I: IntoIterator<Item = &'a [u8]>>(cells: I) -> Self {
-        let (mut offsets, mut data) = (vec![0], Vec::new());
+        let mut builder = CellsBuilder::with_capacity(0, 0);
         for cell in cells {
-            data.extend_from_slice(cell);
-            offsets.push(data.len() as i32);
+            builder.data.extend_from_slice(cell);
+            builder.end_cell();
         }
-        Self::new(OffsetBuffer::new(offsets.into()), data.into())
+        builder.finish()
     }
+}
+
+/// Cells in the making: append a cell's bytes to `data`, then end it.
+pub(crate) struct CellsBuilder {
+    pub data: Vec<u8>,
+    offsets: Vec<i32>,
+}
+
+impl CellsBuilder {
+    pub fn with_capacity(cells: usize, bytes: usize) -> Self {
+        let mut offsets = Vec::with_capacity(cells + 1);
+        offsets.push(0);
+        Self { data: Vec::with_capacity(bytes), offsets }
+    }
+
+    pub fn end_cell(&mut self) {
+        self.offsets.push(self.data.len() as i32);
+    }
+
+    pub fn finish(self) -> Cells {
+        Cells::new(OffsetBuffer::new(self.offsets.into()), self.data.into())
+    }
+}
+
+/// The length of what two cells start with alike.
+pub(crate) fn shared_prefix(one: &[u8], other: &[u8]) -> usize {
+    one.iter().zip(other).take_while(|(a, b)| a == b).count()
 }
 
 /// The running totals of decoded `lengths`, which must be sound.

@@ -1,0 +1,57 @@
+//! Context mixing over text, a bit at a time.
+
+mod contexts;
+mod history;
+mod matcher;
+mod predictor;
+
+use self::predictor::Predictor;
+use super::{Lines, segments};
+use crate::v2::encoding::Encoding;
+use crate::v2::error::{Result, ensure};
+use crate::v2::mixing::{BitDecoder, BitEncoder};
+use crate::v2::scope::Scope;
+use crate::v2::wire::{Put, Reader};
+
+/// Longer segments would overfill the model's table.
+const SEGMENT: usize = 12 << 20;
+
+/// Gives the parent's cell for each line of a stream.
+type Sources<'a> = dyn Fn(usize) -> &'a [u8] + Sync + 'a;
+
+fn sources<'a>(parent: usize, scope: &'a Scope) -> Result<Box<Sources<'a>>> {
+    let cell = scope.text(parent)?;
+    Ok(Box::new(move |line| scope.checked_row(line).map_or(&[], &cell)))
+}
+
+pub(super) fn write(bytes: &[u8], lines: Lines, scope: &Scope, out: &mut Vec<u8>) -> Result<()> {
+    out.put_encoding(Encoding::Modelled);
+    out.push(lines.terminator);
+    out.put_size(lines.echo.map_or(0, |parent| parent + 1));
+    let sources = lines.echo.map(|parent| sources(parent, scope)).transpose()?;
+    segments::write(bytes.len(), SEGMENT, out, |range, out| {
+        let line = memchr::memchr_iter(lines.terminator, &bytes[..range.start]).count();
+        let (bytes, mut coder) = (&bytes[range], BitEncoder::new());
+        let mut predictor = Predictor::new(bytes.len(), lines.terminator, sources.as_deref(), line);
+        for (position, &byte) in bytes.iter().enumerate() {
+            predictor.code(&bytes[..position], byte, &mut coder);
+        }
+        out.put_size(line);
+        out.put_sized(&coder.finish());
+        Ok(())
+    })
+}
+
+pub(super) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<Vec<u8>> {
+    let (terminator, echo) = (reader.byte()?, reader.size(scope.parents.len())?.checked_sub(1));
+    let sources = echo.map(|parent| sources(parent, scope)).transpose()?;
+    segments::read(reader, length, |bytes, reader| {
+        let mut predictor = Predictor::new(bytes.len(), terminator, sources.as_deref(), reader.size(length)?);
+        let mut coder = BitDecoder::new(reader.sized()?);
+        for position in 0..bytes.len() {
+            bytes[position] = predictor.code(&bytes[..position], 0, &mut coder);
+            ensure(!coder.is_overdrawn(), "it ends too soon")?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,104 @@
+//! Range asymmetric numeral systems over four lanes, each a quarter of the stream, so that a core overlaps their work.
+
+use std::hint::select_unpredictable;
+
+use crate::v2::error::{CodecError, Result, ensure};
+use crate::v2::numbers::tokens::MAX_TOKENS;
+use crate::v2::numbers::weights::frequencies;
+
+pub(super) const LANES: usize = 4;
+pub(super) const MIN_SCALE: u32 = 8;
+pub(super) const MAX_SCALE: u32 = 14;
+const FLOOR: u32 = 1 << 16;
+
+/// A token's share of the slots.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    start: u16,
+    size: u16,
+}
+
+/// The shares of each token in each context, out of 2 to the power `scale`.
+pub(super) struct Tables {
+    shares: Vec<[Share; MAX_TOKENS]>,
+    scale: u32,
+}
+
+impl Tables {
+    pub fn new(roots: &[u32], tokens: usize, scale: u32) -> Self {
+        let shares_of = |roots| {
+            let (mut shares, mut start) = ([Share::default(); MAX_TOKENS], 0);
+            for (share, size) in shares.iter_mut().zip(frequencies(roots, 1 << scale)) {
+                *share = Share { start, size: size as u16 };
+                start += size as u16;
+            }
+            shares
+        };
+        Self { shares: roots.chunks(tokens).map(shares_of).collect(), scale }
+    }
+
+    pub fn encode(&self, tokens: &[u8], context_of: impl Fn(usize) -> usize) -> Vec<u8> {
+        let (mut states, quarter, scale) = ([FLOOR; LANES], tokens.len() / LANES, self.scale);
+        let (mut words, mut first) = (vec![[0; 2]; tokens.len() + 1], tokens.len());
+        let mut put = |state: &mut u32, item: usize| {
+            let share = self.shares[context_of(item)][usize::from(tokens[item])];
+            let size = u32::from(share.size);
+            let is_full = *state >> (32 - scale) >= size;
+            words[first] = (*state as u16).to_le_bytes();
+            first -= usize::from(is_full);
+            let kept = select_unpredictable(is_full, *state >> 16, *state);
+            *state = ((kept / size) << scale) + kept % size + u32::from(share.start);
+        };
+        (quarter * LANES..tokens.len()).rev().for_each(|item| put(&mut states[LANES - 1], item));
+        for step in (0..quarter).rev() {
+            for lane in (0..LANES).rev() {
+                put(&mut states[lane], lane * quarter + step);
+            }
+        }
+        [states.map(u32::to_le_bytes).as_flattened(), words[first + 1..].as_flattened()].concat()
+    }
+
+    /// Replaces each of `items` with its token. `context_of` sees the item as it was, and its lane's `memory`.
+    pub fn decode(
+        &self,
+        bytes: &[u8],
+        items: &mut [u8],
+        context_of: impl Fn(u8, u8) -> usize,
+        remember: impl Fn(u8, u8) -> u8,
+    ) -> Result<()> {
+        let (head, words) =
+            bytes.split_first_chunk::<{ 4 * LANES }>().ok_or(CodecError::Malformed("it ends too soon"))?;
+        let mut lanes: [_; LANES] = std::array::from_fn(|lane| (u32::from_le_bytes(head.as_chunks().0[lane]), 0));
+        let (words, slots, scale, mut used) = (words.as_chunks::<2>().0, self.slots(), self.scale, 0);
+        let mut get = |(state, memory): &mut (u32, u8), item: &mut u8| {
+            let (context, slot) = (context_of(*item, *memory), *state & ((1 << scale) - 1));
+            let token = slots[(context << scale) + slot as usize];
+            let share = self.shares[context][usize::from(token)];
+            let kept = u32::from(share.size) * (*state >> scale) + (slot - u32::from(share.start));
+            let word = words.get(used).map_or(0, |&word| u16::from_le_bytes(word));
+            *state = select_unpredictable(kept < FLOOR, kept << 16 | u32::from(word), kept);
+            used += usize::from(kept < FLOOR);
+            (*item, *memory) = (token, remember(*memory, token));
+        };
+        let quarter = items.len() / LANES;
+        let (front, back) = items.split_at_mut(2 * quarter);
+        let ((first, second), (third, fourth)) = (front.split_at_mut(quarter), back.split_at_mut(quarter));
+        for ((a, b), (c, d)) in first.iter_mut().zip(second).zip(third.iter_mut().zip(&mut *fourth)) {
+            get(&mut lanes[0], a);
+            get(&mut lanes[1], b);
+            get(&mut lanes[2], c);
+            get(&mut lanes[3], d);
+        }
+        fourth[quarter..].iter_mut().for_each(|item| get(&mut lanes[3], item));
+        ensure(used == words.len() && lanes.iter().all(|lane| lane.0 == FLOOR), "the symbols do not end as they must")
+    }
+
+    /// The token that owns each slot of each context.
+    fn slots(&self) -> Vec<u8> {
+        let mut slots = Vec::with_capacity(self.shares.len() << self.scale);
+        for (token, share) in self.shares.iter().flat_map(|shares| (0..=u8::MAX).zip(shares)) {
+            slots.resize(slots.len() + usize::from(share.size), token);
+        }
+        slots
+    }
+}

@@ -1,0 +1,48 @@
+//! Which column depends on which. Sets of columns are bit masks.
+
+/// The longest chain of parents that plans may make. It bounds both a query's extra work and a decoder's waiting.
+const MAX_DEPTH: usize = 5;
+
+pub(super) struct Graph {
+    parents: Vec<u64>,
+    pub max_depth: usize,
+}
+
+/// The members of a set.
+pub(super) fn members(set: u64) -> impl Iterator<Item = usize> + Clone {
+    (0..64 - set.leading_zeros() as usize).filter(move |column| set >> column & 1 == 1)
+}
+
+impl Graph {
+    pub fn new(columns: usize) -> Self {
+        Self { parents: vec![0; columns], max_depth: MAX_DEPTH }
+    }
+
+    /// The columns that `column` could take as parents.
+    pub fn allowed(&self, column: usize) -> u64 {
+        let (mut generation, mut descendants, mut height) = (1 << column, 0, 0);
+        while generation != 0 {
+            (descendants, generation, height) = (descendants | generation, self.children_of(generation), height + 1);
+        }
+        let all = u64::MAX >> (64 - self.parents.len());
+        let too_deep = (height..=self.max_depth).fold(all, |generation, _| self.children_of(generation));
+        all & !descendants & !too_deep
+    }
+
+    /// Gives `column` these parents instead of its own, if it may have them.
+    pub fn try_set(&mut self, column: usize, parents: u64) -> bool {
+        let is_allowed = parents & !self.allowed(column) == 0;
+        if is_allowed {
+            self.parents[column] = parents;
+        }
+        is_allowed
+    }
+
+    pub fn try_add(&mut self, column: usize, parent: usize) -> bool {
+        self.try_set(column, self.parents[column] | 1 << parent)
+    }
+
+    fn children_of(&self, set: u64) -> u64 {
+        self.parents.iter().rev().fold(0, |children, parents| children << 1 | u64::from(parents & set != 0))
+    }
+}

@@ -1,0 +1,132 @@
+//! What the planner knows of each column, at rows that are sampled once for the whole panel.
+
+use arrow_array::Array;
+use arrow_buffer::NullBuffer;
+use rayon::prelude::*;
+
+use super::fitting::Covariances;
+use crate::v2::arrays::{Flat, text_of_rows};
+use crate::v2::estimate::{log2, spread, unit_of};
+use crate::v2::groups::{Groups, bounds, ranks_in};
+use crate::v2::numbers::buckets::{Buckets, sorted_few};
+use crate::v2::scope::Parent;
+
+/// The earlier rows with the same value, the latest first, then `NO_ROW`s.
+pub(super) type Trail = [u32; 20];
+pub(super) const NO_ROW: u32 = u32::MAX;
+
+/// The buckets of a coarse signal.
+pub(super) const COARSE: usize = 5;
+
+pub(super) struct Panel<'a> {
+    pub rows: usize,
+    /// The sampled rows, none of them the first.
+    pub sample: Vec<usize>,
+    /// `None` for a column whose numbers do not vary.
+    profiles: Vec<Option<Profile<'a>>>,
+    pub covariances: Vec<Covariances>,
+}
+
+pub(super) struct Profile<'a> {
+    pub numbers: &'a [i64],
+    pub nulls: Option<&'a NullBuffer>,
+    pub groups: &'a Groups,
+    /// Whether arithmetic on the numbers means anything.
+    pub is_quantity: bool,
+    /// The rank of each group's value, if the values lie unevenly far apart.
+    pub ranks: Option<Vec<i64>>,
+    /// For each sampled row: its number, the bits that this takes in a list by frequency, and its trail.
+    pub sampled: Vec<i64>,
+    pub surprises: Vec<f32>,
+    pub trails: Vec<Trail>,
+    /// For each sampled row: the fine and the coarse bucket of its number, and the coarse one of its change.
+    pub signals: [Vec<u8>; 3],
+}
+
+impl<'a> Panel<'a> {
+    pub fn new(flats: &[Flat], columns: &'a [Parent]) -> Self {
+        let rows = columns[0].array.len();
+        let sample: Vec<usize> =
+            spread(rows - 1, (rows / 24).clamp(1024, 4096)).into_iter().map(|row| row + 1).collect();
+        let profile = |(flat, column): (&Flat, &'a Parent)| {
+            flat.lead().filter(|lead| lead.iter().any(|&value| value != lead[0])).map(|_| Profile::new(column, &sample))
+        };
+        let profiles = flats.par_iter().zip(columns).with_max_len(1).map(profile).collect();
+        let mut panel = Self { rows, sample, profiles, covariances: Vec::new() };
+        panel.covariances = Covariances::of(&panel);
+        panel
+    }
+
+    pub fn varying(&self) -> impl Iterator<Item = usize> {
+        (0..self.profiles.len()).filter(|&column| self.profiles[column].is_some())
+    }
+}
+
+impl<'a> std::ops::Index<usize> for Panel<'a> {
+    type Output = Profile<'a>;
+
+    fn index(&self, column: usize) -> &Profile<'a> {
+        self.profiles[column].as_ref().expect("only columns that vary are planned")
+    }
+}
+
+impl<'a> Profile<'a> {
+    fn new(column: &'a Parent, sample: &[usize]) -> Self {
+        let (numbers, groups, nulls) = (column.numbers(), column.groups(), column.array.nulls());
+        let (sizes, (min, max)) = (groups.sizes(), bounds(&groups.values));
+        let places = (max.abs_diff(min) / unit_of(&groups.values).max(1)) as f32 + 1.0;
+        let sparseness = log2(places / groups.len() as f32);
+        let valid = (numbers.len() - column.array.null_count()) as f32;
+        let surprise = |&row: &usize| {
+            let size = sizes[groups.ids[row] as usize] as f32;
+            log2(valid / size).max(0.0) + (sparseness + 2.5) / size
+        };
+        let sampled: Vec<i64> = sample.iter().map(|&row| numbers[row]).collect();
+        let changes: Vec<i64> = sample.iter().map(|&row| numbers[row].wrapping_sub(numbers[row - 1])).collect();
+        let is_text = text_of_rows(&column.array.slice(0, 0)).is_some();
+        Self {
+            numbers,
+            nulls: nulls.filter(|nulls| nulls.null_count() > 0),
+            groups,
+            is_quantity: !is_text,
+            ranks: (sparseness > 1.0 && groups.len() * 8 < numbers.len()).then(|| ranks_in(&groups.ascending())),
+            surprises: sample.iter().map(surprise).collect(),
+            trails: if groups.len() * 4 < numbers.len() * 3 { trails(groups, sample) } else { Vec::new() },
+            signals: [
+                bucketed(&sampled, sample.len() / 128 + 8),
+                bucketed(&sampled, COARSE),
+                bucketed(&changes, COARSE),
+            ],
+            sampled,
+        }
+    }
+
+    pub fn is_valid(&self, row: usize) -> bool {
+        self.nulls.is_none_or(|nulls| nulls.is_valid(row))
+    }
+
+    /// Whether its groups are large enough to be worth grouping by.
+    pub fn is_key(&self) -> bool {
+        !self.trails.is_empty()
+    }
+}
+
+pub(super) fn bucketed(sample: &[i64], count: usize) -> Vec<u8> {
+    let mut buckets = vec![0; sample.len()];
+    Buckets::even(&sorted_few(sample), count).refine(&mut buckets, sample);
+    buckets
+}
+
+fn trails(groups: &Groups, sample: &[usize]) -> Vec<Trail> {
+    let mut latest = vec![NO_ROW; groups.len()];
+    let earlier: Vec<u32> =
+        groups.ids.iter().zip(0..).map(|(&id, row)| std::mem::replace(&mut latest[id as usize], row)).collect();
+    let mut trails: Vec<Trail> = sample.iter().map(|&row| [earlier[row]; _]).collect();
+    // One step for all the trails at a time, so that their cache misses overlap.
+    for step in 1..size_of::<Trail>() / size_of::<u32>() {
+        for trail in &mut trails {
+            trail[step] = earlier.get(trail[step - 1] as usize).copied().unwrap_or(NO_ROW);
+        }
+    }
+    trails
+}

@@ -1,0 +1,64 @@
+//! Cells in which a marker stands for a parent's cell of the same row, as when an address repeats a name.
+
+use super::cells::{Cells, CellsBuilder};
+use crate::v2::encoder::Encoder;
+use crate::v2::encoding::Encoding;
+use crate::v2::error::Result;
+use crate::v2::scope::Scope;
+use crate::v2::wire::{Put, Reader};
+
+/// Where `cell` first holds `source`, unless that is too short to be worth a marker.
+pub(crate) fn find(cell: &[u8], source: &[u8]) -> Option<usize> {
+    match cell.len().checked_sub(source.len()).filter(|_| source.len() >= 3)? {
+        spare @ 0..32 => (0..=spare).find(|&start| cell[start] == source[0] && cell[start..].starts_with(source)),
+        _ => memchr::memmem::find(cell, source),
+    }
+}
+
+pub(super) fn write(cells: &Cells, parent: usize, marker: u8, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+    let (source_of, mut marked) = (encoder.scope.text(parent)?, CellsBuilder::with_capacity(cells.len(), 0));
+    for (item, cell) in cells.iter().enumerate() {
+        let source = source_of(encoder.scope.row(item));
+        match find(cell, source) {
+            Some(start) => {
+                marked.data.extend_from_slice(&cell[..start]);
+                marked.data.push(marker);
+                marked.data.extend_from_slice(&cell[start + source.len()..]);
+            }
+            None => marked.data.extend_from_slice(cell),
+        }
+        marked.end_cell();
+    }
+    out.put_encoding(Encoding::Echo);
+    out.put_size(parent);
+    out.push(marker);
+    super::write(&marked.finish(), None, &encoder.detached(), out)
+}
+
+pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Cells> {
+    let (source_of, marker) = (scope.text(scope.read_parent(reader)?)?, reader.byte()?);
+    let marked = super::read_detached(reader, count)?;
+    // The first marker of each cell that has one: the cell, and the marker's place in it.
+    let (mut echoes, mut item, mut length) = (Vec::<(usize, usize)>::new(), 0, marked.bytes().len());
+    for at in memchr::memchr_iter(marker, marked.bytes()) {
+        while marked.offsets[item + 1] as usize <= at {
+            item += 1;
+        }
+        if echoes.last().is_none_or(|echo| echo.0 != item) {
+            echoes.push((item, at - marked.offsets[item] as usize));
+            length = (length - 1).saturating_add(source_of(scope.row(item)).len());
+        }
+    }
+    reader.budget.spend_text(length)?;
+    let (mut cells, mut echoes) = (CellsBuilder::with_capacity(count, length), echoes.into_iter().peekable());
+    for (item, mut cell) in marked.iter().enumerate() {
+        if let Some((_, at)) = echoes.next_if(|echo| echo.0 == item) {
+            cells.data.extend_from_slice(&cell[..at]);
+            cells.data.extend_from_slice(source_of(scope.row(item)));
+            cell = &cell[at + 1..];
+        }
+        cells.data.extend_from_slice(cell);
+        cells.end_cell();
+    }
+    Ok(cells.finish())
+}
