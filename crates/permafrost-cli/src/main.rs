@@ -1,3 +1,72 @@
-//! The `permafrost` command.
+//! The `permafrost` command: flags and printing. The work is in the `permafrost` crate.
 
-fn main() {}
+mod commands;
+mod error;
+mod flags;
+mod terminal;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser};
+use permafrost::{ErrorKind, Resources, Result};
+use tracing::Level;
+
+use crate::commands::Command;
+use crate::terminal::Terminal;
+
+/// Chunks allocate and free large buffers all the time, which the system's allocator hands back to the kernel.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The table archive that you can delete the originals for.
+#[derive(Parser)]
+#[command(name = "permafrost", version, after_help = "Example:\n  permafrost freeze sales.csv -o sales.permafrost")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "General")]
+    threads: Option<u16>,
+    /// Keep the chunks in flight within this size, such as 512M or 4G [default: 192M for each thread]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = flags::parse_size, help_heading = "General")]
+    memory: Option<u64>,
+    /// Log each step to standard error; twice for each chunk
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "General")]
+    verbose: u8,
+    /// Print no progress and no summary; notes and errors remain
+    #[arg(long, global = true, help_heading = "General")]
+    quiet: bool,
+}
+
+/// What every command works with.
+struct Context {
+    terminal: Terminal,
+    resources: Resources,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, threads, memory, verbose, quiet } = Arguments::parse();
+    if verbose > 0 {
+        let level = if verbose == 1 { Level::DEBUG } else { Level::TRACE };
+        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    }
+    let terminal = Terminal::new(quiet);
+    let context = Context { resources: Resources { memory, progress: terminal.progress() }, terminal };
+    let ends_quietly = command.may_lose_its_reader();
+    let outcome = start_threads(threads).and_then(|()| command.run(&context));
+    context.terminal.clear_progress();
+    match outcome {
+        Ok(code) => code,
+        Err(error) if error.kind() == ErrorKind::ClosedPipe && ends_quietly => ExitCode::SUCCESS,
+        Err(error) => {
+            context.terminal.error(&error);
+            ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+        }
+    }
+}
+
+fn start_threads(threads: Option<u16>) -> Result<()> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    pool.build_global().map_err(|error| permafrost::Error::new(ErrorKind::Io, error))
+}

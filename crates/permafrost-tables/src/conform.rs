@@ -3,7 +3,7 @@
 //! Where a conversion of the values is sure to agree with the text, that is used. Otherwise the cells are spelled out
 //! and read again, so that the result is the same as if the final type had been known from the start.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -11,6 +11,7 @@ use arrow_array::types::{Decimal64Type, Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, ListArray, StringArray, StructArray, new_null_array};
 use arrow_schema::{DataType, Field, SchemaRef};
 use permafrost_model::{Batch, Projection, Result, Scalar, Source, Statistics, keeps_order, locate_columns};
+use rayon::prelude::*;
 
 use crate::Text;
 use crate::cell::Syntax;
@@ -105,14 +106,27 @@ impl Conformer {
         })
     }
 
-    /// A column in the table's type, except that text may come as a dictionary with 32-bit keys.
-    pub fn column(&self, stored: &Stored<'_>, column: usize) -> Result<ArrayRef> {
+    /// Columns in the table's types, except that text may come as a dictionary with 32-bit keys.
+    pub fn columns(&self, stored: &Stored<'_>, columns: &[usize]) -> Result<Vec<ArrayRef>> {
+        let present: Vec<_> = columns.par_iter().map(|&column| self.column(stored, column)).collect::<Result<_>>()?;
+        // A sparse table may lack thousands of columns in a chunk, so those of one type share their nulls.
+        let (mut absent, rows) = (HashMap::new(), stored.batch.columns.num_rows());
+        let mut nulls = |data_type| absent.entry(data_type).or_insert_with(|| new_null_array(data_type, rows)).clone();
+        let types = columns.iter().map(|&column| self.table.field(column).data_type());
+        Ok(present
+            .into_iter()
+            .zip(types)
+            .map(|(values, data_type)| values.unwrap_or_else(|| nulls(data_type)))
+            .collect())
+    }
+
+    fn column(&self, stored: &Stored<'_>, column: usize) -> Result<Option<ArrayRef>> {
         let field = self.table.field(column);
         if self.must_fold(column) && stored.batch.spelling.is_some() {
-            return self.fold(stored.batch);
+            return self.fold(stored.batch).map(Some);
         }
         let Some(found) = self.find(stored, column)? else {
-            return Ok(new_null_array(field.data_type(), stored.batch.columns.num_rows()));
+            return Ok(None);
         };
         let values = found.convert(field)?.ok_or_else(|| TableError::Inconvertible {
             column: field.name().clone(),
@@ -122,9 +136,9 @@ impl Conformer {
         if self.quoted_empty_is_null && field.data_type() == &DataType::Utf8 {
             let text = unpack(&values, field)?;
             let is_empty = BooleanArray::from_unary(text.as_string::<i32>(), str::is_empty);
-            return Ok(arrow_select::nullif::nullif(&text, &is_empty).map_err(TableError::from)?);
+            return Ok(Some(arrow_select::nullif::nullif(&text, &is_empty).map_err(TableError::from)?));
         }
-        Ok(values)
+        Ok(Some(values))
     }
 
     /// A column's cells as their source spelled them, without quotes; `None` where there is no such spelling.
@@ -134,7 +148,10 @@ impl Conformer {
         else {
             return Ok(None);
         };
-        let Some((cells, syntax)) = found.spell()? else { return Ok(None) };
+        let Some((cells, syntax)) = found.spell()? else {
+            let text = found.values.as_string_opt::<i32>();
+            return Ok(text.map(|text| StringArray::from_iter_values(text.iter().map(Option::unwrap_or_default))));
+        };
         let mut text = Strings::default();
         for cell in cells.iter() {
             text.push(&unquote(cell, syntax).ok_or(BadSpelling)?.text);
@@ -165,7 +182,7 @@ impl Conformer {
     }
 }
 
-/// Turns the dictionary that [`Conformer::column`] may return into its field's type.
+/// Turns the dictionary that [`Conformer::columns`] may return into its field's type.
 pub fn unpack(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     if values.data_type() == field.data_type() {
         return Ok(values.clone());

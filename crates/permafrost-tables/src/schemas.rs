@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use arrow_schema::{DataType, Field, Schema};
 use permafrost_model::{locate_columns, widen};
 
+use crate::TextNotice;
 use crate::column::reading::{READING_KEY, is_json};
 use crate::error::TableError;
 
@@ -14,8 +15,19 @@ pub fn merge_schemas(earlier: &Schema, later: &Schema) -> Result<Schema, TableEr
 }
 
 /// The same, where `later` was [continued from](crate::TextTable::continue_from) `earlier` and so knows its values.
-pub fn continue_schema(earlier: &Schema, later: &Schema) -> Result<Schema, TableError> {
-    merge(earlier, later, grows_into)
+/// Its `notices` tell which row is to blame for a conflict.
+pub fn continue_schema(earlier: &Schema, later: &Schema, notices: &[TextNotice]) -> permafrost_model::Result<Schema> {
+    merge(earlier, later, grows_into).map_err(|error| {
+        let cause = notices.iter().find_map(|notice| match (notice, &error) {
+            (TextNotice::WidenedToText { column, source, row }, TableError::Conflict { column: blamed, .. })
+                if column == blamed =>
+            {
+                Some(format!("row {row} of {source}"))
+            }
+            _ => None,
+        });
+        cause.into_iter().fold(error.into(), permafrost_model::Error::at)
+    })
 }
 
 fn merge(earlier: &Schema, later: &Schema, holds: fn(&Field, &Field) -> bool) -> Result<Schema, TableError> {

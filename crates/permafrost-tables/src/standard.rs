@@ -195,7 +195,10 @@ pub(crate) fn print_all(rows: usize, print: impl Fn(usize, &mut Vec<u8>) -> Opti
 /// Each cell's standard text, without quotes; a null is empty.
 pub fn standard_text(array: &ArrayRef, field: &Field) -> Result<StringArray, TableError> {
     let printer = printer(array, field, Syntax::Bare)?;
-    let cells = print_all(array.len(), |row, out| Some(printer.print(row, out)));
+    let cells = print_all(array.len(), |row, out| {
+        printer.print(row, out);
+        Some(())
+    });
     cells.and_then(|cells| string_array(cells, None)).ok_or(TableError::TooMuchText)
 }
 

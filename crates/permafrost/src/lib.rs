@@ -1,1 +1,58 @@
 //! The table archive that you can delete the originals for.
+//!
+//! [`freeze`] stores tables, and [`append`] adds to them. An [`Archive`] gives them back: as the bytes that came in
+//! ([`thaw`]), or as Arrow batches that answer a [`Query`]. [`verify`] and [`repair`] keep an archive sound.
+//!
+//! ```
+//! use permafrost::{Archive, FreezeOptions, Keys, Place, Predicate, Query, ThawOptions, freeze, thaw};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let [source, frozen, copy] = ["cores.csv", "cores.permafrost", "copy.csv"].map(|name| folder.path().join(name));
+//! std::fs::write(&source, "site;depth\r\nEsker;12,50\r\nPingo;3,25\r\n")?;
+//! freeze(vec![Place::from(&source).into()], &Place::from(&frozen), &FreezeOptions::default())?;
+//!
+//! let archive = Archive::open(&Place::from(&frozen), &Keys::default())?;
+//! thaw(&archive, &Place::from(&copy), &ThawOptions::default())?;
+//! assert_eq!(std::fs::read(&copy)?, std::fs::read(&source)?);
+//!
+//! let deep = Query { filter: Some(Predicate::from_sql("depth > 10")?), ..Query::default() };
+//! let batches = archive.table(None)?.scan(&deep)?.batches().collect::<Result<Vec<_>, _>>()?;
+//! assert_eq!(batches[0].num_rows(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod compare;
+mod error;
+mod fingerprint;
+mod keys;
+mod names;
+mod notice;
+mod place;
+mod progress;
+mod read;
+mod recovery;
+mod resources;
+mod spool;
+mod verify;
+mod write;
+
+pub use error::OperationError;
+pub use keys::Keys;
+pub use notice::Notice;
+pub use permafrost_crypto::{Identity, Key, KeyProvider, Keyring, Password, Recipient};
+pub use permafrost_filter::Predicate;
+pub use permafrost_io::v1::{Codec, Predictor};
+pub use permafrost_io::v2::Rekey;
+pub use permafrost_model::{
+    ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Result, Source, Summary, Table,
+};
+pub use permafrost_store::{NewFile, Object, Overwrite, Sink};
+pub use permafrost_tables::typed::TypedRows;
+pub use permafrost_tables::{Format, TextNotice, TextOptions, TypeHint, standard_text};
+pub use place::Place;
+pub use progress::{Progress, Step};
+pub use read::{Archive, Query, Scan, TableReader, ThawOptions, ThawReport, thaw, thaw_into};
+pub use recovery::{Salvage, rekey, repair, salvage};
+pub use resources::Resources;
+pub use verify::{Held, Verdict, VerifyOptions, verify};
+pub use write::{AppendOptions, Container, FreezeOptions, FreezeReport, Input, ReadOptions, append, freeze};

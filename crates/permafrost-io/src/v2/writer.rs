@@ -21,16 +21,21 @@ pub struct Options {
     pub level: Level,
     /// The columns to give Bloom filters. Each must be in some table.
     pub indexes: Vec<String>,
-    /// The parity, from 0 to 100 percent of the data. 1 by default.
+    /// The parity, from 0 to 100 percent of the data.
     pub parity_percent: u8,
     /// Each entry gets a key slot. With none, the archive is not encrypted.
     pub keys: Keyring,
 }
 
+impl Options {
+    /// Enough for a flipped bit or a lost sector, and too little to notice.
+    pub const DEFAULT_PARITY_PERCENT: u8 = 1;
+}
+
 impl Default for Options {
     fn default() -> Self {
         let (labels, level, indexes, keys) = Default::default();
-        Self { labels, level, indexes, parity_percent: 1, keys }
+        Self { labels, level, indexes, parity_percent: Self::DEFAULT_PARITY_PERCENT, keys }
     }
 }
 

@@ -19,6 +19,7 @@ use crate::column::spelling::Streams;
 use crate::error::BadSpelling;
 use crate::limits::MAX_PRINTED_BYTES;
 
+#[expect(clippy::large_enum_variant, reason = "scalars are the common case, and printed in the innermost loop")]
 pub(crate) enum Node {
     Scalar(Printer),
     Object(Box<Object>),

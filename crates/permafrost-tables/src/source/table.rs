@@ -38,6 +38,9 @@ pub struct TextTable {
     sources: BTreeMap<usize, Opened>,
     /// The columns that must stay although they may be empty.
     named: HashSet<String>,
+    /// Whether there are stored rows before these.
+    is_continued: bool,
+    stored_text: HashSet<String>,
 }
 
 /// What a source's first lines showed.
@@ -72,8 +75,8 @@ pub struct SourceSurvey {
 impl TextTable {
     /// Starts a table with no rows.
     pub fn new(options: TextOptions, limits: ChunkLimits) -> Self {
-        let (ledger, sources, named) = Default::default();
-        Self { options, limits, ledger, pieces: 0, reading: None, sources, named }
+        let (ledger, sources, named, stored_text) = Default::default();
+        Self { options, limits, ledger, pieces: 0, reading: None, sources, named, is_continued: false, stored_text }
     }
 
     /// Starts from stored columns, so that new cells are read by their conventions and the final types hold both.
@@ -82,9 +85,11 @@ impl TextTable {
         let (mut shapes, mut is_folded) = (Vec::new(), false);
         for (field, bounds) in columns {
             self.named.insert(field.name().clone());
+            self.stored_text.extend(field.data_type().is_string().then(|| field.name().clone()));
             is_folded |= field.name() == OTHER && is_json(field);
             shapes.push((field.name().clone(), Shape::of_stored(field, &bounds)));
         }
+        self.is_continued = true;
         let mut ledger = self.ledger();
         ledger.headings = self.named.iter().filter(|name| *name != OTHER).cloned().collect();
         if is_folded {
@@ -191,7 +196,8 @@ impl TextTable {
                 };
                 return Err(TableError::HintDoesNotFit { column: name.clone(), hint, why }.into());
             }
-            survey.notices.extend(notice);
+            // A column that was text before has not become so now.
+            survey.notices.extend(notice.filter(|_| !self.stored_text.contains(name)));
             fields.push(field);
         }
         if ledger.is_folded {
@@ -224,7 +230,7 @@ impl TextTable {
         match why {
             Untyped::AmbiguousDates => Some(TextNotice::AmbiguousDates { column }),
             Untyped::AmbiguousNumbers => Some(TextNotice::AmbiguousNumbers { column }),
-            Untyped::Row(mut row) if is_hinted || shape.cells.had_values_before(row) => {
+            Untyped::Row(mut row) if is_hinted || self.is_continued || shape.cells.had_values_before(row) => {
                 let mut sources = survey.sources.iter().zip(self.sources.values());
                 let (_, opened) =
                     sources.find(|((_, source), _)| row.checked_sub(source.rows).map(|rest| row = rest).is_none())?;

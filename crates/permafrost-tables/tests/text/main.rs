@@ -44,8 +44,8 @@ fn read_in_chunks(text: &[u8], format: Format, options: &TextOptions, limits: Ch
         let conformer = Conformer::new(schema.clone(), batch.columns.schema(), Some(&source));
         let projection = Projection { columns: (0..batch.columns.num_columns()).collect(), spelling: true };
         let stored = Stored { projection: &projection, batch };
-        let columns =
-            schema.fields().iter().enumerate().map(|(at, field)| unpack(&conformer.column(&stored, at)?, field));
+        let columns = conformer.columns(&stored, &Vec::from_iter(0..schema.fields().len()))?;
+        let columns = columns.iter().zip(schema.fields()).map(|(column, field)| unpack(column, field));
         let rows = RecordBatchOptions::new().with_row_count(Some(batch.columns.num_rows()));
         Ok(RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &rows).unwrap())
     };

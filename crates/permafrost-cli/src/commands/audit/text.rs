@@ -1,0 +1,108 @@
+//! An audit for people.
+
+use indicatif::HumanCount;
+use permafrost::{Quant, Result, TableReader};
+
+use super::{Subject, date, first_rows, retention_end, type_name};
+use crate::terminal::{Terminal, count, ratio, size};
+use crate::view::{print_table, shorten};
+
+const BAR_CELLS: usize = 20;
+
+pub(super) fn print(subject: &Subject<'_>, terminal: &Terminal) -> Result<()> {
+    let summary = subject.archive.summary();
+    let gain = summary.source_bytes.filter(|&bytes| bytes > 0);
+    let gain = gain.map(|bytes| format!(", {} than its {} of sources", ratio(bytes, summary.bytes), size(bytes)));
+    let mut facts = vec![
+        ("format".to_owned(), summary.format.clone()),
+        ("size".to_owned(), format!("{}{}", size(summary.bytes), gain.unwrap_or_default())),
+        ("compression".to_owned(), summary.compression.clone()),
+    ];
+    let mut add = |name: &str, value: Option<String>| facts.extend(value.map(|value| (name.replace('_', " "), value)));
+    if let Some(labels) = &summary.labels {
+        add("created", date(labels.created));
+        add("keep until", retention_end(labels));
+        add("comment", Some(labels.comment.clone()).filter(|comment| !comment.is_empty()));
+        add("quant", (labels.quant != Quant::None).then(|| labels.quant.name().to_owned()));
+    }
+    add("encrypted", Some(if summary.key_slots.is_empty() { "no" } else { "yes" }.to_owned()));
+    summary.key_slots.iter().enumerate().for_each(|(number, slot)| add(&format!("slot {number}"), Some(slot.clone())));
+    add("partial", summary.partial.then(|| "yes, a salvage that lacks rows".to_owned()));
+    summary.details.iter().for_each(|(name, value)| add(name, Some(value.clone())));
+    add("tables", subject.tables.is_none().then(|| "hidden without the key".to_owned()));
+
+    terminal.result(subject.place)?;
+    let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    facts.iter().try_for_each(|(name, value)| terminal.result(format_args!(" {name:width$}  {value}")))?;
+    for table in subject.tables.iter().flatten() {
+        print_columns(table, summary.bytes, terminal)?;
+        print_sources(table, terminal)?;
+        if subject.lists_chunks {
+            print_chunks(table, terminal)?;
+        }
+    }
+    Ok(())
+}
+
+fn print_columns(reader: &TableReader, archive_bytes: u64, terminal: &Terminal) -> Result<()> {
+    let table = reader.table();
+    let grouping = if table.partitioned_by.is_empty() {
+        String::new()
+    } else {
+        format!(", grouped by {}", table.partitioned_by.join(", "))
+    };
+    let name = format!("table {}", table.name);
+    terminal.result("")?;
+    terminal.result(format_args!(
+        "{}: {}, {}{grouping}",
+        name.trim_end(),
+        count(table.rows, "row"),
+        count(table.schema.fields().len() as u64, "column")
+    ))?;
+    let usage = reader.usage()?;
+    let header: &[&str] = match usage.iter().any(|usage| usage.bytes.is_some()) {
+        true => &["column", "type", "encoding", "bytes", "share", ""],
+        false => &["column", "type", "encoding"],
+    };
+    let rows = table.schema.fields().iter().zip(usage).map(|(field, usage)| {
+        let loss = table.losses.iter().find(|loss| loss.column == *field.name());
+        let loss = loss.map(|loss| format!(", rounded by up to {}", loss.max_error)).unwrap_or_default();
+        let mut row = vec![field.name().clone(), shorten(&type_name(field)), shorten(&usage.encoding) + &loss];
+        if let Some(bytes) = usage.bytes {
+            let share = (bytes as f64 / archive_bytes as f64).min(1.0);
+            row.extend([HumanCount(bytes).to_string(), format!("{:.1}%", share * 100.0), bar(share)]);
+        }
+        row
+    });
+    print_table(header, &[3, 4], rows)
+}
+
+fn bar(share: f64) -> String {
+    let eighths = (share * (BAR_CELLS * 8) as f64).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+fn print_sources(reader: &TableReader, terminal: &Terminal) -> Result<()> {
+    let sources = &reader.table().sources;
+    if sources.is_empty() {
+        return Ok(());
+    }
+    let rows = sources.iter().map(|source| {
+        let [bytes, rows, other_lines] =
+            [source.bytes, source.rows, source.other_lines].map(|number| HumanCount(number).to_string());
+        let kept = if source.exact { "bytes" } else { "values" }.to_owned();
+        vec![source.name.clone(), source.format.clone(), kept, bytes, rows, other_lines, hex::encode(source.sha256)]
+    });
+    terminal.result("")?;
+    print_table(&["source", "format", "kept", "bytes", "rows", "other lines", "sha256"], &[3, 4, 5], rows)
+}
+
+fn print_chunks(reader: &TableReader, terminal: &Terminal) -> Result<()> {
+    let chunks = reader.chunks()?;
+    let rows = (0..).zip(chunks.iter().zip(first_rows(chunks))).map(|(number, (chunk, first_row))| {
+        let numbers = [number, first_row, chunk.rows, chunk.position.start, chunk.position.end - chunk.position.start];
+        numbers.map(|number| HumanCount(number).to_string()).to_vec()
+    });
+    terminal.result("")?;
+    print_table(&["chunk", "first row", "rows", "offset", "bytes"], &[0, 1, 2, 3, 4], rows)
+}

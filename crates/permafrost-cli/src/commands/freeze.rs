@@ -1,0 +1,160 @@
+//! `permafrost freeze`
+
+use std::io::IsTerminal;
+
+use clap::{Args, ValueEnum};
+use permafrost::{
+    Codec, Container, FreezeOptions, Input, Level, OperationError, Place, Predictor, Quant, Recipient, Result,
+};
+
+use crate::Context;
+use crate::error::FlagError;
+use crate::flags::{self, KeyFlags, Purpose, ReadFlags};
+use crate::terminal::{count, ratio, size};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  permafrost freeze sales.csv -o sales.permafrost
+  permafrost freeze logs/*.jsonl.gz --table logs --level max -o logs.permafrost")]
+pub struct Freeze {
+    /// CSV, JSON, JSON Lines, Parquet, Arrow, xlsx or another archive; `-` is standard input
+    #[arg(required = true, value_name = "IN", value_parser = flags::place())]
+    inputs: Vec<Place>,
+    /// The archive; `-` is standard output [default: the input's name, with .permafrost]
+    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
+    output: Option<Place>,
+    /// Replace the output if it exists
+    #[arg(long)]
+    force: bool,
+    /// The archive's format [default: 2]
+    #[arg(long)]
+    format: Option<ArchiveFormat>,
+    /// The trade between speed and size [default: default]
+    #[arg(long, value_parser = flags::level())]
+    level: Option<Level>,
+    /// The compressor of format 1.3: zstd, lzma2 or zpaq. In format 2 they mean the levels fast, default and max
+    #[arg(short, long, value_name = "NAME")]
+    codec: Option<Codec>,
+    /// Make the inputs the sources of one table, or pick one table of the only input
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// Round floats and timestamps, which loses precision
+    #[arg(short, long, default_value = "none", value_parser = flags::one_of(&[Quant::None, Quant::High, Quant::Medium, Quant::Low], Quant::name))]
+    quant: Quant,
+    /// Group the rows by these columns, which gives up their order and the source's bytes
+    #[arg(short, long, value_name = "COLUMNS")]
+    partition_by: Vec<String>,
+    /// The most rows in a chunk; smaller chunks let a query skip more
+    #[arg(long, value_name = "N", value_parser = flags::chunk_rows())]
+    chunk_rows: Option<usize>,
+    /// Give a column a Bloom filter, to speed up searches for one value
+    #[arg(long, value_name = "COLUMN")]
+    index: Vec<String>,
+    /// The parity that heals damage; 0 turns it off [default: 1]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    parity: Option<u8>,
+    /// Choose a column's predictor in format 1.3
+    #[arg(long, value_name = "COLUMN=NAME", value_parser = flags::parse_assignment::<Predictor>)]
+    predictor: Vec<(String, Predictor)>,
+    /// A note to store with the archive
+    #[arg(long, value_name = "TEXT")]
+    comment: Option<String>,
+    /// Record how long the archive must be kept; 0 is for ever
+    #[arg(long, value_name = "N")]
+    retention_days: Option<u32>,
+    #[command(flatten)]
+    read: ReadFlags,
+    #[command(flatten)]
+    keys: KeyFlags,
+    /// Encrypt for the holder of this public key
+    #[arg(long, value_name = "KEY")]
+    recipient: Vec<Recipient>,
+    /// Use the keys only to open the inputs, and write an unencrypted archive
+    #[arg(long, conflicts_with = "recipient")]
+    decrypt: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ArchiveFormat {
+    #[value(name = "2")]
+    V2,
+    #[value(name = "1.3")]
+    V1,
+}
+
+impl Freeze {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let output = match (&self.output, &self.inputs[..]) {
+            (Some(Place::Pipe), _) if std::io::stdout().is_terminal() => return Err(FlagError::BinaryToTerminal.into()),
+            (Some(output), _) => output.clone(),
+            (None, [Place::File(input)]) => Place::File(input.with_extension("permafrost")),
+            (None, _) => return Err(FlagError::NoOutput.into()),
+        };
+        let (container, level) = self.container()?;
+        let options = FreezeOptions {
+            container,
+            level,
+            keys: KeyFlags::or_environment(self.keys.keyring(&self.recipient, Purpose::Lock)?)?,
+            chunk_rows: self.chunk_rows,
+            table: self.table,
+            read: self.read.into(),
+            quant: self.quant,
+            partition_by: flags::split_names(&self.partition_by),
+            comment: self.comment,
+            retention_days: self.retention_days,
+            created: None,
+            decrypt: self.decrypt,
+            overwrite: flags::overwrite(self.force),
+            resources: context.resources.clone(),
+        };
+        let report = permafrost::freeze(self.inputs.into_iter().map(Input::from).collect(), &output, &options)?;
+
+        context.terminal.notes(&report.notices);
+        let tables = if report.tables.len() > 1 {
+            format!(" in {}", count(report.tables.len() as u64, "table"))
+        } else {
+            String::new()
+        };
+        let (before, after) = (report.source_bytes, report.archive_bytes);
+        let gain = if before > 0 { format!(" ({})", ratio(before, after)) } else { String::new() };
+        context.terminal.summary(format_args!(
+            "{output}: {}{tables}, {} to {}{gain}",
+            count(report.rows, "row"),
+            size(before),
+            size(after)
+        ));
+        Ok(())
+    }
+
+    fn container(&self) -> Result<(Container, Level), OperationError> {
+        let (container, level, misplaced) = match self.format.unwrap_or(ArchiveFormat::V2) {
+            ArchiveFormat::V2 => {
+                let parity_percent = self.parity.unwrap_or(Container::DEFAULT_PARITY_PERCENT);
+                let level = self.codec.map(|codec| match codec {
+                    Codec::Zstd => Level::Fast,
+                    Codec::Lzma2 => Level::Default,
+                    Codec::Zpaq => Level::Max,
+                });
+                let conflicts = level.zip(self.level).is_some_and(|(implied, given)| implied != given);
+                let misplaced =
+                    vec![("--predictor", !self.predictor.is_empty()), ("--codec beside another --level", conflicts)];
+                (Container::V2 { parity_percent, indexes: flags::split_names(&self.index) }, level, misplaced)
+            }
+            ArchiveFormat::V1 => {
+                let misplaced = vec![
+                    ("--index", !self.index.is_empty()),
+                    ("--parity", self.parity.is_some_and(|percent| percent > 0)),
+                ];
+                (
+                    Container::V1 { codec: self.codec.unwrap_or_default(), predictors: self.predictor.clone() },
+                    None,
+                    misplaced,
+                )
+            }
+        };
+        match misplaced.into_iter().find(|(_, is_given)| *is_given) {
+            Some((option, _)) => Err(OperationError::OptionNotForFormat { option, format: container.name() }),
+            None => Ok((container, self.level.or(level).unwrap_or_default())),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! A module for each command: its flags, the call that they make, and what it prints.
+
+mod append;
+mod audit;
+mod freeze;
+mod keygen;
+mod rekey;
+mod repair;
+mod thaw;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use permafrost::Result;
+
+use crate::Context;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Store tables in a new archive
+    Freeze(freeze::Freeze),
+    /// Get a source back, or query a table
+    #[command(visible_alias = "unfreeze")]
+    Thaw(thaw::Thaw),
+    /// Describe archives without reading their rows
+    Audit(audit::Audit),
+    /// Check archives for damage, and whether an original can go
+    Verify(verify::Verify),
+    /// Restore a damaged archive's bytes, or save what is left of it
+    Repair(repair::Repair),
+    /// Add rows to an archive
+    Append(append::Append),
+    /// Make a key file
+    Keygen(keygen::Keygen),
+    /// Change which keys open an archive
+    Rekey(rekey::Rekey),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Audit(audit) => return audit.run(context),
+            Self::Verify(verify) => return verify.run(context),
+            Self::Freeze(freeze) => freeze.run(context)?,
+            Self::Thaw(thaw) => thaw.run(context)?,
+            Self::Repair(repair) => repair.run(context)?,
+            Self::Append(append) => append.run(context)?,
+            Self::Keygen(keygen) => keygen.run(context)?,
+            Self::Rekey(rekey) => rekey.run(context)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Whether it has done its job if the reader of its output goes away.
+    pub fn may_lose_its_reader(&self) -> bool {
+        matches!(self, Self::Thaw(_) | Self::Audit(_))
+    }
+}

@@ -1,0 +1,59 @@
+//! `permafrost rekey`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use permafrost::{Place, Recipient, Result};
+
+use crate::Context;
+use crate::error::FlagError;
+use crate::flags::{self, KeyFlags, Purpose};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  permafrost rekey sales.permafrost --key-file old.key --add-key-file new.key --remove-slot 0"
+)]
+pub struct Rekey {
+    /// The archive, which is replaced in one step
+    #[arg(value_parser = flags::place())]
+    archive: Place,
+    /// Add a slot for this key file
+    #[arg(long, value_name = "FILE")]
+    add_key_file: Vec<PathBuf>,
+    /// Add a slot for the password in this file
+    #[arg(long, value_name = "FILE")]
+    add_password_file: Vec<PathBuf>,
+    /// Add a slot for a password typed at the terminal
+    #[arg(long)]
+    add_password: bool,
+    /// Add a slot for this public key
+    #[arg(long, value_name = "KEY")]
+    add_recipient: Vec<Recipient>,
+    /// Remove the slot with this number in `audit`
+    #[arg(long, value_name = "N")]
+    remove_slot: Vec<usize>,
+    /// Also replace the data key, which a removed party may have kept
+    #[arg(long)]
+    rotate: bool,
+    #[command(flatten)]
+    keys: KeyFlags,
+}
+
+impl Rekey {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let keys = self.keys.keys()?;
+        let added = KeyFlags::new(self.add_key_file, self.add_password_file, self.add_password);
+        let change = permafrost::Rekey {
+            add: added.keyring(&self.add_recipient, Purpose::Lock)?,
+            remove: self.remove_slot,
+            rotate: self.rotate,
+        };
+        if change.add.is_empty() && change.remove.is_empty() && !change.rotate {
+            return Err(FlagError::NoChange.into());
+        }
+        for (number, slot) in permafrost::rekey(&self.archive, &keys, &change)?.iter().enumerate() {
+            context.terminal.summary(format_args!("{}: slot {number}: {slot}", self.archive));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! `permafrost repair`
+
+use std::io::IsTerminal;
+
+use clap::Args;
+use permafrost::{Place, Result};
+
+use crate::Context;
+use crate::error::FlagError;
+use crate::flags::{self, KeyFlags};
+use crate::terminal::count;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  permafrost repair sales.permafrost --from copy.permafrost -o mended.permafrost")]
+pub struct Repair {
+    /// The damaged archive, which is left as it is
+    #[arg(value_parser = flags::place())]
+    archive: Place,
+    /// The repaired archive
+    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
+    output: Place,
+    /// Replace the output if it exists
+    #[arg(long)]
+    force: bool,
+    /// Also draw on this copy, which may be damaged elsewhere
+    #[arg(long, value_name = "COPY", value_parser = flags::place())]
+    from: Vec<Place>,
+    /// Save every intact chunk, if not all can be healed; an encrypted archive needs its key for this
+    #[arg(long)]
+    salvage: bool,
+    #[command(flatten)]
+    keys: KeyFlags,
+}
+
+impl Repair {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (output, overwrite, terminal) = (&self.output, flags::overwrite(self.force), &context.terminal);
+        if *output == Place::Pipe && std::io::stdout().is_terminal() {
+            return Err(FlagError::BinaryToTerminal.into());
+        }
+        if self.salvage {
+            let salvage = permafrost::salvage(&self.archive, &self.from, &self.keys.keys()?, output, overwrite)?;
+            terminal.notes(salvage.lost.iter().map(|lost| format!("lost: {lost}")));
+            let state = if salvage.lost.is_empty() { "nothing was lost" } else { "the archive is marked as partial" };
+            terminal.summary(format_args!("{output}: saved {}; {state}", count(salvage.rows, "row")));
+        } else {
+            let mended = permafrost::repair(&self.archive, &self.from, output, overwrite)?;
+            terminal.notes(mended.iter().map(|damage| format!("mended {}", damage.place)));
+            terminal.summary(format_args!(
+                "{output}: the archive's original bytes, with {} mended",
+                count(mended.len() as u64, "place")
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! `permafrost thaw`
+
+use std::io::IsTerminal;
+use std::ops::Range;
+
+use clap::Args;
+use permafrost::{Archive, Format, Notice, Place, Predicate, Query, Result, ThawOptions};
+
+use crate::error::FlagError;
+use crate::flags::{self, KeyFlags};
+use crate::terminal::{ScreenSink, count};
+use crate::{Context, view};
+
+/// The rows that a query shows in a terminal, unless it has a limit of its own.
+const SCREEN_ROWS: usize = 100;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  permafrost thaw sales.permafrost -o sales.csv
+  permafrost thaw sales.permafrost --where \"day >= '2027-01-01' AND price > 10\" --columns day,price
+  permafrost thaw logs.permafrost -o restored/")]
+pub struct Thaw {
+    /// The archive; `-` is standard input
+    #[arg(value_parser = flags::place())]
+    archive: Place,
+    /// A file, whose extension picks the format, or a folder for all the sources [default: standard output]
+    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
+    output: Option<Place>,
+    /// Replace the output if it exists
+    #[arg(long)]
+    force: bool,
+    /// csv, tsv, jsonl, json, parquet, arrow (a file) or arrows (a stream)
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<Format>,
+    /// The table, where there are several
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// Only this source of the table
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
+    /// Only the rows that match this SQL condition
+    #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
+    condition: Option<String>,
+    /// Only the rows that match this JSON filter
+    #[arg(long, value_name = "JSON")]
+    filter: Option<String>,
+    /// Only the rows in which this column has the value of --filter-val
+    #[arg(long, value_name = "COLUMN", requires = "filter_val")]
+    filter_col: Option<String>,
+    /// The value for --filter-col
+    #[arg(long, value_name = "VALUE", requires = "filter_col", allow_hyphen_values = true)]
+    filter_val: Option<String>,
+    /// Only these columns, in this order
+    #[arg(long, value_name = "A,B")]
+    columns: Vec<String>,
+    /// Only the rows from A up to but not including B, counted from 0 before any filter
+    #[arg(long, value_name = "A..B", value_parser = flags::parse_rows)]
+    rows: Option<Range<u64>>,
+    /// At most this many rows
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    /// Read a salvaged archive, although it lacks rows
+    #[arg(long)]
+    allow_partial: bool,
+    #[command(flatten)]
+    keys: KeyFlags,
+}
+
+impl Thaw {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let options = ThawOptions {
+            query: self.query()?,
+            table: self.table,
+            format: self.to,
+            overwrite: flags::overwrite(self.force),
+        };
+        let output = self.output.unwrap_or(Place::Pipe);
+        let mut archive = Archive::open(&self.archive, &self.keys.keys()?)?;
+        if self.allow_partial {
+            archive = archive.allow_partial();
+        }
+        if output == Place::Pipe && std::io::stdout().is_terminal() {
+            return show(&archive, &options, context);
+        }
+        let report = permafrost::thaw(&archive.with_resources(context.resources.clone()), &output, &options)?;
+        context.terminal.notes(&report.notices);
+        if output != Place::Pipe {
+            let files = if report.outputs > 1 {
+                format!(" in {}", count(report.outputs as u64, "file"))
+            } else {
+                String::new()
+            };
+            let exact = if report.exact_outputs == report.outputs { ", byte for byte" } else { "" };
+            context.terminal.summary(format_args!("{output}: {}{files}{exact}", count(report.rows, "row")));
+        }
+        Ok(())
+    }
+
+    fn query(&self) -> Result<Query> {
+        let predicates = [
+            self.condition.as_deref().map(Predicate::from_sql).transpose()?,
+            self.filter.as_deref().map(Predicate::from_json).transpose()?,
+            self.filter_col
+                .as_deref()
+                .zip(self.filter_val.as_deref())
+                .map(|(column, value)| Predicate::equals_text(column, value)),
+        ];
+        Ok(Query {
+            source: self.source.clone(),
+            rows: self.rows.clone(),
+            filter: predicates.into_iter().flatten().reduce(Predicate::and),
+            limit: self.limit,
+            columns: (!self.columns.is_empty()).then(|| flags::split_names(&self.columns)),
+        })
+    }
+}
+
+/// In a terminal a query is a table to read, and other text has its control characters escaped.
+fn show(archive: &Archive, options: &ThawOptions, context: &Context) -> Result<()> {
+    match options.format {
+        Some(format) if !format.is_text() => return Err(FlagError::BinaryToTerminal.into()),
+        None if !options.query.is_whole() => {
+            let most = options.query.limit.map_or(SCREEN_ROWS, |limit| limit.try_into().unwrap_or(usize::MAX));
+            let has_more = view::print_rows(archive.table(options.table.as_deref())?.scan(&options.query)?, most)?;
+            context
+                .terminal
+                .notes(has_more.then(|| format!("these are the first {most} rows; for more, use --limit, --to or -o")));
+            context.terminal.notes(archive.healed().into_iter().map(Notice::Healed));
+        }
+        _ => context.terminal.notes(permafrost::thaw_into(archive, Box::new(ScreenSink), options)?.notices),
+    }
+    Ok(())
+}

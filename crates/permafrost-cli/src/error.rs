@@ -1,0 +1,32 @@
+//! Flags that cannot work together, or cannot work here.
+
+use std::io;
+use std::path::PathBuf;
+
+use permafrost::{Error, ErrorKind};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FlagError {
+    #[error("name the archive with -o")]
+    NoOutput,
+    #[error("binary output would garble the terminal; name a file with -o, or pipe it")]
+    BinaryToTerminal,
+    #[error("cannot read {}: {cause}", path.display())]
+    SecretFile { path: PathBuf, cause: io::Error },
+    #[error("cannot ask for a password: {0}; use --password-file")]
+    Prompt(io::Error),
+    #[error("the two passwords differ")]
+    PasswordsDiffer,
+    #[error("there is nothing to change; add or remove a slot, or use --rotate")]
+    NoChange,
+}
+
+impl From<FlagError> for Error {
+    fn from(error: FlagError) -> Self {
+        let kind = match error {
+            FlagError::NoOutput | FlagError::BinaryToTerminal | FlagError::NoChange => ErrorKind::Usage,
+            FlagError::SecretFile { .. } | FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
+        };
+        Self::new(kind, error)
+    }
+}

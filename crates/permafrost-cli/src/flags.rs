@@ -1,0 +1,213 @@
+//! Flags that several commands share, and the parsers of their values.
+
+use std::fmt::Display;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use clap::Args;
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use permafrost::{
+    Error, Format, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result, TextOptions,
+    TypeHint,
+};
+use zeroize::Zeroizing;
+
+use crate::error::FlagError;
+
+/// Far more than any key or password, so that a wrong path is not read whole.
+const MAX_SECRET_BYTES: usize = 1 << 16;
+
+#[derive(Args)]
+#[command(next_help_heading = "Keys")]
+pub struct KeyFlags {
+    /// A file that `keygen` wrote [default: the key in PERMAFROST_KEY, if any]
+    #[arg(long, value_name = "FILE")]
+    key_file: Vec<PathBuf>,
+    /// A file that holds a password
+    #[arg(long, value_name = "FILE")]
+    password_file: Vec<PathBuf>,
+    /// Type a password at the terminal
+    #[arg(long)]
+    ask_password: bool,
+}
+
+/// Whether a mistyped password would lock something for good.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Unlock,
+    Lock,
+}
+
+impl KeyFlags {
+    pub fn new(key_file: Vec<PathBuf>, password_file: Vec<PathBuf>, ask_password: bool) -> Self {
+        Self { key_file, password_file, ask_password }
+    }
+
+    /// The keys to read with.
+    pub fn keys(&self) -> Result<Keys> {
+        Self::or_environment(self.keyring(&[], Purpose::Unlock)?)
+    }
+
+    pub fn or_environment(keyring: Keyring) -> Result<Keys> {
+        if keyring.is_empty() { Keys::from_environment() } else { Ok(keyring.into()) }
+    }
+
+    pub fn keyring(&self, recipients: &[Recipient], purpose: Purpose) -> Result<Keyring> {
+        let mut keyring = Keyring::default();
+        for path in &self.key_file {
+            let text = Zeroizing::new(String::from_utf8_lossy(&read_secret(path)?).into_owned());
+            keyring.add_key_text(&text).map_err(|error| Error::from(error).at(path.display()))?;
+        }
+        for path in &self.password_file {
+            keyring.add_password(
+                Password::new(read_secret(path)?.to_vec()).map_err(|error| Error::from(error).at(path.display()))?,
+            );
+        }
+        if self.ask_password {
+            let ask = |prompt| rpassword::prompt_password(prompt).map(Zeroizing::new).map_err(FlagError::Prompt);
+            let password = ask(if purpose == Purpose::Lock { "New password: " } else { "Password: " })?;
+            if purpose == Purpose::Lock && ask("Once more: ")? != password {
+                return Err(FlagError::PasswordsDiffer.into());
+            }
+            keyring.add_password(Password::new(password.as_bytes())?);
+        }
+        recipients.iter().for_each(|recipient| keyring.add_recipient(*recipient));
+        Ok(keyring)
+    }
+}
+
+fn read_secret(path: &Path) -> Result<Zeroizing<Vec<u8>>, FlagError> {
+    // With room to spare, the vector never moves and leaves no copy behind.
+    let mut secret = Zeroizing::new(Vec::with_capacity(MAX_SECRET_BYTES + 1));
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(MAX_SECRET_BYTES as u64 + 1).read_to_end(&mut secret));
+    match read {
+        Ok(..=MAX_SECRET_BYTES) => Ok(secret),
+        other => Err(FlagError::SecretFile {
+            path: path.into(),
+            cause: other.err().unwrap_or(std::io::ErrorKind::FileTooLarge.into()),
+        }),
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading inputs")]
+pub struct ReadFlags {
+    /// csv, tsv, jsonl, json, parquet, arrow or xlsx [default: by name and content]
+    #[arg(long, value_name = "FORMAT")]
+    input_format: Option<Format>,
+    /// The character between fields, or `tab` [default: found from the first lines]
+    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
+    delimiter: Option<char>,
+    /// The text's encoding, such as windows-1252 [default: found from the text]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The first record is data
+    #[arg(long)]
+    no_header: bool,
+    /// A column's type: text, integer, float, decimal, decimal-comma, decimal-point, boolean, date, day-first,
+    /// month-first, time or timestamp
+    #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_assignment::<TypeHint>)]
+    types: Vec<(String, TypeHint)>,
+}
+
+impl From<ReadFlags> for ReadOptions {
+    fn from(ReadFlags { input_format, delimiter, encoding, no_header, types }: ReadFlags) -> Self {
+        Self {
+            format: input_format,
+            text: TextOptions { delimiter, encoding, no_header, types: types.into_iter().collect() },
+        }
+    }
+}
+
+pub fn overwrite(force: bool) -> Overwrite {
+    if force { Overwrite::Yes } else { Overwrite::No }
+}
+
+pub fn place() -> impl TypedValueParser<Value = Place> {
+    PathBufValueParser::new().map(|path| Place::from(&path))
+}
+
+/// One of some values, by the name that each has.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    values: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(values.iter().map(|value| name(*value))).try_map(move |given| {
+        values.iter().copied().find(|value| name(*value).eq_ignore_ascii_case(&given)).ok_or("unknown value")
+    })
+}
+
+pub fn level() -> impl TypedValueParser<Value = Level> {
+    one_of(&[Level::Fast, Level::Default, Level::Max], Level::name)
+}
+
+pub fn chunk_rows() -> impl TypedValueParser<Value = usize> {
+    clap::value_parser!(u32).range(1..=1 << 24).map(|rows| rows as usize)
+}
+
+pub fn parse_assignment<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
+    let (column, value) = text.rsplit_once('=').ok_or("write it as COLUMN=VALUE")?;
+    Ok((column.to_owned(), value.parse().map_err(|error: T::Err| error.to_string())?))
+}
+
+fn parse_delimiter(text: &str) -> Result<char, &'static str> {
+    if text == "\\t" || text.eq_ignore_ascii_case("tab") {
+        Ok('\t')
+    } else {
+        text.parse().map_err(|_| "give one character, or `tab`")
+    }
+}
+
+pub fn parse_rows(text: &str) -> Result<Range<u64>, &'static str> {
+    const ADVICE: &str = "write it as A..B, A.. or ..B, where rows count from 0 and B is the first row left out";
+    let (start, end) = text.split_once("..").ok_or(ADVICE)?;
+    let bound = |text: &str, open| if text.is_empty() { Ok(open) } else { text.parse().map_err(|_| ADVICE) };
+    Some(bound(start, 0)?..bound(end, u64::MAX)?).filter(|rows| rows.start <= rows.end).ok_or(ADVICE)
+}
+
+pub fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let (number, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.trim().to_ascii_uppercase().as_str() {
+        "K" | "KB" | "KIB" => Some(10),
+        "" | "M" | "MB" | "MIB" => Some(20),
+        "G" | "GB" | "GIB" => Some(30),
+        _ => None,
+    };
+    let bytes = number.parse::<u64>().ok().zip(shift).and_then(|(number, shift)| number.checked_mul(1 << shift));
+    bytes.filter(|&bytes| bytes > 0).ok_or("write it as 512M or 4G")
+}
+
+/// Names from a list with commas between. A name that has a comma goes in double quotes, as in CSV.
+pub fn split_names(lists: &[String]) -> Vec<String> {
+    let names = lists.iter().flat_map(|list| {
+        let mut is_quoted = false;
+        list.split(move |letter| {
+            is_quoted ^= letter == '"';
+            letter == ',' && !is_quoted
+        })
+    });
+    let unquote = |name: &str| match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+        Some(inner) => inner.replace("\"\"", "\""),
+        None => name.to_owned(),
+    };
+    names.map(str::trim).map(unquote).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_may_hold_commas() {
+        assert_eq!(split_names(&["a, \"b,\"\"c\"".into(), "d".into()]), ["a", "b,\"c", "d"]);
+    }
+
+    #[test]
+    fn ranges_may_be_open() {
+        assert_eq!([parse_rows("2..5"), parse_rows("..5"), parse_rows("2..")], [Ok(2..5), Ok(0..5), Ok(2..u64::MAX)]);
+        assert!(parse_rows("5..2").is_err() && parse_rows("5").is_err());
+    }
+}

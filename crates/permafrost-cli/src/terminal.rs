@@ -1,0 +1,121 @@
+//! Messages and progress for people. Whatever comes from a file is shown as text, never obeyed as a control code.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use permafrost::{Progress, Result, Sink, Step};
+
+pub struct Terminal {
+    is_quiet: bool,
+    bar: Option<ProgressBar>,
+}
+
+impl Terminal {
+    pub fn new(is_quiet: bool) -> Self {
+        Self { is_quiet, bar: (!is_quiet && io::stderr().is_terminal()).then(ProgressBar::no_length) }
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Some(bar) = self.bar.clone() else { return Progress::default() };
+        Progress::new(move |step| match step {
+            Step::Begin { stage, total } => {
+                let template = if total.is_some() {
+                    "{msg} {wide_bar} {percent}% {eta}"
+                } else {
+                    "{msg} {spinner} {decimal_bytes}"
+                };
+                bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+                bar.reset();
+                bar.set_length(total.unwrap_or(u64::MAX));
+                bar.set_message(stage);
+            }
+            Step::Advance(amount) => bar.inc(amount),
+        })
+    }
+
+    pub fn clear_progress(&self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+
+    /// There is nowhere left to report a failure to write to standard error.
+    fn say(&self, line: impl Display) {
+        self.clear_progress();
+        let _ = writeln!(io::stderr(), "{}", escape(&line.to_string()));
+    }
+
+    pub fn summary(&self, line: impl Display) {
+        if !self.is_quiet {
+            self.say(line);
+        }
+    }
+
+    pub fn notes(&self, notes: impl IntoIterator<Item: Display>) {
+        notes.into_iter().for_each(|note| self.say(format_args!("note: {note}")));
+    }
+
+    pub fn error(&self, error: impl Display) {
+        self.say(format_args!("error: {error}"));
+    }
+
+    /// A line of a command's result, on standard output.
+    pub fn result(&self, line: impl Display) -> Result<()> {
+        self.clear_progress();
+        Ok(writeln!(io::stdout(), "{}", escape(&line.to_string()))?)
+    }
+}
+
+/// Control characters, and those that reorder a line, as visible escapes.
+pub fn escape(text: &str) -> String {
+    escape_except(text, &[])
+}
+
+fn escape_except(text: &str, allowed: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        let is_control = letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if is_control && !allowed.contains(&letter) {
+            escaped.extend(letter.escape_default())
+        } else {
+            escaped.push(letter)
+        }
+    }
+    escaped
+}
+
+/// Standard output, where that is a terminal. Each write must be of whole lines.
+pub struct ScreenSink;
+
+impl Write for ScreenSink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+        io::stdout().write_all(escape_except(&text, &['\n', '\t']).as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+impl Sink for ScreenSink {
+    fn commit(mut self: Box<Self>) -> Result<()> {
+        Ok(self.flush()?)
+    }
+}
+
+/// Such as `1 row` and `1,200 rows`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> impl Display {
+    indicatif::DecimalBytes(bytes)
+}
+
+/// Such as `12.3x smaller`.
+pub fn ratio(source_bytes: u64, archive_bytes: u64) -> String {
+    match source_bytes as f64 / archive_bytes as f64 {
+        ratio @ 1.0.. => format!("{ratio:.1}x smaller"),
+        ratio => format!("{:.1}x larger", ratio.recip()),
+    }
+}

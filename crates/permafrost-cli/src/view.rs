@@ -1,0 +1,58 @@
+//! Tables for people to read.
+
+use std::io::{self, Write};
+
+use arrow_array::Array;
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, ContentArrangement, Table};
+use permafrost::{Result, Scan, standard_text};
+
+use crate::terminal::escape;
+
+const MAX_CELL_CHARS: usize = 60;
+
+/// Prints rows under a header, with the columns at the positions in `right` aligned as numbers.
+pub fn print_table(header: &[&str], right: &[usize], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    let mut table = Table::new();
+    table.load_style(NOTHING).set_content_arrangement(ContentArrangement::Disabled);
+    table.set_header(header.iter().map(|name| escape(name)));
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| escape(cell)).collect::<Vec<_>>()));
+    for (_, column) in table.column_iter_mut().enumerate().filter(|(at, _)| right.contains(at)) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    Ok(writeln!(io::stdout(), "{}", table.trim_fmt())?)
+}
+
+/// Prints up to `most` rows of a query, and tells whether there are more.
+pub fn print_rows(scan: Scan, most: usize) -> Result<bool> {
+    let (schema, mut rows) = (scan.schema().clone(), Vec::<Vec<String>>::new());
+    for batch in scan.batches() {
+        let batch = batch?;
+        let (first, count) = (rows.len(), batch.num_rows().min(most.saturating_add(1) - rows.len()));
+        rows.resize(first + count, Vec::new());
+        for (column, field) in batch.slice(0, count).columns().iter().zip(schema.fields()) {
+            let (text, nulls) = (standard_text(column, field)?, column.logical_nulls());
+            for (at, row) in rows[first..].iter_mut().enumerate() {
+                row.push(if nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {
+                    "∅".to_owned()
+                } else {
+                    shorten(text.value(at))
+                });
+            }
+        }
+        if rows.len() > most {
+            break;
+        }
+    }
+    let header: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+    let right: Vec<usize> = (0..header.len()).filter(|&at| schema.field(at).data_type().is_numeric()).collect();
+    let has_more = rows.len() > most;
+    print_table(&header, &right, rows.into_iter().take(most)).map(|()| has_more)
+}
+
+pub fn shorten(text: &str) -> String {
+    match text.char_indices().nth(MAX_CELL_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

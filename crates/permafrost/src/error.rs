@@ -1,0 +1,87 @@
+//! What can go wrong in joining an input to an archive, or an archive to an output.
+
+use arrow_schema::ArrowError;
+use permafrost_model::{Error, ErrorKind};
+use permafrost_tables::Format;
+
+/// A failure of an operation itself, rather than of a format or of storage.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum OperationError {
+    #[error("there is no input")]
+    NoInput,
+    #[error("standard input can be read only once")]
+    PipeTwice,
+    #[error("{0} is also an input, and an input is never overwritten; choose another output")]
+    OutputIsInput(String),
+    #[error("it is a folder; name the files in it")]
+    InputIsFolder,
+    #[error("it changed while it was read; try again once nothing writes to it")]
+    SourceChanged,
+    #[error("this build has no support for {0}")]
+    FormatNotBuilt(Format),
+    #[error("{0} cannot be written; use csv, tsv, jsonl, json, parquet or arrow")]
+    UnwritableFormat(String),
+    #[error("{option} does not apply to format {format}")]
+    OptionNotForFormat { option: &'static str, format: &'static str },
+    #[error("format {format} holds one table, and there are {}: {}; join them or pick one with --table", names.len(), names.join(", "))]
+    OneTableOnly { format: &'static str, names: Vec<String> },
+    #[error("its chunks cannot be resized without losing the source's bytes; thaw it and freeze the result")]
+    CannotRechunk,
+    #[error("the archive has {} tables; choose one with --table: {}", .0.len(), .0.join(", "))]
+    WhichTable(Vec<String>),
+    #[error("there is no {what} {name:?}; the archive has: {}", known.join(", "))]
+    UnknownName { what: &'static str, name: String, known: Vec<String> },
+    #[error("the rows were regrouped by --partition-by, so they no longer belong to a source")]
+    SourcesAreMixed,
+    #[error("a folder takes whole sources, in their own formats; name a file for a query or a conversion")]
+    FolderTakesSources,
+    #[error("it is not encrypted, yet a key was given; it may not be the archive that you expect")]
+    KeyForPlainArchive,
+    #[error("it is encrypted; give its key with --key-file or --password-file")]
+    Locked,
+    #[error("it is a salvage that lacks rows (audit lists them); to read the rest, use --allow-partial")]
+    Partial,
+    #[error("{name} is already stored as {stored}; to add its rows again, use --force")]
+    AlreadyStored { name: String, stored: String },
+    #[error("only format 2 can be {0}; convert the archive with freeze")]
+    NeedsFormat2(&'static str),
+    #[error("this needs an archive in a file, not a pipe")]
+    NeedsFile,
+    #[error("the text of {0} does not match its stored digest; the archive is damaged")]
+    DigestDiffers(String),
+    #[error("column {0:?} did not read back as it was given; format 2 holds every value")]
+    ColumnDiffers(String),
+    #[error("SOURCE_DATE_EPOCH must be a whole number of seconds, not {0:?}")]
+    BadEpoch(String),
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+}
+
+impl From<OperationError> for Error {
+    fn from(error: OperationError) -> Self {
+        use OperationError::*;
+        let kind = match error {
+            NoInput | PipeTwice | UnwritableFormat(_) | OptionNotForFormat { .. } | OneTableOnly { .. } => {
+                ErrorKind::Usage
+            }
+            CannotRechunk | WhichTable(_) | UnknownName { .. } | SourcesAreMixed | FolderTakesSources => {
+                ErrorKind::Usage
+            }
+            NeedsFile | BadEpoch(_) => ErrorKind::Usage,
+            OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
+            InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
+            FormatNotBuilt(_) | NeedsFormat2(_) => ErrorKind::Unsupported,
+            KeyForPlainArchive | Locked => ErrorKind::Key,
+            Partial | DigestDiffers(_) => ErrorKind::Damaged,
+            ColumnDiffers(_) => ErrorKind::Unfit,
+        };
+        Self::new(kind, error)
+    }
+}
+
+/// For `map_err` on Arrow's kernels.
+pub(crate) fn arrow(error: ArrowError) -> Error {
+    OperationError::from(error).into()
+}

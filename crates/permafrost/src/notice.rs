@@ -1,0 +1,49 @@
+//! What a user should hear about an operation that succeeded.
+
+use std::fmt;
+
+use permafrost_model::{Damage, Loss};
+use permafrost_tables::TextNotice;
+
+/// Something that was chosen, given up or overcome.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Notice {
+    Text(TextNotice),
+    ValuesOnly { source: String },
+    Renamed { source: String, stored: String },
+    Regrouped,
+    Rounded(Loss),
+    FormatKeepsValues { format: &'static str },
+    EncryptedByVariable,
+    SlotsNotCopied { archive: String },
+    Healed(Damage),
+    ThawedAsValues { source: String },
+    Partial,
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(notice) => notice.fmt(f),
+            Self::ValuesOnly { source } => write!(f, "the values of {source} are kept, but not its bytes"),
+            Self::Renamed { source, stored } => write!(f, "a second {source} is stored as {stored}"),
+            Self::Regrouped => f.write_str("rows are grouped, so neither their order nor the sources' bytes are kept"),
+            Self::Rounded(Loss { column, max_error }) => {
+                write!(f, "column {column:?} is rounded, by up to {max_error}")
+            }
+            Self::FormatKeepsValues { format } => write!(
+                f,
+                "format {format} keeps the values, but not the sources' bytes, names, digests or lines that are not rows"
+            ),
+            Self::EncryptedByVariable => f.write_str("the archive is encrypted with the key in PERMAFROST_KEY"),
+            Self::SlotsNotCopied { archive } => {
+                write!(f, "only the keys given now open the new archive, not all those of {archive}")
+            }
+            Self::Healed(damage) => write!(f, "damage at {} was healed in reading; run repair soon", damage.place),
+            Self::ThawedAsValues { source } => write!(f, "{source} is written from its values, not its original bytes"),
+            Self::Partial => f.write_str("the archive is a salvage, and lacks rows"),
+        }
+    }
+}

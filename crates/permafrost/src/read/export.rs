@@ -1,0 +1,55 @@
+//! Writes a query's rows in a table format.
+
+use std::sync::Arc;
+
+use arrow_schema::Schema;
+use permafrost_model::{Result, default_window, map_in_order};
+use permafrost_store::Sink;
+use permafrost_tables::{Format, Frame, Text, typed};
+
+use super::scan::Matches;
+use super::{Scan, batch_of};
+use crate::OperationError;
+
+impl Scan {
+    /// Writes the rows to `sink` and commits it. Returns the number of rows.
+    pub fn export(&self, format: Format, sink: Box<dyn Sink>) -> Result<u64> {
+        let schema = self.schema().clone();
+        let mut writer = match format {
+            text if text.is_text() => return self.export_text(format, sink),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => typed::parquet_writer(sink, schema)?,
+            Format::Arrow => typed::arrow_file_writer(sink, schema)?,
+            Format::ArrowStream => typed::arrow_stream_writer(sink, schema)?,
+            Format::Xlsx => return Err(OperationError::UnwritableFormat(format.to_string()).into()),
+            _ => return Err(OperationError::FormatNotBuilt(format).into()),
+        };
+        let rows = self.run(|matches| self.to_batch(matches), |batch| writer.write(&batch))?;
+        writer.finish().map(|()| rows)
+    }
+
+    fn export_text(&self, format: Format, mut sink: Box<dyn Sink>) -> Result<u64> {
+        let Frame { opening, mut first_row_skip, closing } = Frame::new(self.schema(), format);
+        // Dictionaries stay as they are, since each of their entries is printed only once.
+        let prepare = |matches: &Matches| {
+            let fields = self.fields.fields().iter().zip(&matches.columns);
+            let fields: Vec<_> = fields
+                .map(|(field, column)| field.as_ref().clone().with_data_type(column.data_type().clone()))
+                .collect();
+            Text::standard(&batch_of(&Arc::new(Schema::new(fields)), &matches.columns, matches.rows)?, format)
+        };
+        // The header waits for the first rows, so that an archive that cannot be read at all prints nothing.
+        let mut opening = Some(opening);
+        let rows = self.run(prepare, |text| {
+            sink.write_all(&opening.take().unwrap_or_default())?;
+            print(&text, |part| Ok(sink.write_all(&part[std::mem::take(&mut first_row_skip)..])?))
+        })?;
+        sink.write_all(&[&opening.unwrap_or_default(), closing].concat())?;
+        sink.commit().map(|()| rows)
+    }
+}
+
+/// Prints parts in parallel, and hands them to `consume` in order.
+pub(super) fn print(text: &Text, mut consume: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    map_in_order(text.parts().map(Ok), 2 * default_window(), |rows| text.print(rows), |part| consume(&part))
+}

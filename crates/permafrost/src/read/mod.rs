@@ -1,0 +1,14 @@
+//! From an archive to rows, text and files.
+
+mod archive;
+mod export;
+mod restore;
+mod scan;
+mod table;
+mod thaw;
+
+pub use archive::Archive;
+pub use scan::{Query, Scan};
+pub use table::TableReader;
+pub(crate) use table::batch_of;
+pub use thaw::{ThawOptions, ThawReport, thaw, thaw_into};

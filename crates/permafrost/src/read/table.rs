@@ -1,0 +1,152 @@
+//! One table of an open archive, with every chunk in the table's own types.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
+use permafrost_model::{Batch, ChunkInfo, ColumnUsage, Projection, Result, Scalar, Statistics, Table};
+use permafrost_tables::{Conformer, Stored, unpack};
+
+use super::Archive;
+use crate::OperationError;
+use crate::error::arrow;
+
+/// About as much as a cell takes in its source.
+const BYTES_PER_CELL: u64 = 5;
+
+/// A table that is open for reading. Clones share it.
+#[derive(Clone)]
+pub struct TableReader {
+    pub(crate) archive: Archive,
+    index: usize,
+    table: Arc<Table>,
+}
+
+/// One chunk, and the way from its columns to the table's.
+pub(crate) struct ChunkReader<'a> {
+    table: &'a TableReader,
+    index: usize,
+    pub(crate) rows: u64,
+    pub(crate) conformer: Conformer,
+}
+
+impl TableReader {
+    pub(super) fn new(archive: Archive, index: usize, table: &Table) -> Self {
+        Self { archive, index, table: Arc::new(table.clone()) }
+    }
+
+    /// Its name, schema, row count and sources.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// Its position in the archive.
+    pub(crate) fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Its chunks, in the order of their rows.
+    pub fn chunks(&self) -> Result<&[ChunkInfo]> {
+        self.archive.reader.chunks(self.index).map_err(|error| self.archive.locate(error))
+    }
+
+    /// How each column is stored.
+    pub fn usage(&self) -> Result<Vec<ColumnUsage>> {
+        self.archive.reader.usage(self.index).map_err(|error| self.archive.locate(error))
+    }
+
+    pub(crate) fn find_source(&self, name: &str) -> Result<usize> {
+        let names = || self.table.sources.iter().map(|source| source.name.clone());
+        let unknown =
+            || OperationError::UnknownName { what: "source", name: name.to_owned(), known: names().collect() };
+        Ok(names().position(|other| other == name).ok_or_else(unknown)?)
+    }
+
+    /// How many chunks can be decoded at once.
+    pub(crate) fn window(&self) -> Result<usize> {
+        let source_bytes = self.table.sources.iter().fold(0, |sum: u64, source| sum.saturating_add(source.bytes));
+        let bytes_per_row = source_bytes / self.table.rows.max(1);
+        let bytes = |chunk: &ChunkInfo| {
+            chunk.rows.saturating_mul(bytes_per_row.max(chunk.schema.fields().len() as u64 * BYTES_PER_CELL))
+        };
+        Ok(self.archive.resources.window(self.chunks()?.iter().map(bytes).max().unwrap_or(0)))
+    }
+
+    pub(crate) fn chunk(&self, index: usize) -> Result<ChunkReader<'_>> {
+        let info = &self.chunks()?[index];
+        let conformer =
+            Conformer::new(self.table.schema.clone(), info.schema.clone(), self.table.sources.get(info.source));
+        Ok(ChunkReader { table: self, index, rows: info.rows, conformer })
+    }
+
+    /// All that is stored of a chunk, as it is stored.
+    pub(crate) fn read_whole(&self, chunk: usize) -> Result<Batch> {
+        self.read_stored(chunk, &Projection::whole(&self.chunks()?[chunk]))
+    }
+
+    pub(crate) fn read_stored(&self, chunk: usize, projection: &Projection) -> Result<Batch> {
+        tracing::trace!(chunk, columns = projection.columns.len(), "read");
+        self.archive.reader.read_chunk(self.index, chunk, projection).map_err(|error| self.archive.locate(error))
+    }
+
+    /// A whole chunk in the table's schema.
+    pub(crate) fn read(&self, chunk: usize) -> Result<RecordBatch> {
+        let chunk = self.chunk(chunk)?;
+        batch_of(&self.table.schema, &chunk.read(&self.all_columns())?, chunk.rows as usize)
+    }
+
+    pub(crate) fn all_columns(&self) -> Vec<usize> {
+        (0..self.table.schema.fields().len()).collect()
+    }
+
+    /// The bounds of each column's values in all chunks, where every chunk that has values knows them.
+    pub(crate) fn bounds(&self) -> Result<Vec<Statistics>> {
+        let mut bounds: Vec<Option<Statistics>> = vec![None; self.table.schema.fields().len()];
+        for index in 0..self.chunks()?.len() {
+            let chunk = self.chunk(index)?;
+            for (column, bounds) in bounds.iter_mut().enumerate() {
+                let own = chunk.statistics(column)?;
+                if own.nulls != Some(chunk.rows) {
+                    let Statistics { min, max, .. } = bounds.take().unwrap_or_else(|| own.clone());
+                    let pick = |a: Option<Scalar>, b: Option<Scalar>, wanted| {
+                        a.zip(b).and_then(|(a, b)| Some(if a.compare(&b)? == wanted { a } else { b }))
+                    };
+                    let (min, max) =
+                        (pick(min, own.min, std::cmp::Ordering::Less), pick(max, own.max, std::cmp::Ordering::Greater));
+                    *bounds = Some(Statistics { min, max, ..Statistics::default() });
+                }
+            }
+        }
+        Ok(bounds.into_iter().map(Option::unwrap_or_default).collect())
+    }
+}
+
+impl ChunkReader<'_> {
+    /// The table's columns at these positions. Text may come as a dictionary.
+    pub(crate) fn read(&self, columns: &[usize]) -> Result<Vec<ArrayRef>> {
+        let projection = self.conformer.projection(columns);
+        let batch = self.table.read_stored(self.index, &projection)?;
+        let columns = self.conformer.columns(&Stored { projection: &projection, batch: &batch }, columns);
+        columns.map_err(|error| self.table.archive.locate(error.at(format_args!("chunk {}", self.index))))
+    }
+
+    pub(crate) fn statistics(&self, column: usize) -> Result<Statistics> {
+        let TableReader { archive, index, .. } = self.table;
+        self.conformer.statistics(column, self.rows, |stored| archive.reader.statistics(*index, self.index, stored))
+    }
+
+    pub(crate) fn may_contain(&self, column: usize, value: &Scalar) -> Result<bool> {
+        let TableReader { archive, index, .. } = self.table;
+        self.conformer
+            .comparable(column)
+            .map_or(Ok(true), |stored| archive.reader.may_contain(*index, self.index, stored, value))
+    }
+}
+
+/// Conformed columns as a batch of exactly this schema.
+pub(crate) fn batch_of(schema: &SchemaRef, columns: &[ArrayRef], rows: usize) -> Result<RecordBatch> {
+    let columns =
+        columns.iter().zip(schema.fields()).map(|(column, field)| unpack(column, field)).collect::<Result<_>>()?;
+    RecordBatch::try_new_with_options(schema.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(rows)))
+        .map_err(arrow)
+}

@@ -1,0 +1,70 @@
+//! Mending an archive, and changing its keys. Only format 2 has what these need.
+
+use std::sync::Arc;
+
+use permafrost_crypto::Keyring;
+use permafrost_io::v2::{self, ArchiveError, Rekey};
+use permafrost_model::{Damage, Result};
+use permafrost_store::{Object, Overwrite};
+
+use crate::{Archive, Keys, OperationError, Place};
+
+/// What a salvage saved.
+#[derive(Debug)]
+pub struct Salvage {
+    /// The rows in the new archive.
+    pub rows: u64,
+    /// The rows that are gone, such as `rows 200..400`.
+    pub lost: Vec<String>,
+}
+
+/// An archive of 1.x is told apart by opening it, since a wrecked one of format 2 may have lost both its ends.
+fn format_2(place: &Place, operation: &'static str) -> Result<Arc<dyn Object>> {
+    let object = place.object()?;
+    match Archive::from_object(object.clone(), &Keys::default()) {
+        Ok(archive) if archive.summary().format != "2" => {
+            Err(permafrost_model::Error::from(OperationError::NeedsFormat2(operation)).at(place))
+        }
+        _ => Ok(object),
+    }
+}
+
+/// Writes the archive's original bytes, from its parity and any other damaged `copies`, and returns what was mended.
+///
+/// It needs no key. If any damage is beyond reach, nothing is written.
+pub fn repair(archive: &Place, copies: &[Place], output: &Place, overwrite: Overwrite) -> Result<Vec<Damage>> {
+    let (object, others) =
+        (format_2(archive, "repaired")?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
+    v2::repair(object, &others, output.create(overwrite, copies.iter().chain([archive]))?)
+        .map_err(|error| error.at(archive))
+}
+
+/// Writes a valid archive of every intact chunk. If rows are lost, that archive says so for good.
+pub fn salvage(
+    archive: &Place,
+    copies: &[Place],
+    keys: &Keys,
+    output: &Place,
+    overwrite: Overwrite,
+) -> Result<Salvage> {
+    let (object, others) =
+        (format_2(archive, "salvaged")?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
+    let run = |keys: &Keyring| {
+        v2::salvage(object.clone(), &others, keys, output.create(overwrite, copies.iter().chain([archive]))?)
+    };
+    let salvaged = match run(&keys.ring) {
+        Err(error) if keys.is_ambient && matches!(error.downcast_ref(), Some(ArchiveError::NotEncrypted)) => {
+            run(&Keyring::default())
+        }
+        outcome => outcome,
+    };
+    let salvaged = salvaged.map_err(|error| error.at(archive))?;
+    Ok(Salvage { rows: salvaged.tables.iter().map(|table| table.rows).sum(), lost: salvaged.describe_lost() })
+}
+
+/// Changes an archive's key slots in one step, and describes the slots that it then has.
+pub fn rekey(archive: &Place, keys: &Keys, change: &Rekey) -> Result<Vec<String>> {
+    let path = archive.path()?;
+    format_2(archive, "rekeyed")?;
+    v2::rekey_file(path, &keys.ring, change).map_err(|error| error.at(archive))
+}

@@ -1,0 +1,34 @@
+//! How much is done at once. The threads are those of the rayon pool in which an operation runs.
+
+use permafrost_model::default_window;
+
+use crate::Progress;
+
+/// A chunk in flight takes about this many times its source's size: the text, its values, and both again in the check.
+const CHUNK_FOOTPRINT: u64 = 6;
+const MEMORY_PER_THREAD: u64 = 192 << 20;
+const MIN_CHUNK_BYTES: u64 = 1 << 18;
+
+/// What an operation may use, and whom it tells of its progress.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    /// The bytes that chunks in flight should stay within. By default, 192 MiB for each thread.
+    pub memory: Option<u64>,
+    /// Told of each step.
+    pub progress: Progress,
+}
+
+impl Resources {
+    /// The size of a chunk's source, less than `wanted` only if the memory was limited. It does not depend on the
+    /// threads, so neither do an archive's bytes.
+    pub(crate) fn chunk_bytes(&self, wanted: usize) -> usize {
+        self.memory
+            .map_or(wanted, |memory| (wanted as u64).min((memory / CHUNK_FOOTPRINT).max(MIN_CHUNK_BYTES)) as usize)
+    }
+
+    /// How many chunks from this much source can be in flight.
+    pub(crate) fn window(&self, chunk_bytes: u64) -> usize {
+        let memory = self.memory.unwrap_or(MEMORY_PER_THREAD * rayon::current_num_threads() as u64);
+        (memory / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1)).clamp(1, default_window() as u64) as usize
+    }
+}

@@ -1,0 +1,166 @@
+//! Checks an archive, and tells whether an original can go.
+
+use std::io;
+
+use permafrost_model::{Damage, ErrorKind, Quant, Result, map_in_order};
+
+use crate::compare::first_difference;
+use crate::write::input::Unwrapped;
+use crate::write::sources::Sources;
+use crate::write::spool;
+use crate::{
+    Archive, FreezeOptions, Keys, OperationError, Place, Progress, Query, ReadOptions, Resources, TableReader,
+};
+
+/// What to check beyond the archive itself.
+#[derive(Clone, Debug, Default)]
+pub struct VerifyOptions {
+    /// Originals that the archive must hold.
+    pub against: Vec<Place>,
+    /// Where an original's bytes are not kept, its values will do.
+    pub values: bool,
+    /// How to read the originals for their values.
+    pub read: ReadOptions,
+    /// Without these, only the stored bytes of an encrypted archive are checked.
+    pub keys: Keys,
+    /// The memory to use, and who hears of the progress.
+    pub resources: Resources,
+}
+
+/// What [`verify`] found.
+#[derive(Debug, Default)]
+pub struct Verdict {
+    /// The parts that are not as they were written.
+    pub damage: Vec<Damage>,
+    /// Whether it is a salvage that lacks rows.
+    pub partial: bool,
+    /// The rows that were decoded; `None` if there was no key or too much damage.
+    pub rows: Option<u64>,
+    /// For each original, `Ok` with whether its very bytes are held, or why it must be kept.
+    pub originals: Vec<Result<Held, String>>,
+}
+
+/// How an archive holds an original.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Held {
+    /// It comes back byte for byte.
+    Bytes,
+    /// Its rows come back.
+    Values,
+}
+
+impl Verdict {
+    /// Whether the archive is whole, undamaged, and holds every original that it was checked against.
+    pub fn passes(&self) -> bool {
+        self.damage.is_empty() && !self.partial && self.originals.iter().all(Result::is_ok)
+    }
+}
+
+/// Checks every stored byte, then decodes every chunk and checks each source's digest.
+pub fn verify(place: &Place, options: &VerifyOptions) -> Result<Verdict> {
+    let object = place.object()?;
+    let archive = match Archive::from_object(object.clone(), &options.keys) {
+        Ok(archive) => {
+            Archive { place: Some(place.clone()), ..archive }.with_resources(options.resources.clone()).allow_partial()
+        }
+        // With its catalog beyond healing, the checksums can still say where the damage is.
+        Err(error) => {
+            let damage =
+                (error.kind() == ErrorKind::Damaged).then(|| permafrost_io::v2::find_damage(object).ok()).flatten();
+            let damage =
+                damage.filter(|damage| damage.iter().any(|damage| !damage.healable)).ok_or_else(|| error.at(place))?;
+            return Ok(Verdict { damage, ..Verdict::default() });
+        }
+    };
+    let damage = archive.reader.find_damage().map_err(|error| error.at(place))?;
+    let mut verdict = Verdict { damage, partial: archive.summary().partial, ..Verdict::default() };
+    if !options.against.is_empty() {
+        archive.check_readable()?;
+    }
+    if archive.summary().locked || verdict.damage.iter().any(|damage| !damage.healable) {
+        return Ok(verdict);
+    }
+    let tables = archive.tables()?;
+    tables.iter().try_for_each(decode)?;
+    verdict.rows = Some(tables.iter().map(|table| table.table().rows).sum());
+    verdict.originals =
+        options.against.iter().map(|original| check_original(&tables, original, options)).collect::<Result<_>>()?;
+    Ok(verdict)
+}
+
+fn decode(table: &TableReader) -> Result<()> {
+    let sources = &table.table().sources;
+    (0..sources.len())
+        .filter(|&source| sources[source].exact)
+        .try_for_each(|source| table.restore(source, &mut io::sink()))?;
+    let chunks = table.chunks()?.iter().enumerate();
+    let others = chunks.filter(|(_, chunk)| !sources.get(chunk.source).is_some_and(|source| source.exact));
+    map_in_order(others.map(|(index, _)| Ok(index)), table.window()?, |chunk| table.read(chunk).map(drop), Ok)
+}
+
+fn check_original(tables: &[TableReader], original: &Place, options: &VerifyOptions) -> Result<Result<Held, String>> {
+    let Some(summary) = tables.first().map(|table| table.archive.summary()) else {
+        return Ok(Err("the archive has no table".into()));
+    };
+    if summary.partial {
+        return Ok(Err("the archive is a salvage that lacks rows".into()));
+    }
+    if summary.labels.as_ref().is_some_and(|labels| labels.quant != Quant::None)
+        || tables.iter().any(|table| !table.table().losses.is_empty())
+    {
+        return Ok(Err("the archive's values were rounded".into()));
+    }
+    let mut input = Unwrapped::new(original.base_name(), original.open()?, &Progress::default())?;
+    io::copy(&mut io::BufReader::with_capacity(1 << 18, &mut input.stream), &mut io::sink())?;
+    input.origin.check_unchanged()?;
+    let sources = tables.iter().flat_map(|table| table.table().sources.iter().map(move |source| (table, source)));
+    let same: Vec<_> =
+        sources.filter(|(_, source)| (source.bytes, source.sha256) == input.origin.fingerprint.get()).collect();
+    if same.iter().any(|(_, source)| source.exact) {
+        return Ok(Ok(Held::Bytes));
+    }
+    if !options.values {
+        let records_sources = tables.iter().any(|table| !table.table().sources.is_empty());
+        return Ok(Err(match same.is_empty() && records_sources {
+            true => "no source in the archive has the same bytes".into(),
+            false => "the archive keeps values, not bytes; to compare those, add --values".into(),
+        }));
+    }
+    if *original == Place::Pipe {
+        return Err(OperationError::PipeTwice.into());
+    }
+    let candidates: Vec<_> = match same.is_empty() {
+        true => tables.iter().map(|table| (table, None)).collect(),
+        false => same.iter().map(|(table, source)| (*table, Some(source.name.clone()))).collect(),
+    };
+    Ok(compare_values(original, &candidates, options)?.map_or(Ok(Held::Values), Err))
+}
+
+/// Every table in the original must equal one of the candidates: a table, or one source's rows in it.
+fn compare_values(
+    original: &Place,
+    candidates: &[(&TableReader, Option<String>)],
+    options: &VerifyOptions,
+) -> Result<Option<String>> {
+    let settings = FreezeOptions { read: options.read.clone(), keys: options.keys.clone(), ..FreezeOptions::default() };
+    let opener = settings.opener();
+    for part in opener.open(original.clone().into())? {
+        let mut rows = Sources::new(String::new(), opener.clone(), &options.read.text, vec![part], Vec::new());
+        let spooled = spool(&mut rows, &options.resources, opener.limits.bytes)?;
+        let mut differences = Vec::new();
+        for (table, source) in candidates {
+            let query = Query { source: source.clone(), ..Query::default() };
+            match first_difference(spooled.scan(&Query::default())?, table.scan(&query)?)? {
+                Some(_) if !table.table().partitioned_by.is_empty() => {
+                    differences.push("the archive's rows were regrouped".into())
+                }
+                Some(difference) => differences.push(difference),
+                None => break,
+            }
+        }
+        if differences.len() == candidates.len() {
+            return Ok(differences.into_iter().next());
+        }
+    }
+    Ok(None)
+}

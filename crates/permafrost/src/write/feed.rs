@@ -1,0 +1,82 @@
+//! Hands rows to a container's writer, through a temporary archive if it needs their final types.
+
+use arrow_array::RecordBatch;
+use permafrost_io::v2;
+use permafrost_model::{ArchiveWriter, Batch, Chunk, Feed, Job, Level, Result, SettledTable, Table};
+
+use super::settled::Settled;
+use crate::compare::check_same_batch;
+use crate::spool::Spool;
+use crate::{Archive, Keys, Resources, TableReader};
+
+/// One table's rows, in a single pass.
+pub(crate) trait Rows {
+    fn next_job(&mut self) -> Result<Option<Job>>;
+
+    /// The table as a whole, once every job has run.
+    fn finish(&mut self) -> Result<Table>;
+}
+
+pub(crate) struct Feeder<'a> {
+    pub(crate) rows: &'a mut dyn Rows,
+    pub(crate) resources: &'a Resources,
+    pub(crate) chunk_bytes: usize,
+}
+
+impl Feed for Feeder<'_> {
+    fn next_job(&mut self) -> Result<Option<Job>> {
+        self.rows.next_job()
+    }
+
+    fn window(&self) -> usize {
+        self.resources.window(self.chunk_bytes as u64)
+    }
+
+    fn finish(&mut self) -> Result<Table> {
+        self.rows.finish()
+    }
+
+    fn settle(&mut self) -> Result<Box<dyn SettledTable>> {
+        Ok(Box::new(Settled::new(
+            spool(self.rows, self.resources, self.chunk_bytes)?,
+            self.resources.progress.clone(),
+        )?))
+    }
+}
+
+/// Stores rows in a temporary archive, from which they can be read in their final types and in any order.
+pub(crate) fn spool(rows: &mut dyn Rows, resources: &Resources, chunk_bytes: usize) -> Result<TableReader> {
+    let object = Spool::capture(|sink| {
+        let options = v2::Options { level: Level::Fast, parity_percent: 0, ..v2::Options::default() };
+        let mut writer = Box::new(v2::Writer::new(sink, options)?);
+        writer.write_table(&mut Feeder { rows, resources, chunk_bytes })?;
+        writer.finish().map(drop)
+    })?;
+    let resources = Resources { memory: resources.memory, ..Resources::default() };
+    Archive::from_object(object, &Keys::default())?.with_resources(resources).table(None)
+}
+
+/// A job that makes one batch, which must then read back as it is.
+pub(crate) fn job_of(source: usize, make: impl FnOnce() -> Result<Batch> + Send + 'static) -> Job {
+    Box::new(std::iter::once_with(move || {
+        let batch = make()?;
+        let given = batch.clone();
+        Ok(Chunk { batch, source, check: Box::new(move |decoded| check_same_batch(&given, decoded)) })
+    }))
+}
+
+/// Batches that all belong to one table and count as its first source's.
+pub(crate) struct Batches<I> {
+    pub(crate) batches: I,
+    pub(crate) table: Table,
+}
+
+impl<I: Iterator<Item = Result<RecordBatch>>> Rows for Batches<I> {
+    fn next_job(&mut self) -> Result<Option<Job>> {
+        Ok(self.batches.next().transpose()?.map(|batch| job_of(0, || Ok(batch.into()))))
+    }
+
+    fn finish(&mut self) -> Result<Table> {
+        Ok(self.table.clone())
+    }
+}

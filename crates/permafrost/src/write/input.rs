@@ -1,0 +1,235 @@
+//! Opens an input, and finds out what it is.
+
+use std::io::{Cursor, Read};
+use std::sync::Arc;
+
+use permafrost_model::{Error, Result};
+use permafrost_store::{FileObject, Object, ObjectReader};
+use permafrost_tables::typed::{self, ChunkLimits, TypedRows};
+use permafrost_tables::{Format, TextOptions, Wrapper};
+
+use crate::fingerprint::{Fingerprint, Stamp, Watched};
+use crate::names::stem;
+use crate::place::Opened;
+use crate::spool::Spool;
+use crate::{Archive, Keys, OperationError, Place, Progress, TableReader};
+
+/// Something to freeze: a table in any format, a workbook, or another archive.
+pub enum Input {
+    /// A file or the standard input.
+    Place(Place),
+    /// Any stream of bytes.
+    Stream {
+        /// The file name that it goes by, whose extension hints at its format.
+        name: String,
+        /// Its content.
+        bytes: Box<dyn Read + Send>,
+    },
+    /// Arrow batches.
+    Rows {
+        /// The table's name.
+        name: String,
+        /// Its content.
+        rows: TypedRows,
+    },
+}
+
+impl From<Place> for Input {
+    fn from(place: Place) -> Self {
+        Self::Place(place)
+    }
+}
+
+/// How to read inputs. The default finds everything out from them.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The format of every input.
+    pub format: Option<Format>,
+    /// The options for text.
+    pub text: TextOptions,
+}
+
+/// What opening an input takes.
+#[derive(Clone)]
+pub(crate) struct Opener {
+    pub(crate) format: Option<Format>,
+    pub(crate) limits: ChunkLimits,
+    /// For inputs that are archives.
+    pub(crate) keys: Keys,
+    pub(crate) progress: Progress,
+}
+
+/// One table's worth of an input.
+pub(crate) struct Part {
+    /// The name that its table gets by default.
+    pub(crate) table: String,
+    pub(crate) content: Content,
+    pub(crate) origin: Arc<Origin>,
+}
+
+pub(crate) enum Content {
+    Text(Format, Box<dyn Read + Send>),
+    Typed(Format, TypedRows),
+    Stored(TableReader),
+}
+
+/// The file that parts come from.
+pub(crate) struct Origin {
+    /// Without its folder, and without the extension of any compression.
+    pub(crate) name: String,
+    /// Complete once its parts have been read.
+    pub(crate) fingerprint: Fingerprint,
+    stamp: Option<Stamp>,
+}
+
+impl Origin {
+    /// For rows that come from no file.
+    pub(crate) fn named(name: String) -> Self {
+        Self { name, fingerprint: Fingerprint::default(), stamp: None }
+    }
+
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        self.stamp.as_ref().map_or(Ok(()), Stamp::check).map_err(|error| error.at(&self.name))
+    }
+}
+
+/// An input's bytes, with any compression taken off.
+pub(crate) struct Unwrapped {
+    pub(crate) origin: Origin,
+    head: Vec<u8>,
+    /// Adds what is read to the origin's fingerprint.
+    pub(crate) stream: Box<dyn Read + Send>,
+    /// The same bytes, where they lie in a file as they are.
+    file: Option<FileObject>,
+}
+
+/// The first bytes, and a stream that still has them.
+fn peek(mut stream: Box<dyn Read + Send>) -> Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut head = Vec::new();
+    (&mut stream).take(Format::HEAD_BYTES as u64).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+impl Unwrapped {
+    pub(crate) fn new(mut name: String, opened: Opened, progress: &Progress) -> Result<Self> {
+        let (stream, mut file, stamp): (Box<dyn Read + Send>, _, _) = match opened {
+            Opened::File(file, path) => (
+                Box::new(file.try_clone()?),
+                Some(FileObject::new(file.try_clone()?, &path)?),
+                Some(Stamp::take(&file)?),
+            ),
+            Opened::Stream(stream) => (stream, None, None),
+        };
+        let progress = progress.clone();
+        let (mut head, mut stream) =
+            peek(Box::new(Watched::new(stream, move |bytes: &[u8]| progress.advance(bytes.len() as u64))))?;
+        if let Some(wrapper) = Wrapper::detect(&head) {
+            (head, stream) = peek(wrapper.open(stream)?)?;
+            (name, file) = (Wrapper::inner_name(&name).to_owned(), None);
+        }
+        let origin = Origin { name, fingerprint: Fingerprint::default(), stamp };
+        let fingerprint = origin.fingerprint.clone();
+        Ok(Self {
+            origin,
+            head,
+            file,
+            stream: Box::new(Watched::new(stream, move |bytes: &[u8]| fingerprint.add(bytes))),
+        })
+    }
+
+    /// Reads it to its end for the fingerprint, and opens it for reading by range.
+    fn into_object(self) -> Result<(Origin, Arc<dyn Object>)> {
+        let Some(file) = self.file else { return Ok((self.origin, Spool::fill(self.stream)?)) };
+        let object: Arc<dyn Object> = Arc::new(file);
+        self.origin.fingerprint.add_all(ObjectReader::new(object.clone()))?;
+        Ok((self.origin, object))
+    }
+}
+
+impl Input {
+    pub(crate) fn place(&self) -> Option<&Place> {
+        if let Self::Place(place) = self { Some(place) } else { None }
+    }
+
+    /// Fails early for files that cannot be found, and gives their total length if all are plain files.
+    pub(crate) fn measure(inputs: &[Self]) -> Result<Option<u64>> {
+        if inputs.is_empty() {
+            return Err(OperationError::NoInput.into());
+        }
+        if inputs.iter().filter(|input| input.place() == Some(&Place::Pipe)).count() > 1 {
+            return Err(OperationError::PipeTwice.into());
+        }
+        let length = |input: &Self| match input.place() {
+            Some(place @ Place::File(path)) => match path.metadata() {
+                Ok(metadata) => Ok(metadata.is_file().then_some(metadata.len())),
+                Err(_) => place.open().map(|_| None),
+            },
+            _ => Ok(None),
+        };
+        Ok(inputs.iter().map(length).collect::<Result<Vec<_>>>()?.into_iter().sum())
+    }
+}
+
+impl Opener {
+    pub(crate) fn open(&self, input: Input) -> Result<Vec<Part>> {
+        let (name, opened) = match input {
+            Input::Place(place) => (place.base_name(), place.open()?),
+            Input::Stream { name, bytes } => (name, Opened::Stream(bytes)),
+            Input::Rows { name, rows } => {
+                let origin = Origin::named(format!("{name}.arrow"));
+                let content = Content::Typed(Format::Arrow, typed::rechunk(rows, self.limits));
+                return Ok(vec![Part { table: name, content, origin: origin.into() }]);
+            }
+        };
+        let contents = Unwrapped::new(name.clone(), opened, &self.progress).and_then(|input| self.contents(input));
+        let (origin, contents) = contents.map_err(|error: Error| error.at(name))?;
+        let origin = Arc::new(origin);
+        let part = |(table, content): (String, _)| Part {
+            table: if table.is_empty() { stem(&origin.name).to_owned() } else { table },
+            content,
+            origin: origin.clone(),
+        };
+        Ok(contents.into_iter().map(part).collect())
+    }
+
+    /// Each table in the input, with its name if it has one.
+    fn contents(&self, input: Unwrapped) -> Result<(Origin, Vec<(String, Content)>)> {
+        let only = |content| vec![(String::new(), content)];
+        if self.format.is_none() && (Archive::has_magic(&input.head) || input.origin.name.ends_with(".permafrost")) {
+            let (origin, object) = input.into_object()?;
+            let archive = Archive::from_object(object, &Keys { is_ambient: true, ..self.keys.clone() })?;
+            archive.check_readable()?;
+            let tables =
+                archive.tables()?.into_iter().map(|table| (table.table().name.clone(), Content::Stored(table)));
+            return Ok((origin, tables.collect()));
+        }
+        let detected = Format::detect(&input.origin.name, &input.head);
+        let format = match self.format {
+            Some(Format::Arrow) if detected == Format::ArrowStream => detected,
+            given => given.unwrap_or(detected),
+        };
+        tracing::debug!(input = input.origin.name, %format, "open");
+        if format.is_text() {
+            return Ok((input.origin, only(Content::Text(format, input.stream))));
+        }
+        if format == Format::ArrowStream {
+            return Ok((
+                input.origin,
+                only(Content::Typed(format, typed::read_arrow_stream(input.stream, self.limits)?)),
+            ));
+        }
+        let (origin, object) = input.into_object()?;
+        let contents = match format {
+            Format::Arrow => only(Content::Typed(format, typed::read_arrow_file(object, self.limits)?)),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => only(Content::Typed(format, typed::read_parquet(object, self.limits)?)),
+            #[cfg(feature = "xlsx")]
+            Format::Xlsx => match typed::read_xlsx(object)? {
+                sheets if sheets.is_empty() => only(Content::Text(format, Box::new(std::io::empty()))),
+                sheets => sheets.into_iter().map(|sheet| (sheet.name, Content::Text(format, sheet.csv))).collect(),
+            },
+            _ => return Err(OperationError::FormatNotBuilt(format).into()),
+        };
+        Ok((origin, contents))
+    }
+}

@@ -1,0 +1,17 @@
+//! From inputs to an archive.
+
+mod append;
+mod container;
+mod feed;
+mod freeze;
+pub(crate) mod input;
+mod partition;
+mod reshape;
+mod settled;
+pub(crate) mod sources;
+
+pub use append::{AppendOptions, append};
+pub use container::Container;
+pub(crate) use feed::spool;
+pub use freeze::{FreezeOptions, FreezeReport, freeze};
+pub use input::{Input, ReadOptions};
