@@ -13,6 +13,10 @@ pub enum CryptoError {
     MalformedVariable,
     #[error("a recipient is `pfr1-` and 72 hexadecimal digits, as `permafrost keygen --recipient` prints it")]
     MalformedRecipient,
+    #[error("this is not a whole `{prefix}` secret; it was mistyped or cut short")]
+    MalformedJazminKey { prefix: &'static str },
+    #[error("an access key or unlock token opens a shared JAZMIN file, and cannot lock an archive")]
+    AccessKeyLocks,
     #[error("the password is empty")]
     EmptyPassword,
     #[error("a key slot is malformed")]

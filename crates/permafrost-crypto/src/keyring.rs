@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use permafrost_model::Result;
 
+use crate::jazmin::{ACCESS_PREFIX, KEY_PREFIX};
 use crate::password::Cost;
 use crate::recipient::IDENTITY_PREFIX;
-use crate::{ArchiveKey, CryptoError, Envelope, Identity, Key, KeyProvider, Password, Recipient, Slot};
+use crate::{
+    AccessKey, ArchiveKey, CryptoError, Envelope, Identity, Key, KeyProvider, Password, Recipient, Slot, UnlockToken,
+};
 
 /// What a reader may unlock an archive with, or a writer must lock one with.
 #[derive(Clone, Default)]
@@ -17,6 +20,8 @@ pub struct Keyring {
     passwords: Vec<Password>,
     identities: Vec<Identity>,
     recipients: Vec<Recipient>,
+    access_keys: Vec<AccessKey>,
+    tokens: Vec<UnlockToken>,
 }
 
 impl Keyring {
@@ -45,14 +50,38 @@ impl Keyring {
         self.recipients.push(recipient);
     }
 
-    /// Adds what a key file holds: a [`Key`] or an [`Identity`].
+    /// Adds the token that an online grant of a shared JAZMIN file needs.
+    pub fn add_token(&mut self, token: UnlockToken) {
+        self.tokens.push(token);
+    }
+
+    /// Adds what a key file holds: a [`Key`], an [`Identity`] or an [`AccessKey`].
     pub fn add_key_text(&mut self, text: &str) -> Result<(), CryptoError> {
         if text.trim().starts_with(IDENTITY_PREFIX) {
             self.add_identity(Identity::from_text(text)?);
+        } else if text.trim().starts_with(ACCESS_PREFIX) {
+            self.access_keys.push(AccessKey::from_text(text)?);
+        } else if text.trim().starts_with(KEY_PREFIX) {
+            self.add_key(Key::from_jazmin_text(text)?);
         } else {
             self.add_key(Key::from_hex(text)?);
         }
         Ok(())
+    }
+
+    /// The local keys.
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    /// The access keys.
+    pub fn access_keys(&self) -> &[AccessKey] {
+        &self.access_keys
+    }
+
+    /// The unlock tokens.
+    pub fn tokens(&self) -> &[UnlockToken] {
+        &self.tokens
     }
 
     /// The passwords.
@@ -66,7 +95,8 @@ impl Keyring {
 
     /// The number of entries, of every kind.
     pub fn len(&self) -> usize {
-        self.keys.len() + self.services.len() + self.passwords.len() + self.identities.len() + self.recipients.len()
+        let locking = self.keys.len() + self.services.len() + self.passwords.len() + self.recipients.len();
+        locking + self.identities.len() + self.access_keys.len() + self.tokens.len()
     }
 
     /// Whether nothing was supplied.
@@ -91,6 +121,9 @@ impl Keyring {
 
     /// Wraps `key` for each entry: local keys, services, passwords, identities, then recipients.
     pub fn make_slots(&self, key: &ArchiveKey) -> Result<Vec<Slot>> {
+        if !self.access_keys.is_empty() || !self.tokens.is_empty() {
+            return Err(CryptoError::AccessKeyLocks.into());
+        }
         let recipients = self.identities.iter().map(Identity::recipient).chain(self.recipients.iter().copied());
         (self.providers().map(|provider| Slot::for_provider(provider, key)))
             .chain(self.passwords.iter().map(|password| Slot::for_password(password, key)))

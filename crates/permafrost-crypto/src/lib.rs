@@ -17,6 +17,7 @@
 mod archive_key;
 mod cipher;
 mod error;
+mod jazmin;
 mod key;
 mod keyring;
 mod password;
@@ -27,6 +28,7 @@ mod slot;
 pub use archive_key::{ArchiveKey, FrameCipher};
 pub use cipher::Cipher;
 pub use error::CryptoError;
+pub use jazmin::{AccessKey, UnlockToken};
 pub use key::Key;
 pub use keyring::Keyring;
 pub use password::Password;

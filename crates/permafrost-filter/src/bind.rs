@@ -10,7 +10,7 @@ use crate::column::Column;
 use crate::condition::{Check, Condition, Leaf};
 use crate::error::excerpt;
 use crate::predicate::{ColumnName, Comparison, Kind, Language, Literal, Node, Order, Test};
-use crate::value::{Domain, INFINITY_TICK, NAN_TICK, Position, parse_blob, parse_uuid};
+use crate::value::{Decimal, Domain, INFINITY_TICK, NAN_TICK, Position, parse_blob, parse_uuid};
 use crate::{Filter, FilterError};
 
 /// UTF-8 and UTF-16 disagree only on the order of two characters that both lie from here up.
@@ -119,6 +119,13 @@ impl Subject<'_> {
             (Test::Holds, _) => return Err(FilterError::NotBoolean { column, data_type }),
             (Test::Matches(pattern), Domain::Text) => Check::Pattern(pattern.clone()),
             (Test::Matches(_), _) => return Err(FilterError::NotText { column, data_type }),
+            (Test::OneOf(literals), Domain::DecimalText) => {
+                let mut set = literals.iter().map(|literal| self.decimal(literal)).collect::<Result<Vec<_>, _>>()?;
+                set.sort_unstable_by(Decimal::compare);
+                set.dedup_by(|a, b| a.compare(b).is_eq());
+                Check::DecimalSet(set)
+            }
+            (Test::Order(order, literal), Domain::DecimalText) => Check::DecimalOrder(*order, self.decimal(literal)?),
             (Test::OneOf(literals), Domain::Text | Domain::Binary) => {
                 Check::ByteSet(set(literals.iter().map(|literal| self.bytes(literal)))?)
             }
@@ -161,6 +168,12 @@ impl Subject<'_> {
         let domain = self.column.domain;
         let position = domain.position_of_literal(literal).ok_or_else(|| self.misfit(literal, domain.expected()))?;
         Ok((!self.nan_is_unordered() || position.floor != NAN_TICK.into()).then_some(position))
+    }
+
+    fn decimal(&self, literal: &Literal) -> Result<Decimal, FilterError> {
+        let number =
+            Decimal::parse(literal.text.trim()).filter(|_| matches!(literal.kind, Kind::Quoted | Kind::Number));
+        number.ok_or_else(|| self.misfit(literal, self.column.domain.expected()))
     }
 
     fn bytes(&self, literal: &Literal) -> Result<Vec<u8>, FilterError> {

@@ -48,7 +48,7 @@ impl Cells {
             });
             values = inner;
         }
-        let fits = values.data_type().is_null() || Domain::of(values.data_type()) == column.domain;
+        let fits = values.data_type().is_null() || Domain::of(values.data_type()) == Domain::of(&column.data_type());
         fits.then_some(Self { domain: column.domain, nulls, values, keys, ticks: OnceCell::new() })
     }
 

@@ -1,7 +1,7 @@
 //! From a name in a filter to a column, or to a struct field inside one.
 
 use arrow_schema::{DataType, FieldRef, Fields, Schema};
-use permafrost_model::{Result, find_column};
+use permafrost_model::{DECIMAL_TEXT, Result, find_column};
 
 use crate::FilterError;
 use crate::predicate::{ColumnName, Name};
@@ -40,7 +40,11 @@ impl Column {
             field = &fields[step];
             path.push(step);
         }
-        Ok(Self { position, path, field: field.clone(), domain: Domain::of(field.data_type()) })
+        let domain = match Domain::of(field.data_type()) {
+            Domain::Text if field.extension_type_name() == Some(DECIMAL_TEXT) => Domain::DecimalText,
+            domain => domain,
+        };
+        Ok(Self { position, path, field: field.clone(), domain })
     }
 
     pub fn name(&self) -> String {

@@ -6,6 +6,7 @@ use arrow_buffer::i256;
 
 use crate::pattern::Pattern;
 use crate::predicate::{Comparison, Order};
+use crate::value::Decimal;
 
 /// Either holds for a row or does not. With no parts, `All` always holds and `Any` never does.
 #[derive(Clone, Debug)]
@@ -55,6 +56,8 @@ pub(crate) enum Check {
     ByteSet(Vec<Vec<u8>>),
     /// The order of UTF-16 code units, which statistics do not follow.
     Utf16Order(Order, String),
+    DecimalOrder(Order, Decimal),
+    DecimalSet(Vec<Decimal>),
     Pattern(Pattern),
     /// A comparison with another operand.
     Against(Comparison, usize),

@@ -10,7 +10,7 @@ use permafrost_model::Scalar;
 use crate::cells::{Cells, Ticks};
 use crate::condition::{Check, Condition, Leaf};
 use crate::predicate::Comparison;
-use crate::value::{Domain, float_tick};
+use crate::value::{Decimal, Domain, float_tick};
 
 pub(crate) fn rows_passing(condition: &Condition, operands: &[Cells], rows: usize) -> BooleanBuffer {
     let (parts, needs_all) = match condition {
@@ -60,6 +60,10 @@ fn leaf_rows(leaf: &Leaf, operands: &[Cells], rows: usize) -> BooleanBuffer {
             Check::Utf16Order(order, value) => cells.spread(cells.test_bytes(|cell| {
                 order.accepts(String::from_utf8_lossy(cell).encode_utf16().cmp(value.encode_utf16()))
             })),
+            Check::DecimalOrder(order, value) => test_decimals(cells, |cell| order.accepts(cell.compare(value))),
+            Check::DecimalSet(set) => {
+                test_decimals(cells, |cell| set.binary_search_by(|value| value.compare(cell)).is_ok())
+            }
             Check::Pattern(pattern) => {
                 let mut scratch = Vec::new();
                 cells.spread(cells.test_bytes(|cell| pattern.matches(cell, &mut scratch)))
@@ -72,6 +76,11 @@ fn leaf_rows(leaf: &Leaf, operands: &[Cells], rows: usize) -> BooleanBuffer {
         Some(valid) => &passing & valid.inner(),
         None => passing,
     }
+}
+
+fn test_decimals(cells: &Cells, test: impl Fn(&Decimal) -> bool) -> BooleanBuffer {
+    let parse = |cell| Decimal::parse(str::from_utf8(cell).ok()?);
+    cells.spread(cells.test_bytes(|cell| parse(cell).is_some_and(|number| test(&number))))
 }
 
 /// One of the widths of [`Ticks`].

@@ -2,12 +2,12 @@
 
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
-use permafrost_model::{Result, Scalar, Statistics};
+use permafrost_model::{ArchiveReader, Result, Scalar, Statistics};
 
 use crate::cells::Cells;
 use crate::column::Column;
 use crate::condition::Condition;
-use crate::{FilterError, evaluate, prune};
+use crate::{FilterError, candidates, evaluate, prune};
 
 /// What is known of a chunk without reading it. Columns are named by position in the bound schema.
 pub trait ChunkFacts {
@@ -54,6 +54,13 @@ impl Filter {
         let operands: Option<Vec<_>> =
             self.operands.iter().map(|column| Cells::new(array_of(column), column)).collect();
         Ok(evaluate::rows_passing(&self.condition, &operands.ok_or(FilterError::WrongArrays)?, rows))
+    }
+
+    /// For each chunk of a table with the bound schema, whether its indexes allow a match. `None` where none helps.
+    pub fn candidate_chunks(&self, archive: &dyn ArchiveReader, table: usize) -> Result<Option<BooleanBuffer>> {
+        candidates::candidates(&self.condition, &self.operands, &|column, lookup| {
+            archive.look_up(table, column, lookup)
+        })
     }
 
     /// False only where no row of the chunk can pass.

@@ -19,6 +19,7 @@
 //! ```
 
 mod bind;
+mod candidates;
 mod cells;
 mod column;
 mod condition;

@@ -1,6 +1,7 @@
 //! Text patterns: SQL's `LIKE`, and the substring and prefix tests of JSON filters.
 
 use memchr::memmem::Finder;
+use permafrost_model::Lookup;
 
 /// How letters are folded before they are matched.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +59,17 @@ impl Pattern {
     /// The bytes that every match starts with.
     pub fn prefix(&self) -> &[u8] {
         if self.case == Case::Exact { self.segments[0].head.needle() } else { &[] }
+    }
+
+    /// What every match has, for an index to seek.
+    pub fn lookup(&self) -> Lookup {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let pieces = self.segments.iter().map(|segment| text(segment.head.needle())).collect();
+        match self.case {
+            _ if !self.prefix().is_empty() => Lookup::Prefix(text(self.prefix())),
+            Case::Exact => Lookup::Contains(pieces),
+            Case::LowerEachLetter | Case::LowerWholeText => Lookup::ContainsLowered(pieces),
+        }
     }
 
     /// Tests UTF-8 text. `scratch` saves an allocation for each cell.

@@ -10,7 +10,7 @@ use crate::ChunkFacts;
 use crate::column::Column;
 use crate::condition::{Check, Condition, Leaf};
 use crate::predicate::Order;
-use crate::value::{Domain, NAN_TICK};
+use crate::value::{Decimal, Domain, NAN_TICK};
 
 pub(crate) fn may_match(condition: &Condition, operands: &[Column], chunk: &dyn ChunkFacts) -> Result<bool> {
     Ok(chunk.rows() > 0 && Pruner { operands, chunk, fetched: HashMap::new() }.may_hold(condition)?)
@@ -82,6 +82,11 @@ impl Values<'_> {
             }
             Check::ByteOrder(order @ (Order::Less | Order::AtMost), value) => order.accepts(min.cmp(value)),
             Check::ByteOrder(order, value) => max.is_none_or(|max| order.accepts(max.cmp(value))),
+            Check::DecimalOrder(order, value) => self.decimal_may_be(*order, value),
+            Check::DecimalSet(set) => {
+                let is_below = |value: &Decimal| !self.decimal_may_be(Order::AtMost, value);
+                !between(set, is_below, |value| self.decimal_may_be(Order::AtLeast, value)).is_empty()
+            }
             Check::Pattern(pattern) => {
                 let prefix = pattern.prefix();
                 (min < prefix || min.starts_with(prefix)) && max.is_none_or(|max| max >= prefix)
@@ -98,8 +103,17 @@ impl Values<'_> {
             Check::ByteSet(set) => max == Some(min) && set.binary_search_by(|value| value.as_slice().cmp(min)).is_ok(),
             Check::ByteOrder(order @ (Order::Greater | Order::AtLeast), value) => order.accepts(min.cmp(value)),
             Check::ByteOrder(order, value) => max.is_some_and(|max| order.accepts(max.cmp(value))),
+            Check::DecimalOrder(..) | Check::DecimalSet(_) => false,
             Check::Never | Check::Pattern(_) | Check::Utf16Order(..) | Check::Against(..) => false,
         }
+    }
+
+    fn decimal_may_be(&self, order: Order, value: &Decimal) -> bool {
+        let bound = match order {
+            Order::Less | Order::AtMost => &self.statistics.min,
+            Order::Greater | Order::AtLeast => &self.statistics.max,
+        };
+        bound.as_ref().and_then(Decimal::from_scalar).is_none_or(|bound| order.accepts(bound.compare(value)))
     }
 
     /// Inclusive spans of ticks that together hold every value.

@@ -6,6 +6,9 @@ use arrow_schema::Schema;
 
 use crate::{Error, ErrorKind};
 
+/// The extension name of a `Utf8` column of decimal numbers, each with its own scale and of any length.
+pub const DECIMAL_TEXT: &str = "permafrost.decimal";
+
 /// A name that no column has.
 #[derive(Debug, thiserror::Error)]
 #[error("there is no column {name:?}{}", nearest.as_ref().map(|n| format!("; did you mean {n:?}?")).unwrap_or_default())]

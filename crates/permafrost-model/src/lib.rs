@@ -17,6 +17,7 @@ pub mod arbitrary;
 mod batch;
 mod columns;
 mod error;
+mod lookup;
 mod pipeline;
 mod reader;
 mod scalar;
@@ -26,8 +27,9 @@ mod widening;
 mod writer;
 
 pub use batch::{Batch, Spelling};
-pub use columns::{UnknownColumn, find_column, locate_columns};
+pub use columns::{DECIMAL_TEXT, UnknownColumn, find_column, locate_columns};
 pub use error::{Error, ErrorKind, Result};
+pub use lookup::Lookup;
 pub use pipeline::{default_window, map_in_order};
 pub use reader::{ArchiveReader, ChunkInfo, ColumnUsage, Damage, Projection, Summary};
 pub use scalar::Scalar;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::SchemaRef;
 
-use crate::{Batch, Labels, Result, Scalar, Statistics, Table};
+use crate::{Batch, Labels, Lookup, Result, Scalar, Statistics, Table};
 
 /// An open archive. Tables and chunks are named by position, and columns by position in the chunk's own schema.
 pub trait ArchiveReader: Send + Sync {
@@ -26,6 +27,12 @@ pub trait ArchiveReader: Send + Sync {
     /// False only where an index proves that the chunk's column lacks `value`.
     fn may_contain(&self, _table: usize, _chunk: usize, _column: usize, _value: &Scalar) -> Result<bool> {
         Ok(true)
+    }
+
+    /// For each chunk, whether it may hold what is sought in a column of the table's schema. `None` where no index
+    /// over the whole table can say.
+    fn look_up(&self, _table: usize, _column: usize, _lookup: &Lookup) -> Result<Option<BooleanBuffer>> {
+        Ok(None)
     }
 
     /// How each column of the table's schema is stored. Reads no chunk.

@@ -28,6 +28,8 @@ pub(crate) enum Domain {
     Duration {
         step: i64,
     },
+    /// Numbers that are held as text.
+    DecimalText,
     Text,
     Binary,
     Unordered,
@@ -63,7 +65,7 @@ impl Domain {
     pub fn expected(self) -> &'static str {
         match self {
             Self::Boolean => "true or false",
-            Self::Exact { .. } | Self::Float(_) => "a number",
+            Self::Exact { .. } | Self::Float(_) | Self::DecimalText => "a number",
             Self::Instant { .. } => "a quoted date or time, such as 2024-01-31 or 2024-01-31T13:05:00+01:00",
             Self::TimeOfDay { .. } => "a quoted time, such as 13:05:00",
             Self::Duration { .. } => "a quoted interval, such as 90 minutes",
@@ -94,9 +96,7 @@ impl Domain {
     pub fn position_of_scalar(self, scalar: &Scalar) -> Option<Position> {
         match (self, scalar) {
             (Self::Boolean, Scalar::Boolean(value)) => Some(Position::at(*value)),
-            (Self::Exact { scale }, Scalar::Number { digits, scale: places }) => {
-                Some(Decimal::parse(&format!("{digits}e{}", -i32::from(*places)))?.position(scale))
-            }
+            (Self::Exact { scale }, _) => Some(Decimal::from_scalar(scalar)?.position(scale)),
             (Self::Float(width), _) => {
                 let value = scalar.to_f64().filter(|value| !value.is_nan())?;
                 Some(Position::at(float_tick(width.round(value))))
@@ -127,7 +127,7 @@ impl Domain {
     /// Whether columns of the two domains can be compared.
     pub fn meets(self, other: Self) -> bool {
         match (self, other) {
-            (Self::Unordered, _) | (_, Self::Unordered) => false,
+            (Self::Unordered | Self::DecimalText, _) | (_, Self::Unordered) => false,
             (Self::Exact { .. } | Self::Float(_), Self::Exact { .. } | Self::Float(_)) => true,
             _ => std::mem::discriminant(&self) == std::mem::discriminant(&other),
         }

@@ -5,12 +5,15 @@ use std::cmp::Ordering;
 use arrow_buffer::i256;
 use arrow_schema::DECIMAL256_MAX_PRECISION;
 
+use permafrost_model::Scalar;
+
 use super::Position;
 
 /// No column holds a tick with more digits.
 const MAX_DIGITS: usize = DECIMAL256_MAX_PRECISION as usize;
 
 /// Zero, a point and `digits`, times ten to the power of `magnitude`.
+#[derive(Clone, Debug)]
 pub(crate) struct Decimal {
     negative: bool,
     /// Without zeros at either end, so empty for zero.
@@ -55,6 +58,18 @@ impl Decimal {
             }
         };
         if self.negative { unsigned.negated() } else { unsigned }
+    }
+
+    /// `None` for what is no number.
+    pub fn from_scalar(scalar: &Scalar) -> Option<Self> {
+        let Scalar::Number { digits, scale } = scalar else { return None };
+        Self::parse(&format!("{digits}e{}", -i32::from(*scale)))
+    }
+
+    /// `None` for a number too long or too far from one.
+    pub fn to_scalar(&self) -> Option<Scalar> {
+        let scale = i8::try_from(self.digits.len() as i64 - self.magnitude).ok()?;
+        Some(Scalar::Number { digits: self.position(scale).tick()?, scale })
     }
 
     pub fn is_zero(&self) -> bool {

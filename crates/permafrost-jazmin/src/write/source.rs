@@ -1,0 +1,169 @@
+//! Brings a settled table's columns into the types in which they are stored.
+
+use std::collections::HashSet;
+
+use arrow_array::{RecordBatch, RecordBatchOptions, StringArray, new_null_array};
+use arrow_schema::Schema;
+use permafrost_model::{ErrorKind, Result, SettledChunk, SettledTable, Table, locate_columns, map_in_order};
+
+use super::piece::{Piece, Rows};
+use super::shape::Shape;
+use super::table::Session;
+use crate::JazminError;
+use crate::values::column::{Column, kinds_for};
+use crate::values::convert::{restore, store};
+
+/// Gives each column the best type that holds all of its values, which may take a pass over them.
+pub fn choose_columns(rows: &dyn SettledTable, window: usize) -> Result<Vec<Column>> {
+    let Table { schema, losses, .. } = rows.table();
+    let names = unique_names(schema);
+    let define = |position: usize, choice: usize| {
+        let field = schema.field(position);
+        let max_error = losses.iter().find(|loss| loss.column == *field.name()).map(|loss| loss.max_error);
+        Column::define(field, kinds_for(field)[choice], names[position].clone(), position, max_error)
+    };
+    let mut columns = (0..names.len()).map(|position| define(position, 0)).collect::<Result<Vec<_>>>()?;
+    let doubtful: Vec<usize> =
+        (0..names.len()).filter(|&at| kinds_for(schema.field(at))[1] != columns[at].kind).collect();
+    let survey = |number| {
+        let (chunk, mut unfit) = (rows.chunk(number)?, Vec::new());
+        for &position in &doubtful {
+            match store(&columns[position], chunk.columns().column(position), || chunk.text(position)) {
+                Err(error) if error.kind() == ErrorKind::Unfit => unfit.push(position),
+                outcome => drop(outcome?),
+            }
+        }
+        Ok(unfit)
+    };
+    let (chunks, mut unfit) = (if doubtful.is_empty() { 0 } else { rows.chunk_count() }, HashSet::new());
+    map_in_order((0..chunks).map(Ok), window, survey, |found| {
+        unfit.extend(found);
+        Ok(())
+    })?;
+    for position in unfit {
+        columns[position] = define(position, 1)?;
+    }
+    Ok(columns)
+}
+
+/// JAZMIN's names are neither empty nor repeated.
+fn unique_names(schema: &Schema) -> Vec<String> {
+    let all: HashSet<&String> = schema.fields().iter().map(|field| field.name()).collect();
+    let mut seen = HashSet::new();
+    let name = |(position, field): (usize, &arrow_schema::FieldRef)| {
+        let mut name = field.name().clone();
+        while name.is_empty() || !seen.insert(name.clone()) || (name != *field.name() && all.contains(&name)) {
+            name = format!("{name}_{}", position + 1);
+        }
+        name
+    };
+    schema.fields().iter().enumerate().map(name).collect()
+}
+
+/// Rows on their way into a table.
+pub struct Input<'a> {
+    shape: &'a Shape,
+    rows: &'a dyn SettledTable,
+    /// For each of the table's columns, its position among those of the rows.
+    positions: Vec<Option<usize>>,
+    /// Whether the table was made for these rows, so that their own read-back check applies.
+    is_whole: bool,
+}
+
+impl<'a> Input<'a> {
+    pub fn whole(shape: &'a Shape, rows: &'a dyn SettledTable) -> Self {
+        Self { shape, rows, positions: (0..shape.columns.len()).map(Some).collect(), is_whole: true }
+    }
+
+    pub fn appended(shape: &'a Shape, rows: &'a dyn SettledTable) -> Result<Self> {
+        let table = Schema::new(shape.columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>());
+        let given = &rows.table().schema;
+        if let Some(new) = locate_columns(given, &table).iter().position(Option::is_none) {
+            return Err(JazminError::NewColumn(given.field(new).name().clone()).into());
+        }
+        let positions = locate_columns(&table, given);
+        for (column, position) in shape.columns.iter().zip(&positions) {
+            let field = position.map(|position| given.field(position)).filter(|field| !field.data_type().is_null());
+            // Text is read back by the rules in the table's field.
+            let differs = |field: &&arrow_schema::Field| {
+                (field.data_type(), field.metadata()) != (column.field.data_type(), column.field.metadata())
+            };
+            if let Some(field) = field.filter(|_| column.is_spelled()).filter(differs) {
+                return Err(column.unfit(field.data_type()));
+            }
+        }
+        Ok(Self { shape, rows, positions, is_whole: false })
+    }
+
+    pub fn pour(&self, session: &mut Session<'_>, window: usize) -> Result<()> {
+        let compression = session.compression();
+        let encode = |number| Piece::encode(self.shape, self.load(number)?, compression);
+        map_in_order((0..self.rows.chunk_count()).map(Ok), window, encode, |piece| session.add(piece))
+    }
+
+    /// A chunk in its stored types, which has been turned back as a check.
+    pub fn load(&self, number: usize) -> Result<Rows> {
+        let (chunk, columns) = (self.rows.chunk(number)?, &self.shape.columns);
+        let count = chunk.columns().num_rows();
+        let stored = columns.iter().zip(&self.positions).map(|(column, position)| match *position {
+            Some(position) => store(column, chunk.columns().column(position), || chunk.text(position)),
+            None => Ok(new_null_array(column.stored.data_type(), count)),
+        });
+        let stored = stored.collect::<Result<Vec<_>>>()?;
+        let restored =
+            columns.iter().zip(&stored).map(|(column, values)| restore(column, values)).collect::<Result<_>>()?;
+        if self.is_whole {
+            let schema = Schema::new(columns.iter().map(Column::chunk_field).collect::<Vec<_>>());
+            let options = RecordBatchOptions::new().with_row_count(Some(count));
+            chunk.check(
+                &RecordBatch::try_new_with_options(schema.into(), restored, &options).map_err(JazminError::from)?,
+            )?;
+        }
+        Ok(Rows { columns: stored, count })
+    }
+}
+
+/// One batch as a table.
+pub struct InMemory {
+    table: Table,
+    rows: RecordBatch,
+}
+
+impl InMemory {
+    pub fn new(name: &str, rows: &RecordBatch) -> Self {
+        let (name, schema, count) = (name.into(), rows.schema(), rows.num_rows() as u64);
+        let table =
+            Table { name, schema, rows: count, sources: Vec::new(), losses: Vec::new(), partitioned_by: Vec::new() };
+        Self { table, rows: rows.clone() }
+    }
+}
+
+impl SettledTable for InMemory {
+    fn table(&self) -> &Table {
+        &self.table
+    }
+
+    fn chunk_count(&self) -> usize {
+        (self.table.rows > 0).into()
+    }
+
+    fn chunk(&self, _: usize) -> Result<Box<dyn SettledChunk + '_>> {
+        Ok(Box::new(self))
+    }
+}
+
+impl SettledChunk for &InMemory {
+    fn columns(&self) -> &RecordBatch {
+        &self.rows
+    }
+
+    fn text(&self, column: usize) -> Result<StringArray> {
+        let field = self.table.schema.field(column);
+        let (column, found) = (field.name().clone(), field.data_type().clone());
+        Err(JazminError::Unfit { column, stored: "a type of JAZMIN's own".into(), found }.into())
+    }
+
+    fn check(&self, decoded: &RecordBatch) -> Result<()> {
+        if decoded.columns() == self.rows.columns() { Ok(()) } else { Err(JazminError::Mismatch.into()) }
+    }
+}
