@@ -16,7 +16,7 @@ use super::schedule::decode;
 
 /// A chunk of at most this many numbers and bytes of text takes only milliseconds at `max`, and stored tables would
 /// be much of its size, so `default` treats it as `max` does.
-const TINY_CHUNK: usize = 1 << 15;
+const TINY_CHUNK: usize = 1 << 13;
 
 /// One encoded column of a chunk.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,6 +7,9 @@ use super::error::{CodecError, Result};
 /// The most that one call may decode: 8 bytes for each item of each array, at any depth, plus the bytes of all text.
 pub const MAX_DECODED_BYTES: u64 = 4 << 30;
 
+/// The most items in one array, at any depth. It bounds each stream that is held while a block is decoded.
+pub const MAX_ITEMS: usize = 1 << 28;
+
 /// The most text in one array: what Arrow's 32-bit offsets can address.
 pub const MAX_TEXT_BYTES: usize = i32::MAX as usize;
 
@@ -31,6 +34,9 @@ impl Budget {
     }
 
     pub fn spend_items(&self, items: usize) -> Result<()> {
+        if items > MAX_ITEMS {
+            return Err(CodecError::TooLarge { what: "one array, at 8 bytes an item,", limit: 8 * MAX_ITEMS as u64 });
+        }
         self.spend_bytes(items.saturating_mul(8))
     }
 

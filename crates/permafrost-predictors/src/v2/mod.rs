@@ -34,11 +34,14 @@ mod plan;
 mod schedule;
 mod scope;
 mod streams;
+#[cfg(test)]
+mod testing;
 mod text;
+mod weights;
 mod wire;
 
 pub use columns::{Block, StoredColumn, decode_columns, encode_columns, encodings_used};
 pub use encoding::Encoding;
 pub use error::CodecError;
-pub use limits::{MAX_DECODED_BYTES, MAX_NESTING, MAX_TEXT_BYTES};
+pub use limits::{MAX_DECODED_BYTES, MAX_ITEMS, MAX_NESTING, MAX_TEXT_BYTES};
 pub use streams::{decode_streams, encode_streams, pack_bytes, unpack_bytes};

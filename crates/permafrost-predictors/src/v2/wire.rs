@@ -19,6 +19,12 @@ pub(crate) fn bit_width(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
+/// The positions of the bits that are set in `set`, the lowest first.
+pub(crate) fn members(set: u64) -> impl Iterator<Item = usize> + Clone {
+    let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
 /// The writing half of [`Reader`].
 pub(crate) trait Put {
     fn put_varint(&mut self, value: u64);

@@ -1,6 +1,9 @@
 //! Format 2's column blocks, through the public functions alone.
 
+mod choices;
+mod limits;
 mod round_trip;
+mod shapes;
 
 use arrow_array::ArrayRef;
 use permafrost_model::Level;

@@ -141,3 +141,12 @@ impl Order {
         byte
     }
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    24,
+    fn any_bytes_come_back(values in any_numbers(), copies in 1..24usize) {
+        let bytes = values.iter().map(|&value| value as u8).collect::<Vec<_>>().repeat(copies);
+        check_bytes(&bytes, |encoder, out| write(&bytes, encoder, out));
+    }
+}

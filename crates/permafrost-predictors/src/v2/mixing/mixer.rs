@@ -7,12 +7,15 @@ use super::logit::{clamp, squash};
 
 /// A weight of 1.
 const UNIT: i32 = 1 << 20;
+/// Learning starts at the sum of these and slows to the first. The sum keeps a step within 16 bits.
+const LEAST_RATE: i32 = 14;
+const FIRST_BOOST: i32 = 112;
+/// An error below this teaches too little to be worth the time.
+const SLIGHT_ERROR: i32 = 256;
 
 /// Mixes `8 * V` inputs with each of `S` sets of weights that the caller selects, and averages the results.
 pub(crate) struct Mixer<const V: usize, const S: usize> {
     sets: [Vec<Weights<V>>; S],
-    /// The rate to which learning slows.
-    least_rate: i32,
 }
 
 #[derive(Clone)]
@@ -24,9 +27,9 @@ struct Weights<const V: usize> {
 
 impl<const V: usize, const S: usize> Mixer<V, S> {
     /// `sizes` are the number of sets under each selector. Each weight starts as 1 / `divisor`.
-    pub fn new(sizes: [usize; S], divisor: usize, least_rate: i32) -> Self {
-        let fresh = Weights { weights: [i32x8::splat(UNIT / divisor as i32); V], boost: 24 << 10 };
-        Self { sets: sizes.map(|size| vec![fresh.clone(); size]), least_rate }
+    pub fn new(sizes: [usize; S], divisor: usize) -> Self {
+        let fresh = Weights { weights: [i32x8::splat(UNIT / divisor as i32); V], boost: FIRST_BOOST << 10 };
+        Self { sets: sizes.map(|size| vec![fresh.clone(); size]) }
     }
 
     #[inline(always)]
@@ -43,14 +46,14 @@ impl<const V: usize, const S: usize> Mixer<V, S> {
         let bit = coder.code(bit, squash(logits.iter().sum::<i32>() / S as i32));
         for set in 0..S {
             let error = (i32::from(bit) << 16) - i32::from(squash(logits[set]));
-            if error.abs() < 64 {
+            if error.abs() < SLIGHT_ERROR {
                 continue;
             }
             let Weights { weights, boost } = &mut self.sets[set][selected[set]];
-            let step = i16x8::splat(((error * (self.least_rate + (*boost >> 10))) >> 6) as i16);
+            let step = i16x8::splat(((error * (LEAST_RATE + (*boost >> 10))) >> 8) as i16);
             *boost -= *boost >> 10;
             for vector in 0..V {
-                weights[vector] += (inputs[vector].widening_mul(step) + i32x8::splat(1 << 10)) >> 11;
+                weights[vector] += (inputs[vector].widening_mul(step) + i32x8::splat(1 << 8)) >> 9;
             }
         }
         bit

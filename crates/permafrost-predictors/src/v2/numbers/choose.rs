@@ -8,7 +8,7 @@ use crate::v2::encoder::{Encoder, Shortest};
 use crate::v2::encoding::Encoding;
 use crate::v2::error::Result;
 use crate::v2::estimate::{self, entropy, log2, smooth_bits, spread, unit_of};
-use crate::v2::groups::{Groups, bounds};
+use crate::v2::groups::{Groups, bounds, ranks_in};
 use crate::v2::wire::{Put, bit_width};
 
 /// A stream inside this many encodings gets no further transform. It keeps every block within the nesting limit.
@@ -30,7 +30,10 @@ pub(crate) fn write(values: &[i64], encoder: &Encoder, out: &mut Vec<u8>) -> Res
     if shortest.len() > values.len() / 8 {
         let (min, max) = stream.bounds();
         if shortest.len() > values.len() * bit_width(max.abs_diff(min)) as usize / 8 {
-            shortest.offer(|out| Ok(packed::write(values, min, max, out)))?;
+            shortest.offer(|out| {
+                packed::write(values, min, max, out);
+                Ok(())
+            })?;
         }
     }
     shortest.finish(out);
@@ -88,7 +91,9 @@ impl<'a> Stream<'a> {
         let tries_direct = encoder.level == Level::Default && encoder.depth < 3;
         for (place, (bits, way)) in ways.into_iter().enumerate() {
             let matters = shortest.len() > 24 + values.len() / 2048;
-            if place == 0 || (tries_direct && matters && matches!(way, Way::Direct) && bits < close) {
+            if place == 0
+                || (tries_direct && matters && matches!(way, Way::Direct) && (bits < close || values.len() < 4096))
+            {
                 shortest.offer(|out| self.write(way, out))?;
             }
         }
@@ -139,7 +144,7 @@ impl<'a> Stream<'a> {
         }
         let is_promising = match self.encoder.level {
             _ if max.abs_diff(min) < 256 && values.len() > 4096 => false,
-            Level::Fast => best > 3.0 * size && (estimate::bits(sample) < best - size || recurs(sample, best)),
+            Level::Fast => best > 3.0 * size && estimate::bits(sample) < best - size,
             _ => !values.is_sorted(),
         };
         if !is_promising {
@@ -152,7 +157,7 @@ impl<'a> Stream<'a> {
         let by_frequency = (entropy(&sizes) + distinct * 1.2) * scale + list + 0.05 * size;
         let mut by_value = f32::INFINITY;
         if sparseness > 0.5 && list < best / 2.0 {
-            let ranks = crate::v2::groups::ranks_in(&groups.ascending());
+            let ranks = ranks_in(&groups.ascending());
             let rank_at = |item: usize| ranks[groups.ids[item] as usize];
             let direct = if groups.len() <= 256 { entropy(&sizes) * scale } else { smooth_bits(&self.sample(rank_at)) };
             by_value = direct.min(smooth_bits(&self.sample(|item| rank_at(item) - rank_at(item - 1)))) + list;
@@ -192,7 +197,8 @@ impl<'a> Stream<'a> {
     fn offer_libraries(&self, shortest: &mut Shortest) -> Result<()> {
         let (values, encoder) = (self.values, self.encoder);
         let bits_each = shortest.len() as f32 * 8.0 / values.len() as f32;
-        if shortest.len() > 48 && bits_each > 0.05 && encoder.depth < 3 && has_echoes(values, bits_each) {
+        if shortest.len() > 48 && bits_each > 0.05 && encoder.depth < 3 && has_echoes(values, bits_each, encoder.level)
+        {
             shortest.offer(|out| planes::write(values, encoder, out))?;
         }
         if bits_each > 20.0 && encoder.depth == 0 && values.len() >= 64 {
@@ -206,16 +212,9 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// Whether a sample holds far more ties than values that take `bits` in all would by chance.
-fn recurs(sample: &[i64], bits: f32) -> bool {
-    let mut sorted = sample.to_vec();
-    sorted.sort_unstable();
-    let (size, ties) = (sample.len() as f32, sorted.windows(2).filter(|pair| pair[0] == pair[1]).count() as f32);
-    ties >= 4.0 && log2(size * size / 2.0 / ties) < bits / size - 2.5
-}
-
 /// Whether most stretches of the stream, each too rich in information to recur by chance, have occurred before.
-fn has_echoes(values: &[i64], bits_each: f32) -> bool {
+fn has_echoes(values: &[i64], bits_each: f32, level: Level) -> bool {
+    let reach = if level == Level::Fast { values.len() / 32 + 512 } else { values.len() / 2 };
     const PROBES: usize = 16;
     let length = ((48.0 / bits_each) as usize).max(3);
     if values.len() < 4 * length {
@@ -226,11 +225,19 @@ fn has_echoes(values: &[i64], bits_each: f32) -> bool {
         let start = values.len() / 2 + offset;
         let Some(start) = (start..start + length).find(|&item| values[item] != values[item - 1]) else { return false };
         let stretch = &values[start - 1..start - 1 + length];
-        let earlier = &values[start.saturating_sub(values.len() / PROBES + 512)..start + length - 2];
+        let earlier = &values[start.saturating_sub(reach)..start + length - 2];
         earlier.windows(length).any(|other| (other[0] == stretch[0]) & (other[1] == stretch[1]) && other == stretch)
     };
     let offsets = spread((values.len() / 2 - 2 * length).max(1), PROBES);
-    let (first, rest) = offsets.split_at(offsets.len().min(4));
+    let (first, rest) = offsets.split_at(offsets.len().min(2));
     let found = first.iter().filter(|offset| has_echo(offset)).count();
     found > 0 && (found + rest.iter().filter(|offset| has_echo(offset)).count()) * 2 >= offsets.len()
+}
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    96,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers()) {
+        check_numbers(&values, &other, |encoder, out| write(&values, encoder, out));
+    }
 }

@@ -68,3 +68,15 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     formula.apply(&mut values, scope, i64::wrapping_add);
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers(), coefficient: i64, shift in 0..64u32) {
+        let terms = [None, Some(0), Some(1)].map(|factor| Term { coefficient, parent: 0, factor }).into();
+        check_numbers(&values, &other, |encoder, out| {
+            let residuals = Formula { terms, shift }.write(&values, &encoder.scope, out);
+            crate::v2::numbers::write(&residuals, encoder, out)
+        });
+    }
+}

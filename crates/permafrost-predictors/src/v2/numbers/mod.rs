@@ -21,7 +21,6 @@ mod scaled;
 pub(crate) mod steps;
 pub(crate) mod symbols;
 mod tokens;
-mod weights;
 
 use arrow_buffer::ScalarBuffer;
 

@@ -33,3 +33,13 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     }
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_codes_come_back(values in any_numbers()) {
+        let codes: Vec<i64> = crate::v2::groups::Groups::of(&values).ids.into_iter().map(i64::from).collect();
+        check_numbers(&codes, &[0], |encoder, out| write(&marks(&codes).unwrap(), encoder, out));
+        assert!(values[0] == 0 || marks(&values).is_none());
+    }
+}

@@ -22,3 +22,15 @@ pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
     let mut bits = BitReader::new(reader.take(count.saturating_mul(width).div_ceil(8))?);
     Ok((0..count).map(move |_| min.wrapping_add(bits.get(width as u32) as i64)).collect())
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    64,
+    fn any_numbers_come_back(values in any_numbers()) {
+        let (min, max) = crate::v2::groups::bounds(&values);
+        check_numbers(&values, &[0], |_, out| {
+            write(&values, min, max, out);
+            Ok(())
+        });
+    }
+}

@@ -21,3 +21,11 @@ pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
     ensure(progress.is_ok_and(|progress| progress.finished && progress.n_processed == count), "pco refuses it")?;
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    24,
+    fn any_numbers_come_back(values in any_numbers()) {
+        check_numbers(&values, &[0], |encoder, out| write(&values, encoder.level, out));
+    }
+}

@@ -29,3 +29,11 @@ pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
     }
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_numbers_come_back(values in any_numbers()) {
+        check_numbers(&values, &[0], |encoder, out| write(&values, encoder, out));
+    }
+}

@@ -60,3 +60,17 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     }
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    32,
+    fn any_numbers_come_back(values in any_numbers()) {
+        let groups = Groups::of(&values);
+        for ranking in [Ranking::by_value(&groups), Ranking::by_frequency(&groups, &groups.sizes())] {
+            check_numbers(&values, &[0], |encoder, out| {
+                ranking.write_list(encoder, out)?;
+                crate::v2::numbers::write(&ranking.ranks, encoder, out)
+            });
+        }
+    }
+}

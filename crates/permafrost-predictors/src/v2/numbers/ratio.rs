@@ -29,3 +29,14 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     }
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers()) {
+        check_numbers(&values, &other, |encoder, out| {
+            let quotients = write(&values, 0, encoder, out)?;
+            crate::v2::numbers::write(&quotients, encoder, out)
+        });
+    }
+}

@@ -79,3 +79,11 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     }
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers(), keys in 0..3usize, depth in 1..17usize) {
+        check_numbers(&values, &other, |encoder, out| write(&values, &[0, 1][..keys], depth, encoder, out));
+    }
+}

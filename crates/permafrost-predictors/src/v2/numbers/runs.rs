@@ -43,18 +43,23 @@ pub(crate) fn split<T: Copy + PartialEq>(values: &[T]) -> (Vec<T>, Vec<i64>) {
 }
 
 /// The inverse of [`split`].
-pub(crate) fn join<T: Copy + Default>(heads: impl Iterator<Item = T>, lengths: &[i64], count: usize) -> Result<Vec<T>> {
+pub(crate) fn join<T: Copy>(heads: impl Iterator<Item = T>, lengths: &[i64], count: usize) -> Result<Vec<T>> {
     const STRIDE: usize = 8;
-    let (mut values, mut filled) = (vec![T::default(); count + STRIDE], 0);
+    let mut values = Vec::with_capacity(count + STRIDE);
     for (head, &length) in heads.zip(lengths) {
-        ensure(length as u64 <= (count - filled) as u64, "the runs are too long")?;
-        // Writing a whole stride, of which the next run overwrites the surplus, is quicker than an exact fill.
-        values[filled..filled + STRIDE].fill(head);
-        if length as usize > STRIDE {
-            values[filled..filled + length as usize].fill(head);
-        }
-        filled += length as usize;
+        ensure(length as u64 <= (count - values.len()) as u64, "the runs are too long")?;
+        let end = values.len() + length as usize;
+        // For a short run, writing a whole stride and dropping the surplus is quicker than an exact fill.
+        values.extend_from_slice(&[head; STRIDE]);
+        values.resize(end, head);
     }
-    values.truncate(count);
-    ensure(filled == count, "the runs are too short").map(|()| values)
+    ensure(values.len() == count, "the runs are too short").map(|()| values)
+}
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_numbers_come_back(values in any_numbers()) {
+        check_numbers(&values, &[0], |encoder, out| write(&values, encoder, out));
+    }
 }

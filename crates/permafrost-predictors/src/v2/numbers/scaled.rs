@@ -34,3 +34,17 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     values.iter_mut().for_each(|value| *value = origin.wrapping_add(value.wrapping_mul(unit)));
     Ok(values)
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    64,
+    fn only_multiples_are_divided(values in any_numbers(), unit in 2..3000i64) {
+        let values: Vec<i64> = values.iter().map(|value| value.wrapping_mul(unit)).collect();
+        let origin = crate::v2::groups::bounds(&values).0;
+        let multiples = multiples(&values, origin, unit as u64);
+        assert_eq!(multiples.is_some(), values.iter().all(|value| value.abs_diff(origin) % unit as u64 == 0));
+        if let Some(multiples) = multiples {
+            check_numbers(&values, &[0], |encoder, out| write(&multiples, origin, unit as u64, encoder, out));
+        }
+    }
+}

@@ -35,3 +35,11 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     };
     Ok(grouping.ids.iter().zip(&grouping.opens).enumerate().map(value).collect())
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers(), keys in 0..3usize) {
+        check_numbers(&values, &other, |encoder, out| write(&values, &[0, 1][..keys], encoder, out));
+    }
+}

@@ -53,11 +53,20 @@ impl Tokens {
         token.abs_diff(self.below) as u64
     }
 
-    pub fn of_all(&self, values: &[i64]) -> Vec<u8> {
-        match self.exact_from() {
-            Some(least) => values.iter().map(|value| value.wrapping_sub(least) as u8).collect(),
-            None => values.iter().map(|&value| self.of(value)).collect(),
+    /// The token of each of `values`, which lie in `min..=max`.
+    pub fn of_all(&self, values: &[i64], (min, max): (i64, i64)) -> Vec<u8> {
+        if let Some(least) = self.exact_from() {
+            return values.iter().map(|value| value.wrapping_sub(least) as u8).collect();
         }
+        if max.abs_diff(min) > 8 * values.len() as u64 {
+            return values.iter().map(|&value| self.of(value)).collect();
+        }
+        let mut table = Vec::with_capacity(max.abs_diff(min) as usize + 1);
+        for (token, next) in (0..=u8::MAX).zip(&self.spans()[1..self.len]) {
+            table.resize(next.low.abs_diff(min) as usize, token);
+        }
+        table.resize(max.abs_diff(min) as usize + 1, (self.len - 1) as u8);
+        values.iter().map(|value| table[value.wrapping_sub(min) as usize]).collect()
     }
 
     pub fn spans(&self) -> [Span; MAX_TOKENS] {

@@ -7,9 +7,16 @@ use permafrost_model::Level;
 use super::{Grouping, Method, Plan};
 use crate::v2::encoder::{Encoder, Shortest};
 use crate::v2::error::Result;
+use crate::v2::estimate::log2;
 use crate::v2::groups::{Groups, bounds};
 use crate::v2::numbers::ranked::Ranking;
 use crate::v2::numbers::{self, mixed, ratio, recent, steps};
+
+/// Whether values that take `bytes` in tables seem to be drawn evenly and independently, which no model can improve on.
+fn is_noise(values: &[i64], bytes: usize) -> bool {
+    let (min, max) = bounds(values);
+    values.len() > 4096 && bytes as f32 * 8.0 > values.len() as f32 * log2(max.abs_diff(min) as f32 + 1.0) * 0.995
+}
 
 impl Plan {
     pub fn write(&self, values: &[i64], encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
@@ -22,14 +29,15 @@ impl Plan {
         if transforms && shortest.len() as f32 * 8.0 > self.plain_bits * 0.95 {
             shortest.offer(|out| numbers::write(values, tabled, out))?;
         }
-        if encoder.level == Level::Max && shortest.len() > 16 + values.len() / 4096 {
+        if encoder.level == Level::Max && shortest.len() > 16 + values.len() / 1024 && !is_noise(values, shortest.len())
+        {
             // The mixer sees most in values as they are, if they recur and no transform all but removes them.
             let suits_mixer =
                 shortest.len() > values.len() / 32 && Groups::of(values).len() * 6 < values.len().max(1024);
             if suits_mixer {
                 shortest.offer(|out| self.write_steps(values, encoder, out, Self::write_mixed))?;
             }
-            if !suits_mixer || values.len() < 4096 {
+            if !suits_mixer || values.len() < 1024 {
                 shortest.offer(|out| self.write_steps(values, encoder, out, Self::write_grouped))?;
             }
         }

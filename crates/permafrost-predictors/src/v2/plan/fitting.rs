@@ -1,11 +1,11 @@
 //! Finds formulas that may predict a column: plain sums and differences, products, and least-squares fits.
 
 use super::Plan;
-use super::graph::members;
 use super::profile::Panel;
 use super::rating::Rater;
 use crate::v2::numbers::formula::{Formula, MAX_TERMS, Term};
 use crate::v2::wire::bit_width;
+use crate::v2::wire::members;
 
 /// The binary places of a coefficient that is no integer.
 const SHIFT: u32 = 40;

@@ -8,11 +8,6 @@ pub(super) struct Graph {
     pub max_depth: usize,
 }
 
-/// The members of a set.
-pub(super) fn members(set: u64) -> impl Iterator<Item = usize> + Clone {
-    (0..64 - set.leading_zeros() as usize).filter(move |column| set >> column & 1 == 1)
-}
-
 impl Graph {
     pub fn new(columns: usize) -> Self {
         Self { parents: vec![0; columns], max_depth: MAX_DEPTH }

@@ -5,7 +5,7 @@ use permafrost_model::Level;
 use rayon::prelude::*;
 
 use super::Plan;
-use super::graph::{Graph, members};
+use super::graph::Graph;
 use super::profile::Panel;
 use super::proposals::{rate, regroupings};
 use super::rating::ContextRater;
@@ -13,6 +13,7 @@ use crate::v2::arrays::{Flat, text_of_rows};
 use crate::v2::estimate::{entropy, spread};
 use crate::v2::scope::Parent;
 use crate::v2::text::{echo, shared_prefix};
+use crate::v2::wire::members;
 
 /// A gain, a column and its would-be parent.
 type Link = (f32, usize, usize);

@@ -90,7 +90,7 @@ impl Plan {
 
 /// How many neighbouring columns are planned together. A pair costs the same however few the rows are.
 pub(crate) fn panel_width(columns: usize, rows: usize) -> usize {
-    let most = if columns <= 64 { 64 } else { (rows / 512).clamp(4, 48) };
+    let most = if columns <= 64 { 64 } else { (rows / 512).max(2048 / columns).clamp(1, 48) };
     columns.div_ceil(columns.div_ceil(most).max(1)).max(1)
 }
 

@@ -1,10 +1,10 @@
 //! Finds the one change to a column's plan that saves most.
 
-use super::graph::members;
 use super::profile::Panel;
 use super::rating::{ContextRater, GLANCE, Rater, Rating};
 use super::{Grouping, Method, Plan, fitting};
 use crate::v2::numbers::formula::Formula;
+use crate::v2::wire::members;
 
 const MAX_CONTEXTS: usize = 3;
 const FINALISTS: usize = 3;

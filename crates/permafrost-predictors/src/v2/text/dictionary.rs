@@ -59,3 +59,17 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<(
     }
     Ok((cells.finish(), codes))
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    32,
+    fn cells_that_repeat_come_back(cells in any_cells()) {
+        let cells: Cells = cells.iter().cycle().take(cells.len() * 9).chain([&b"x"[..]; 9]).collect();
+        let (header, codes, distinct) = split(&cells, Level::Default).unwrap();
+        check_text(&cells, |encoder, out| {
+            out.extend(header);
+            numbers::write(&codes, encoder, out)?;
+            crate::v2::text::write(&distinct, None, encoder, out)
+        });
+    }
+}

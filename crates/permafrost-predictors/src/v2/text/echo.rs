@@ -62,3 +62,11 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<C
     }
     Ok(cells.finish())
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    32,
+    fn any_cells_come_back(cells in any_cells()) {
+        check_text(&cells, |encoder, out| write(&cells, 0, 1, encoder, out));
+    }
+}

@@ -20,3 +20,11 @@ pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Cells> {
     reader.budget.spend_text(length)?;
     Ok(Cells::new(offsets, bytes::read(reader, length, &Scope::default())?.into()))
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    32,
+    fn any_cells_come_back(cells in any_cells()) {
+        check_text(&cells, |encoder, out| write(&cells, encoder, out));
+    }
+}

@@ -39,3 +39,11 @@ pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Cells> {
     }
     Ok(cells.finish())
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    32,
+    fn any_cells_come_back(cells in any_cells()) {
+        check_text(&cells, |encoder, out| write(&cells, encoder, out));
+    }
+}

@@ -96,7 +96,8 @@ fn by_runs<'a>(model: &'a [u8], sample: &[&[u8]]) -> Template<'a> {
 fn by_places<'a>(model: &'a [u8], sample: &[&[u8]]) -> Template<'a> {
     let alike: Vec<&[u8]> = sample.iter().copied().filter(|cell| cell.len() == model.len()).collect();
     let holds_at = |alphabet: usize, place: usize| {
-        alike.iter().all(|cell| DIGIT_VALUES[alphabet][usize::from(cell[place])] != NO_DIGIT)
+        alike.iter().filter(|cell| DIGIT_VALUES[alphabet][usize::from(cell[place])] == NO_DIGIT).count() * 16
+            < alike.len()
     };
     let (mut fields, mut start, mut place) = (Vec::new(), 0, 0);
     while place < model.len().min(512) {
@@ -201,4 +202,27 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<(
         cells.end_cell();
     }
     Ok((cells.finish(), streams.into_iter().next().filter(|_| misfit_count == 0)))
+}
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    48,
+    fn printed_numbers_come_back_among_misfits(values in any_numbers(), odd in any_cells(), style in 0..4) {
+        let print = |value: &i64| match style {
+            0 => format!("id-{:05}", value.unsigned_abs() % 1_000_000),
+            1 => format!("{}.{}/", *value as u8, *value as u16),
+            2 => format!("{value:016x}-{:04x}", *value as u16),
+            _ => format!("#{:08X}", *value as u32),
+        };
+        let printed: Vec<String> = values.iter().copied().chain((1..200).map(|n| n * 0x1_2345_6789_abcd)).map(|n| print(&n)).collect();
+        let near_misses = [&b"id-000001"[..], b"id-1", b"01.2/", b"#0000000g"];
+        let cells: Cells = printed.iter().map(String::as_bytes).chain(odd.iter().take(2)).chain(near_misses).collect();
+        let parts = split(&cells).unwrap();
+        check_text(&cells, |encoder, out| {
+            out.extend(parts.header);
+            let (flags, misfits) = parts.misfits.unwrap();
+            parts.fields.iter().chain([&flags]).try_for_each(|stream| numbers::write(stream, &encoder.detached(), out))?;
+            crate::v2::text::write(&misfits, None, encoder, out)
+        });
+    }
 }

@@ -40,3 +40,13 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<C
     }
     Ok(cells.finish())
 }
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    12,
+    fn any_cells_come_back(cells in any_cells()) {
+        for level in [permafrost_model::Level::Default, permafrost_model::Level::Max] {
+            check_text(&cells, |encoder, out| write(&cells, 1, Some(0), &encoder.at(level), out));
+        }
+    }
+}

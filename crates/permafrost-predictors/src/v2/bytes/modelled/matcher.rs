@@ -7,7 +7,7 @@ const ORDERS: [usize; 2] = [8, 4];
 pub(super) const MAX_LENGTH: usize = 31;
 
 pub(super) struct Matcher {
-    /// The position after the last occurrence of each hash.
+    /// The position after the last occurrence of each hash, under a byte that checks it.
     seen: Vec<u32>,
     /// The position of the expected byte.
     position: usize,
@@ -20,16 +20,23 @@ impl Matcher {
         Self { seen: vec![0; 1 << bits], position: 0, length: 0 }
     }
 
-    /// Takes note of the last byte of `past`, whose last eight are `latest`, and tells which comes next.
-    pub fn expect(&mut self, past: &[u8], latest: u64) -> Option<u8> {
+    /// Notes that the `latest` eight bytes end at `position`. Returns where each order's bytes may have ended before.
+    pub fn note(&mut self, position: usize, latest: u64) -> [usize; 2] {
+        ORDERS.map(|order| {
+            let key = hash(order as u64, latest & u64::MAX >> (64 - 8 * order));
+            let (place, check) = (key as usize & (self.seen.len() - 1), key as u32 & 0xff00_0000);
+            let before = std::mem::replace(&mut self.seen[place], check | position as u32) ^ check;
+            std::hint::select_unpredictable(before >> 24 == 0, before as usize, 0)
+        })
+    }
+
+    /// The byte that should follow `past`. It means nothing if `length` is then 0.
+    pub fn expect(&mut self, past: &[u8], candidates: [usize; 2]) -> u8 {
         let holds = self.length > 0 && past.get(self.position) == past.last();
         (self.position, self.length) =
-            if holds { (self.position + 1, (self.length + 1).min(MAX_LENGTH)) } else { (0, 0) };
-        for order in ORDERS {
-            let place =
-                hash(order as u64, latest << (64 - 8 * order) >> (64 - 8 * order)) as usize & (self.seen.len() - 1);
-            let position = std::mem::replace(&mut self.seen[place], past.len() as u32) as usize;
-            if self.length < order {
+            if holds { (self.position + 1, MAX_LENGTH.min(self.length + 1)) } else { (0, 0) };
+        for (order, position) in ORDERS.into_iter().zip(candidates) {
+            if self.length < order && position > 0 {
                 let pairs = past[..position].iter().rev().zip(past.iter().rev()).take(MAX_LENGTH);
                 let length = pairs.take_while(|(a, b)| a == b).count();
                 if length >= order {
@@ -37,6 +44,6 @@ impl Matcher {
                 }
             }
         }
-        past.get(self.position).copied().filter(|_| self.length > 0)
+        past.get(self.position).copied().unwrap_or(0)
     }
 }

@@ -9,7 +9,8 @@ use self::predictor::Predictor;
 use super::{Lines, segments};
 use crate::v2::encoding::Encoding;
 use crate::v2::error::{Result, ensure};
-use crate::v2::mixing::{BitDecoder, BitEncoder};
+use crate::v2::mixing::{BitDecoder, BitEncoder, Tree};
+use crate::v2::numbers::count_bytes;
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
@@ -29,10 +30,11 @@ pub(super) fn write(bytes: &[u8], lines: Lines, scope: &Scope, out: &mut Vec<u8>
     out.push(lines.terminator);
     out.put_size(lines.echo.map_or(0, |parent| parent + 1));
     let sources = lines.echo.map(|parent| sources(parent, scope)).transpose()?;
+    let tree = Tree::write(&count_bytes(bytes), out);
     segments::write(bytes.len(), SEGMENT, out, |range, out| {
         let line = memchr::memchr_iter(lines.terminator, &bytes[..range.start]).count();
         let (bytes, mut coder) = (&bytes[range], BitEncoder::new());
-        let mut predictor = Predictor::new(bytes.len(), lines.terminator, sources.as_deref(), line);
+        let mut predictor = Predictor::new(&tree, bytes.len(), lines.terminator, sources.as_deref(), line);
         for (position, &byte) in bytes.iter().enumerate() {
             predictor.code(&bytes[..position], byte, &mut coder);
         }
@@ -45,8 +47,9 @@ pub(super) fn write(bytes: &[u8], lines: Lines, scope: &Scope, out: &mut Vec<u8>
 pub(super) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<Vec<u8>> {
     let (terminator, echo) = (reader.byte()?, reader.size(scope.parents.len())?.checked_sub(1));
     let sources = echo.map(|parent| sources(parent, scope)).transpose()?;
+    let tree = Tree::read(reader, 256)?;
     segments::read(reader, length, |bytes, reader| {
-        let mut predictor = Predictor::new(bytes.len(), terminator, sources.as_deref(), reader.size(length)?);
+        let mut predictor = Predictor::new(&tree, bytes.len(), terminator, sources.as_deref(), reader.size(length)?);
         let mut coder = BitDecoder::new(reader.sized()?);
         for position in 0..bytes.len() {
             bytes[position] = predictor.code(&bytes[..position], 0, &mut coder);
@@ -54,4 +57,13 @@ pub(super) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<
         }
         Ok(())
     })
+}
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    12,
+    fn any_bytes_come_back(values in any_numbers(), terminator in 0..4u8) {
+        let bytes: Vec<u8> = values.iter().map(|&value| value as u8).collect();
+        check_bytes(&bytes, |encoder, out| write(&bytes, Lines { terminator, echo: None }, &encoder.scope, out));
+    }
 }

@@ -3,19 +3,18 @@
 
 mod predictor;
 mod recipe;
-mod tree;
 
 use self::predictor::Predictor;
 use self::recipe::Recipe;
-use self::tree::Tree;
+
 use super::symbols::tokenize;
 use super::tokens::Tokens;
-use super::weights;
+
 use crate::v2::encoder::Encoder;
 use crate::v2::encoding::Encoding;
 use crate::v2::error::{Result, ensure};
 use crate::v2::groups::bounds;
-use crate::v2::mixing::{BitDecoder, BitEncoder};
+use crate::v2::mixing::{BitDecoder, BitEncoder, Tree};
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
@@ -23,16 +22,13 @@ use crate::v2::wire::{Put, Reader};
 pub(crate) fn write(values: &[i64], keys: &[usize], encoder: &Encoder, out: &mut Vec<u8>) {
     let (min, max) = bounds(values);
     let (tokens, items, counts) = tokenize(values, (min, max));
-    // The weights only shape the tree of questions, so rough ones do.
-    let rough = |&count: &u32| weights::root_of((u64::from(count) * 512).div_ceil(values.len() as u64) as u32);
-    let roots: Vec<u32> = counts[..tokens.len].iter().map(rough).collect();
     let recipe = Recipe::choose(values, &items, keys, &encoder.scope);
     out.put_encoding(Encoding::Mixed);
     tokens.write(out);
-    out.put_sized(&weights::write(&roots));
+    let tree = Tree::write(&counts[..tokens.len], out);
     recipe.write(out);
     let (mut predictor, mut coder) =
-        (Predictor::new(Tree::new(&tokens, &roots), &recipe, &encoder.scope, values.len()), BitEncoder::new());
+        (Predictor::new(&tokens, &tree, &recipe, &encoder.scope, values.len()), BitEncoder::new());
     for (item, (&value, token)) in values.iter().zip(items).enumerate() {
         predictor.code(item, token, value, &mut coder);
     }
@@ -41,14 +37,23 @@ pub(crate) fn write(values: &[i64], keys: &[usize], encoder: &Encoder, out: &mut
 
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Vec<i64>> {
     let tokens = Tokens::read(reader)?;
-    let roots = weights::read(reader.sized()?, tokens.len)?;
-    ensure(roots.iter().any(|&root| root > 0), "no token has a weight")?;
-    let recipe = Recipe::read(reader, scope)?;
-    let mut predictor = Predictor::new(Tree::new(&tokens, &roots), &recipe, scope, count);
+    let (tree, recipe) = (Tree::read(reader, tokens.len)?, Recipe::read(reader, scope)?);
+    let mut predictor = Predictor::new(&tokens, &tree, &recipe, scope, count);
     let (mut coder, mut values) = (BitDecoder::new(reader.sized()?), Vec::with_capacity(count));
     for item in 0..count {
         values.push(predictor.code(item, 0, 0, &mut coder));
         ensure(!coder.is_overdrawn(), "it ends too soon")?;
     }
     Ok(values)
+}
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    12,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers()) {
+        check_numbers(&values, &other, |encoder, out| {
+            write(&values, &[0, 1], encoder, out);
+            Ok(())
+        });
+    }
 }

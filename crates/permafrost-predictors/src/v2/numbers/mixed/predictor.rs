@@ -4,19 +4,30 @@
 use std::borrow::Cow;
 
 use super::recipe::{MAX_MODELS, Recipe, activity_after};
-use super::tree::Tree;
-use crate::v2::mixing::{BitCoder, Counter, Mixer, Table, hash, stretch};
+use crate::v2::mixing::{BitCoder, Counter, Mixer, Table, Tree, hash, stretch};
 use crate::v2::numbers::buckets::Feature;
+use crate::v2::numbers::tokens::{MAX_TOKENS, Span, Tokens};
 use crate::v2::scope::Scope;
-use crate::v2::wire::bit_width;
+use crate::v2::wire::{bit_width, members};
 
 /// A slot holds the counters of three questions in a row.
 const SLOT_STATES: usize = 7;
 const TRUST_ENTRIES: usize = 8 * 32;
 const BEARING_ENTRIES: usize = 1 << 12;
 
+/// The number of bits in each small number. Counting them is slow on some processors.
+static WIDTHS: [u8; 1025] = {
+    let (mut widths, mut number) = ([0; 1025], 1);
+    while number < widths.len() {
+        widths[number] = widths[number / 2] + 1;
+        number += 1;
+    }
+    widths
+};
+
 pub(super) struct Predictor<'a> {
-    tree: Tree,
+    spans: [Span; MAX_TOKENS],
+    tree: &'a Tree,
     recipe: &'a Recipe,
     /// The value of each clue's feature for each item.
     features: Vec<Cow<'a, [i64]>>,
@@ -28,7 +39,7 @@ pub(super) struct Predictor<'a> {
     slots: [usize; MAX_MODELS],
     /// The answers since the slots were found, after a leading 1.
     path: usize,
-    mixer: Mixer<4, 3>,
+    mixer: Mixer<2, 3>,
 }
 
 /// The last two distinct values under a context.
@@ -47,7 +58,7 @@ struct Model {
     /// What a counter in a given state has turned out to mean.
     trust: [Counter; TRUST_ENTRIES],
     /// What a sighting in a given relation to the question has turned out to mean.
-    bearings: Vec<Counter>,
+    bearings: [Counter; BEARING_ENTRIES],
 }
 
 /// Is the value at least `threshold`, given that it lies in `low..=high`?
@@ -60,41 +71,40 @@ struct Question {
 }
 
 impl<'a> Predictor<'a> {
-    pub fn new(tree: Tree, recipe: &'a Recipe, scope: &Scope<'a>, count: usize) -> Self {
+    pub fn new(tokens: &Tokens, tree: &'a Tree, recipe: &'a Recipe, scope: &Scope<'a>, count: usize) -> Self {
+        let table_bits = (bit_width(count as u64) + 1).clamp(10, 20);
         let model = |_| Model {
             key: 0,
             sighting: Sighting::default(),
             trust: std::array::from_fn(|entry| Counter::leaning((entry % 32 * 2048 + 1024) as u16)),
-            bearings: vec![Counter::default(); BEARING_ENTRIES],
+            bearings: [Counter::default(); BEARING_ENTRIES],
         };
         Self {
+            spans: tokens.spans(),
             tree,
             recipe,
             features: recipe.clues.iter().map(|clue| clue.feature.all(scope, count)).collect(),
             previous: 0,
             activity: 0,
-            sightings: vec![Sighting::default(); 1 << (recipe.table_bits - 1)],
+            sightings: vec![Sighting::default(); 1 << (table_bits - 1)],
             models: recipe.models.iter().map(model).collect(),
-            table: Table::new(recipe.table_bits),
+            table: Table::new(table_bits),
             slots: [0; MAX_MODELS],
             path: 0,
-            mixer: Mixer::new(if count < 4096 { [1; 3] } else { [256 + 64, 256, 256] }, 2 * recipe.models.len() + 1, 2),
+            mixer: Mixer::new(if count < 4096 { [1; 3] } else { [256 + 64, 256, 256] }, 2 * recipe.models.len() + 1),
         }
     }
 
     /// Codes an item and returns its value. A decoder ignores `token` and `value`.
     pub fn code(&mut self, item: usize, token: u8, value: i64, coder: &mut impl BitCoder) -> i64 {
         let selector = self.look_up(item);
-        let (mut first, mut last, mut split) = (0, self.tree.leaves.len() - 1, self.tree.root);
-        while first < last {
-            let [low, (upper, middle), high] = [first, split, last].map(|leaf| self.tree.leaves[leaf]);
-            let high = high.1.low.wrapping_add(!(-1 << high.1.width));
-            let question = Question { low: low.1.low, threshold: middle.low, high, kind: split };
-            let is_upper = self.ask(&question, selector, token >= upper, coder);
-            (first, last) = if is_upper { (split, last) } else { (first, split - 1) };
-            split = self.tree.next[split][usize::from(is_upper)].into();
-        }
-        let span = self.tree.leaves[first].1;
+        let token = self.tree.find(|node| {
+            let [first, upper, last] = [node.first, node.split, node.last].map(|token| self.spans[usize::from(token)]);
+            let high = last.low.wrapping_add(!(-1 << last.width));
+            let question = Question { low: first.low, threshold: upper.low, high, kind: node.split.into() };
+            self.ask(&question, selector, token >= node.split, coder)
+        });
+        let span = self.spans[usize::from(token)];
         let (offset, mut low) = (value.wrapping_sub(span.low), span.low);
         for place in (0..span.width).rev() {
             let (threshold, bit) = (low.wrapping_add(1 << place), offset >> place & 1 == 1);
@@ -121,8 +131,7 @@ impl<'a> Predictor<'a> {
             };
             *found = if clue.buckets.len() == 1 { value as u64 } else { clue.buckets.of(value).into() };
         }
-        let clues_of =
-            |mask: u64| (0..bit_width(mask)).filter(move |at| mask >> at & 1 == 1).map(|at| clues[at as usize]);
+        let clues_of = |mask: u64| members(mask).map(|at| clues[at]);
         for (index, (model, &mask)) in self.models.iter_mut().zip(&self.recipe.models).enumerate() {
             model.key = clues_of(mask).fold(hash(0, index as u64), hash);
             let sighting = self.sightings[model.key as usize & (self.sightings.len() - 1)];
@@ -159,7 +168,7 @@ impl<'a> Predictor<'a> {
             self.path = 1;
         }
         let width = bit_width(question.high.abs_diff(question.low)) as usize;
-        let (mut inputs, mut entries, mut state) = ([[0; 8]; 4], [(0, 0); MAX_MODELS], 0);
+        let (mut inputs, mut entries, mut state) = ([[0; 8]; 2], [(0, 0); MAX_MODELS], 0);
         let flat = inputs.as_flattened_mut();
         for (index, (model, entry)) in self.models.iter().zip(&mut entries).enumerate().take(MAX_MODELS) {
             let counter = self.table.slots[self.slots[index]].states[self.path - 1];
@@ -173,7 +182,7 @@ impl<'a> Predictor<'a> {
                 state = state * 6 + certainty.div_ceil(4) * 2 + usize::from(is_inside);
             }
         }
-        flat[31] = 256;
+        flat[15] = 256;
         let answer = self.mixer.code(&inputs, [question.kind, state, selector * 8 + width.min(7)], answer, coder);
         for ((model, entry), &slot) in self.models.iter_mut().zip(entries).zip(&self.slots) {
             self.table.slots[slot].states[self.path - 1].learn(answer);
@@ -192,9 +201,10 @@ impl Sighting {
     fn bearing(&self, question: &Question, width: usize) -> (usize, bool) {
         let is_inside = |value: i64| (question.low <= value) & (value <= question.high);
         let side = -i64::from(self.last < question.threshold);
-        let distance = bit_width((self.last.wrapping_sub(question.threshold) ^ side) as u64) as usize;
+
         // Beyond a few bits, only the distance in proportion to the range matters.
-        let distance = (distance + width.min(6)).saturating_sub(width).min(11);
+        let distance = (self.last.wrapping_sub(question.threshold) ^ side) as u64 >> width.saturating_sub(6);
+        let distance = usize::from(WIDTHS[distance.min(1024) as usize]);
         let other = usize::from(is_inside(self.other)) * (1 + usize::from(self.other >= question.threshold));
         let history = [0, 0, 1, 2, 1, 2, 1, 3][usize::from(self.repeats & 7)];
         let place = ((distance * 6 + width.clamp(1, 6) - 1) * 3 + other) * 4 + history;

@@ -7,9 +7,8 @@ use crate::v2::numbers::buckets::{Buckets, Feature, sorted_few};
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader, bit_width};
 
-pub(super) const MAX_MODELS: usize = 10;
+pub(super) const MAX_MODELS: usize = 5;
 const MAX_CLUES: usize = 32;
-pub(super) const MAX_TABLE_BITS: u32 = 20;
 
 /// A feature, whole or sorted into buckets.
 pub(super) struct Clue {
@@ -24,24 +23,27 @@ pub(super) struct Recipe {
     pub models: Vec<u64>,
     /// How many of the bits that follow a token are modelled. The rest are taken to be noise.
     pub modelled_bits: u32,
-    pub table_bits: u32,
 }
 
 impl Recipe {
     pub fn choose(values: &[i64], tokens: &[u8], keys: &[usize], scope: &Scope) -> Self {
         let recur = Groups::of(values).len() * 3 < values.len();
-        let table_bits = (bit_width(values.len() as u64) + 3).min(MAX_TABLE_BITS);
-        let mut recipe =
-            Self { clues: Vec::new(), models: Vec::new(), modelled_bits: if recur { 24 } else { 2 }, table_bits };
+
+        let mut recipe = Self { clues: Vec::new(), models: Vec::new(), modelled_bits: if recur { 24 } else { 2 } };
         let coarse: Vec<u64> = telling_clues(values, tokens, scope).into_iter().map(|clue| recipe.add(clue)).collect();
         let mut whole = |feature| recipe.add(Clue { feature, buckets: Buckets::default() });
         let previous = whole(Feature::Previous);
         let parents: Vec<u64> = (0..scope.parents.len()).map(|parent| whole(Feature::Value(parent))).collect();
         let any = |clues: &[u64], picks: &[usize]| picks.iter().filter_map(|&pick| clues.get(pick)).sum::<u64>();
-        let mut models = vec![any(&coarse, &[0]), any(&parents, keys), 0, any(&coarse, &[0, 1]), any(&parents, &[0])];
-        models.extend([any(&coarse, &[0, 1, 2]), any(&parents, &[1]), any(&coarse, &[1, 2, 3]), any(&parents, &[2])]);
-        models.extend([previous, any(&parents, &[3]), any(&coarse, &[0, 3, 4]), any(&parents, &[0, 1])]);
-        models.extend([any(&parents, &[4]), any(&parents, &[0]) + previous]);
+        let mut models =
+            vec![any(&coarse, &[0]), any(&parents, keys), any(&parents, &[0]), 0, any(&coarse, &[0, 1, 2])];
+        models.extend([
+            any(&parents, &[1]),
+            any(&parents, &[2]),
+            any(&coarse, &[1, 3, 4]),
+            any(&parents, &[3]),
+            previous,
+        ]);
         let most = if values.len() < 256 { 3 } else { MAX_MODELS };
         for model in models {
             if !recipe.models.contains(&model) && recipe.models.len() < most {
@@ -69,7 +71,7 @@ impl Recipe {
 
     pub fn write(&self, out: &mut Vec<u8>) {
         out.put_varint(self.modelled_bits.into());
-        out.put_varint(self.table_bits.into());
+
         out.put_size(self.clues.len());
         for clue in &self.clues {
             clue.feature.write(out);
@@ -80,8 +82,8 @@ impl Recipe {
     }
 
     pub fn read(reader: &mut Reader, scope: &Scope) -> Result<Self> {
-        let (modelled_bits, table_bits) = (reader.size(64)? as u32, reader.size(MAX_TABLE_BITS as usize)? as u32);
-        let mut recipe = Self { clues: Vec::new(), models: Vec::new(), modelled_bits, table_bits };
+        let modelled_bits = reader.size(64)? as u32;
+        let mut recipe = Self { clues: Vec::new(), models: Vec::new(), modelled_bits };
         for _ in 0..reader.size(MAX_CLUES)? {
             recipe.add(Clue { feature: Feature::read(reader, scope)?, buckets: Buckets::read(reader)? });
         }
@@ -89,7 +91,7 @@ impl Recipe {
             recipe.models.push(reader.varint()?);
         }
         let is_sound = recipe.models.iter().all(|model| model >> recipe.clues.len() == 0);
-        ensure(is_sound && table_bits > 0 && !recipe.models.is_empty(), "the models are unsound").map(|()| recipe)
+        ensure(is_sound && !recipe.models.is_empty(), "the models are unsound").map(|()| recipe)
     }
 }
 

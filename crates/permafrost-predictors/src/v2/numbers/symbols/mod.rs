@@ -8,13 +8,13 @@ use permafrost_model::Level;
 use self::contexts::Contexts;
 use self::rans::{MAX_SCALE, MIN_SCALE, Tables};
 use super::tokens::{self, MAX_PRECISION, MAX_TOKENS, Tokens};
-use super::weights;
 use crate::v2::bits::{BitReader, BitWriter};
 use crate::v2::encoder::Encoder;
 use crate::v2::encoding::Encoding;
 use crate::v2::error::{Result, ensure};
 use crate::v2::estimate::{centre_of, entropy, spread};
 use crate::v2::scope::Scope;
+use crate::v2::weights;
 use crate::v2::wire::{Put, Reader, bit_width};
 
 pub(crate) fn write(values: &[i64], (min, max): (i64, i64), encoder: &Encoder, out: &mut Vec<u8>) {
@@ -54,7 +54,7 @@ pub(super) fn tokenize(values: &[i64], (min, max): (i64, i64)) -> (Tokens, Vec<u
     const BITS_PER_ENTRY: f32 = 12.0;
     let centre = centre_of(&spread(values.len(), 63).into_iter().map(|item| values[item]).collect::<Vec<_>>());
     let finest = Tokens::covering(min, centre, max, MAX_PRECISION);
-    let mut items = finest.of_all(values);
+    let mut items = finest.of_all(values, (min, max));
     let (counts, spans) = (tokens::count(&items), finest.spans());
     let rate = |precision: u32| {
         let tokens = Tokens::covering(min, centre, max, precision);
@@ -115,4 +115,15 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
         span.low.wrapping_add(bits.get(span.width) as i64)
     };
     Ok(items.into_iter().map(value_of).collect())
+}
+
+#[cfg(test)]
+crate::v2::testing::property! {
+    96,
+    fn any_numbers_come_back(values in any_numbers(), other in any_numbers()) {
+        check_numbers(&values, &other, |encoder, out| {
+            write(&values, crate::v2::groups::bounds(&values), encoder, out);
+            Ok(())
+        });
+    }
 }

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use crate::v2::error::{CodecError, Result, ensure};
 use crate::v2::numbers::tokens::MAX_TOKENS;
-use crate::v2::numbers::weights::frequencies;
+use crate::v2::weights::frequencies;
 
 pub(super) const LANES: usize = 4;
 pub(super) const MIN_SCALE: u32 = 8;

@@ -7,11 +7,11 @@ use crate::v2::wire::{unzigzag, zigzag};
 const MAX_ROOT: u64 = u16::MAX as u64;
 
 /// The root whose square is nearest to half of `count`. Only a count of zero gives zero.
-pub(super) fn root_of(count: u32) -> u32 {
+pub(crate) fn root_of(count: u32) -> u32 {
     (2 * count).isqrt().div_ceil(2)
 }
 
-pub(super) fn write(roots: &[u32]) -> Vec<u8> {
+pub(crate) fn write(roots: &[u32]) -> Vec<u8> {
     let (mut bits, mut previous, mut rest) = (BitWriter::default(), 0, roots);
     while let Some((&root, after)) = rest.split_first() {
         put_gamma(&mut bits, zigzag(i64::from(root) - i64::from(previous)));
@@ -25,7 +25,7 @@ pub(super) fn write(roots: &[u32]) -> Vec<u8> {
     bits.finish()
 }
 
-pub(super) fn read(bytes: &[u8], count: usize) -> Result<Vec<u32>> {
+pub(crate) fn read(bytes: &[u8], count: usize) -> Result<Vec<u32>> {
     let (mut bits, mut root, mut roots) = (BitReader::new(bytes), 0, Vec::with_capacity(count));
     while roots.len() < count {
         root += unzigzag(get_gamma(&mut bits)?);
@@ -48,7 +48,7 @@ fn get_gamma(bits: &mut BitReader) -> Result<u64> {
 }
 
 /// Shares out `total`, at least one to each token that occurs, in proportion to the squares of `roots`.
-pub(super) fn frequencies(roots: &[u32], total: u32) -> Vec<u32> {
+pub(crate) fn frequencies(roots: &[u32], total: u32) -> Vec<u32> {
     let weight = |root: u32| u64::from(root) * u64::from(root);
     let sum = roots.iter().map(|&root| weight(root)).sum::<u64>();
     let is_rare = |root: u32| weight(root) * u64::from(total) < sum;

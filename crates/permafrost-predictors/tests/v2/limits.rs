@@ -1,0 +1,83 @@
+//! Extremes of size, and blocks that are damaged or hostile.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, Int64Array, UInt32Array};
+use arrow_schema::DataType;
+use permafrost_model::arbitrary::{batch, seeded};
+use permafrost_model::{ErrorKind, Level};
+use permafrost_predictors::v2::{StoredColumn, decode_columns, decode_streams, encode_streams, pack_bytes};
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::shapes::noise;
+use crate::{LEVELS, round_trip, stored};
+
+fn failure(bytes: &[u8], parents: &[usize], data_type: &DataType, rows: usize) -> ErrorKind {
+    decode_columns(&[Some(StoredColumn { bytes, parents, data_type })], rows).unwrap_err().kind()
+}
+
+#[test]
+fn noise_grows_by_a_few_bytes() {
+    let numbers: Vec<i64> = (0..1500).map(|row| noise(1, row, 1 << 32) << 32 | noise(2, row, 1 << 32)).collect();
+    let bytes: Vec<u8> = numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
+    let columns: [ArrayRef; 2] =
+        [Arc::new(Int64Array::from(numbers)), Arc::new(BinaryArray::from_iter_values(bytes.chunks(8)))];
+    for level in LEVELS {
+        assert!(round_trip(&columns, level).iter().all(|block| block.bytes.len() <= bytes.len() + 13));
+        assert!(pack_bytes(&bytes, level).unwrap().len() <= bytes.len() + 6);
+    }
+}
+
+#[test]
+fn trivial_streams_take_a_few_bytes() {
+    assert_eq!(encode_streams(&[], Level::Default).unwrap(), [0]);
+    assert_eq!(encode_streams(&[Arc::new(UInt32Array::from(vec![3; 100_000]))], Level::Default).unwrap().len(), 6);
+}
+
+#[test]
+fn no_columns_no_rows_and_ten_thousand_columns_all_work() {
+    let column =
+        |seed, rows| Arc::new(Int64Array::from_iter_values((0..rows).map(|row| noise(seed, row, 9)))) as ArrayRef;
+    for (columns, rows) in [(0, 0), (3, 0), (10_000, 3), (70, 130)] {
+        round_trip(&(0..columns).map(|seed| column(seed, rows)).collect::<Vec<_>>(), Level::Default);
+    }
+}
+
+#[test]
+fn a_tiny_block_cannot_demand_unbounded_memory() {
+    assert_eq!(failure(&[0, 0, 2], &[], &DataType::Int64, 1 << 40), ErrorKind::Limit);
+    // One list, and one cell, whose constant length is 2^31 - 1; then as many items of a stream.
+    let length = [0xfe, 0xff, 0xff, 0xff, 0x0f];
+    let list = DataType::new_list(DataType::Int64, true);
+    assert_eq!(failure(&[&[0, 0][..], &length, &[0, 0, 0]].concat(), &[], &list, 1), ErrorKind::Limit);
+    assert_eq!(failure(&[&[0, 32, 0][..], &length].concat(), &[], &DataType::Binary, 2), ErrorKind::Damaged);
+    assert_eq!(decode_streams(&[&[1][..], &length, &[0, 0]].concat()).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(failure(&[&[0][..], &[10; 999]].concat(), &[], &DataType::Int64, 1), ErrorKind::Limit);
+}
+
+#[test]
+fn unknown_encodings_and_circles_are_refused() {
+    assert_eq!(failure(&[0, 63], &[], &DataType::Int64, 1), ErrorKind::Unsupported);
+    assert_eq!(failure(&[0, 0, 2], &[0], &DataType::Int64, 1), ErrorKind::Damaged);
+    assert_eq!(failure(&[0, 0, 2], &[7], &DataType::Int64, 1), ErrorKind::Damaged);
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn damaged_blocks_give_an_error_or_a_valid_array(batch in batch(2, 40), changes: [(Index, Index, u8); 8]) {
+        let blocks = round_trip(batch.columns(), Level::Fast);
+        for (column, place, byte) in changes.into_iter().filter(|_| !blocks.is_empty()) {
+            let mut blocks = blocks.clone();
+            let bytes = &mut column.get_mut(&mut blocks).bytes;
+            if !bytes.is_empty() {
+                *place.get_mut(bytes) = byte;
+            }
+            for array in decode_columns(&stored(&blocks, batch.columns()), batch.num_rows()).into_iter().flatten().flatten() {
+                prop_assert!(array.len() == batch.num_rows() && array.to_data().validate_full().is_ok());
+            }
+        }
+    }
+}
