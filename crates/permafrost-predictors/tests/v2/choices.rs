@@ -53,7 +53,9 @@ fn codes_that_mostly_appear_once_are_not_spelled_out() {
 fn shapes_of_floats() {
     picks(Encoding::FloatDecimals, 10.2, &[floats(|row| noise(1, row, 1024) as f64 / 100.0)]);
     picks(Encoding::FloatBits, 24.5, &[floats(|row| f64::from(1.0 + noise(1, row, 1 << 23) as f32 / 8_388_608.0))]);
-    picks(Encoding::Pco, 36.0, &[floats(|row| (1000.0 + row as f64).sqrt())]);
+    let clustered =
+        |row| [-3e200, 1e-99, 7e50][noise(1, row, 3) as usize] * (1.0 + noise(2, row, 1 << 24) as f64 * f64::EPSILON);
+    picks(Encoding::Pco, 27.5, &[floats(clustered)]);
 }
 
 #[test]

@@ -96,9 +96,9 @@ impl<'s, 'a> Predictor<'s, 'a> {
         flat[23] = 256;
         let answer =
             self.mixer.code(&inputs, [node.split.into(), known * 8 + length.div_ceil(5), situation], answer, coder);
-        for index in 0..count {
-            self.meanings[index][histories[index]].learn(answer);
-            self.table.slots[self.slots[index]].states[place] = self.states.next[histories[index]][usize::from(answer)];
+        for (index, &history) in histories[..count].iter().enumerate() {
+            self.meanings[index][history].learn(answer);
+            self.table.slots[self.slots[index]].states[place] = self.states.next[history][usize::from(answer)];
         }
         matched.learn(answer);
         order_zero.learn(answer);
