@@ -59,8 +59,10 @@ impl Stamp {
         Ok(Self(file.try_clone()?, file.metadata()?))
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Fails if the file has changed, or is longer than what was `read` of it.
+    pub(crate) fn check(&self, read: Option<u64>) -> Result<()> {
         let state = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
-        if state(&self.0.metadata()?) == state(&self.1) { Ok(()) } else { Err(OperationError::SourceChanged.into()) }
+        let is_same = state(&self.0.metadata()?) == state(&self.1) && read.is_none_or(|read| read >= self.1.len());
+        if is_same { Ok(()) } else { Err(OperationError::SourceChanged.into()) }
     }
 }

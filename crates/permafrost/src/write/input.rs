@@ -1,6 +1,8 @@
 //! Opens an input, and finds out what it is.
 
+use std::fs::File;
 use std::io::{Cursor, Read};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use permafrost_model::{Error, Result};
@@ -80,16 +82,18 @@ pub(crate) struct Origin {
     /// Complete once its parts have been read.
     pub(crate) fingerprint: Fingerprint,
     stamp: Option<Stamp>,
+    is_compressed: bool,
 }
 
 impl Origin {
     /// For rows that come from no file.
     pub(crate) fn named(name: String) -> Self {
-        Self { name, fingerprint: Fingerprint::default(), stamp: None }
+        Self { name, fingerprint: Fingerprint::default(), stamp: None, is_compressed: false }
     }
 
     pub(crate) fn check_unchanged(&self) -> Result<()> {
-        self.stamp.as_ref().map_or(Ok(()), Stamp::check).map_err(|error| error.at(&self.name))
+        let length = Some(self.fingerprint.get().0).filter(|_| !self.is_compressed);
+        self.stamp.as_ref().map_or(Ok(()), |stamp| stamp.check(length)).map_err(|error| error.at(&self.name))
     }
 }
 
@@ -100,7 +104,7 @@ pub(crate) struct Unwrapped {
     /// Adds what is read to the origin's fingerprint.
     pub(crate) stream: Box<dyn Read + Send>,
     /// The same bytes, where they lie in a file as they are.
-    file: Option<FileObject>,
+    file: Option<(File, PathBuf)>,
 }
 
 /// The first bytes, and a stream that still has them.
@@ -113,21 +117,20 @@ fn peek(mut stream: Box<dyn Read + Send>) -> Result<(Vec<u8>, Box<dyn Read + Sen
 impl Unwrapped {
     pub(crate) fn new(mut name: String, opened: Opened, progress: &Progress) -> Result<Self> {
         let (stream, mut file, stamp): (Box<dyn Read + Send>, _, _) = match opened {
-            Opened::File(file, path) => (
-                Box::new(file.try_clone()?),
-                Some(FileObject::new(file.try_clone()?, &path)?),
-                Some(Stamp::take(&file)?),
-            ),
+            Opened::File(file, path) => {
+                (Box::new(file.try_clone()?), Some((file.try_clone()?, path)), Some(Stamp::take(&file)?))
+            }
             Opened::Stream(stream) => (stream, None, None),
         };
         let progress = progress.clone();
         let (mut head, mut stream) =
             peek(Box::new(Watched::new(stream, move |bytes: &[u8]| progress.advance(bytes.len() as u64))))?;
-        if let Some(wrapper) = Wrapper::detect(&head) {
+        let wrapper = Wrapper::detect(&head);
+        if let Some(wrapper) = wrapper {
             (head, stream) = peek(wrapper.open(stream)?)?;
             (name, file) = (Wrapper::inner_name(&name).to_owned(), None);
         }
-        let origin = Origin { name, fingerprint: Fingerprint::default(), stamp };
+        let origin = Origin { name, fingerprint: Fingerprint::default(), stamp, is_compressed: wrapper.is_some() };
         let fingerprint = origin.fingerprint.clone();
         Ok(Self {
             origin,
@@ -139,8 +142,8 @@ impl Unwrapped {
 
     /// Reads it to its end for the fingerprint, and opens it for reading by range.
     fn into_object(self) -> Result<(Origin, Arc<dyn Object>)> {
-        let Some(file) = self.file else { return Ok((self.origin, Spool::fill(self.stream)?)) };
-        let object: Arc<dyn Object> = Arc::new(file);
+        let Some((file, path)) = self.file else { return Ok((self.origin, Spool::fill(self.stream)?)) };
+        let object: Arc<dyn Object> = Arc::new(FileObject::new(file, &path)?);
         self.origin.fingerprint.add_all(ObjectReader::new(object.clone()))?;
         Ok((self.origin, object))
     }
