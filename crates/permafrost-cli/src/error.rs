@@ -15,6 +15,14 @@ pub enum FlagError {
     SecretFile { path: PathBuf, cause: io::Error },
     #[error("cannot ask for a password: {0}; use --password-file")]
     Prompt(io::Error),
+    #[error("the key file does not hold {0}")]
+    WrongKindOfKey(&'static str),
+    #[error("{0:?} is embedded already; choose another path with --as, or replace it with --force")]
+    EmbeddedTwice(String),
+    #[error(
+        "there is no codec {0:?} for this format; jzm has none, deflate and brotli, and the others zstd, lzma2 and zpaq"
+    )]
+    UnknownCodec(String),
     #[error("the two passwords differ")]
     PasswordsDiffer,
     #[error("there is nothing to change; add or remove a slot, or use --rotate")]
@@ -25,6 +33,8 @@ impl From<FlagError> for Error {
     fn from(error: FlagError) -> Self {
         let kind = match error {
             FlagError::NoOutput | FlagError::BinaryToTerminal | FlagError::NoChange => ErrorKind::Usage,
+            FlagError::WrongKindOfKey(_) | FlagError::UnknownCodec(_) => ErrorKind::Usage,
+            FlagError::EmbeddedTwice(_) => ErrorKind::Exists,
             FlagError::SecretFile { .. } | FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
         };
         Self::new(kind, error)

@@ -22,12 +22,15 @@ const MAX_SECRET_BYTES: usize = 1 << 16;
 #[derive(Args)]
 #[command(next_help_heading = "Keys")]
 pub struct KeyFlags {
-    /// A file that `keygen` wrote [default: the key in PERMAFROST_KEY, if any]
+    /// A file that `keygen` wrote, or a JAZMIN key [default: the key in PERMAFROST_KEY, if any]
     #[arg(long, value_name = "FILE")]
     key_file: Vec<PathBuf>,
     /// A file that holds a password
     #[arg(long, value_name = "FILE")]
     password_file: Vec<PathBuf>,
+    /// A file that holds the unlock token of a JAZMIN access key
+    #[arg(long, value_name = "FILE")]
+    token_file: Vec<PathBuf>,
     /// Type a password at the terminal
     #[arg(long)]
     ask_password: bool,
@@ -42,7 +45,7 @@ pub enum Purpose {
 
 impl KeyFlags {
     pub fn new(key_file: Vec<PathBuf>, password_file: Vec<PathBuf>, ask_password: bool) -> Self {
-        Self { key_file, password_file, ask_password }
+        Self { key_file, password_file, token_file: Vec::new(), ask_password }
     }
 
     /// The keys to read with.
@@ -59,6 +62,10 @@ impl KeyFlags {
         for path in &self.key_file {
             let text = Zeroizing::new(String::from_utf8_lossy(&read_secret(path)?).into_owned());
             keyring.add_key_text(&text).map_err(|error| Error::from(error).at(path.display()))?;
+        }
+        for path in &self.token_file {
+            let token = permafrost::jzm::UnlockToken::from_text(&String::from_utf8_lossy(&read_secret(path)?));
+            keyring.add_token(token.map_err(|error| Error::from(error).at(path.display()))?);
         }
         for path in &self.password_file {
             keyring.add_password(
@@ -95,7 +102,7 @@ fn read_secret(path: &Path) -> Result<Zeroizing<Vec<u8>>, FlagError> {
 #[derive(Args)]
 #[command(next_help_heading = "Reading inputs")]
 pub struct ReadFlags {
-    /// csv, tsv, jsonl, json, parquet, arrow or xlsx [default: by name and content]
+    /// csv, tsv, jsonl, json, xml, parquet, arrow or xlsx [default: by name and content]
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<Format>,
     /// The character between fields, or `tab` [default: found from the first lines]

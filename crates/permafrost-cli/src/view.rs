@@ -50,6 +50,11 @@ pub fn print_rows(scan: Scan, most: usize) -> Result<bool> {
     print_table(&header, &right, rows.into_iter().take(most)).map(|()| has_more)
 }
 
+/// Prints a value on each line.
+pub fn print_json_lines(values: impl IntoIterator<Item = serde_json::Value>) -> Result<()> {
+    values.into_iter().try_for_each(|value| Ok(writeln!(io::stdout(), "{value}")?))
+}
+
 pub fn shorten(text: &str) -> String {
     match text.char_indices().nth(MAX_CELL_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),

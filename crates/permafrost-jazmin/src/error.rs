@@ -61,6 +61,10 @@ pub enum JazminError {
     Narrowing,
     #[error("no grant has the key id or label {0:?}")]
     NoSuchGrant(String),
+    #[error("{0:?} is not the key id or label of exactly one online grant that is still valid")]
+    NoToken(String),
+    #[error("no table has the column group {0:?}")]
+    NoSuchGroup(String),
     #[error("the grant would have expired already")]
     ExpiredGrant,
     #[error("the file embeds no {0:?}")]

@@ -29,10 +29,12 @@ pub enum Format {
     ArrowStream,
     /// An Excel workbook; input only.
     Xlsx,
+    /// XML, with an element for each row and cell.
+    Xml,
 }
 
 /// Names, which are also file extensions.
-const NAMES: [(&str, Format); 14] = [
+const NAMES: [(&str, Format); 15] = [
     ("csv", Format::Csv),
     ("tsv", Format::Tsv),
     ("tab", Format::Tsv),
@@ -47,6 +49,7 @@ const NAMES: [(&str, Format); 14] = [
     ("arrows", Format::ArrowStream),
     ("xlsx", Format::Xlsx),
     ("xlsm", Format::Xlsx),
+    ("xml", Format::Xml),
 ];
 
 impl Format {
@@ -68,6 +71,13 @@ impl Format {
             [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => Self::Arrow,
             [0xFF, 0xFF, 0xFF, 0xFF, _, _, _, 0, ..] if !named.is_some_and(Self::is_text) => Self::ArrowStream,
             [b'P', b'K', 3, 4, ..] => Self::Xlsx,
+            _ if named.is_none()
+                && [&b"<?xml"[..], b"<jazmin"]
+                    .iter()
+                    .any(|start| significant(head).take(start.len()).eq(start.iter().copied())) =>
+            {
+                Self::Xml
+            }
             _ => match (named, Self::of_json(head)) {
                 (Some(Self::Json) | None, Some(json)) => json,
                 (Some(Self::JsonLines), Some(Self::Json)) if significant(head).next() == Some(b'[') => Self::Json,
@@ -92,7 +102,12 @@ impl Format {
 
     /// Whether it is made of characters.
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Csv | Self::Tsv | Self::JsonLines | Self::Json)
+        matches!(self, Self::Csv | Self::Tsv | Self::JsonLines | Self::Json | Self::Xml)
+    }
+
+    /// Whether it reaches the text reader as standard CSV.
+    pub(crate) fn comes_as_csv(self) -> bool {
+        matches!(self, Self::Xlsx | Self::Xml)
     }
 
     /// Whether an archive can give back the bytes of a source in this format, and not only its values.

@@ -1,4 +1,4 @@
-//! CSV, JSON, Parquet, Arrow and xlsx to and from Arrow batches, exactly. This crate knows no archive.
+//! CSV, JSON, Parquet, Arrow, XML and xlsx to and from Arrow batches, exactly. This crate knows no archive.
 //!
 //! A [`TextTable`] reads text into batches that carry their spelling, and [`Text`] prints them back byte for byte.
 //! Each batch has the narrowest types that its own cells allow; a [`Conformer`] widens it to the table's. The formats
@@ -35,6 +35,7 @@ mod source;
 mod standard;
 mod text;
 pub mod typed;
+mod xml;
 
 pub use conform::{Conformer, Stored, unpack};
 pub use error::{BadSpelling, TableError};
@@ -45,6 +46,7 @@ pub use source::notice::TextNotice;
 pub use source::table::{SourceSurvey, Survey, TextTable};
 pub use standard::standard_text;
 pub use text::{Frame, Text};
+pub use xml::{XmlError, XmlPrinter, read_xml};
 
 /// The same cases on every run.
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub enum OperationError {
     SourceChanged,
     #[error("this build has no support for {0}")]
     FormatNotBuilt(Format),
-    #[error("{0} cannot be written; use csv, tsv, jsonl, json, parquet or arrow")]
+    #[error("{0} cannot be written; use csv, tsv, jsonl, json, xml, parquet or arrow")]
     UnwritableFormat(String),
     #[error("{option} does not apply to format {format}")]
     OptionNotForFormat { option: &'static str, format: &'static str },
@@ -47,6 +47,10 @@ pub enum OperationError {
     AlreadyStored { name: String, stored: String },
     #[error("only format 2 can be {0}; convert the archive with freeze")]
     NeedsFormat2(&'static str),
+    #[error("this needs a JAZMIN file; convert the archive with freeze --format jzm")]
+    NeedsJazmin,
+    #[error("it embeds {0} files, which would be lost; save them with `jzm extract`, then use freeze --drop-files")]
+    EmbeddedFiles(usize),
     #[error("this needs an archive in a file, not a pipe")]
     NeedsFile,
     #[error("the text of {0} does not match its stored digest; the archive is damaged")]
@@ -72,7 +76,8 @@ impl From<OperationError> for Error {
             NeedsFile | BadEpoch(_) => ErrorKind::Usage,
             OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
-            FormatNotBuilt(_) | NeedsFormat2(_) => ErrorKind::Unsupported,
+            FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin => ErrorKind::Unsupported,
+            EmbeddedFiles(_) => ErrorKind::Unfit,
             KeyForPlainArchive | Locked => ErrorKind::Key,
             Partial | DigestDiffers(_) => ErrorKind::Damaged,
             ColumnDiffers(_) => ErrorKind::Unfit,

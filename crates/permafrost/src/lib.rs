@@ -24,6 +24,7 @@
 mod compare;
 mod error;
 mod fingerprint;
+pub mod jzm;
 mod keys;
 mod names;
 mod notice;
@@ -46,7 +47,7 @@ pub use permafrost_io::v2::Rekey;
 pub use permafrost_model::{
     ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Result, Source, Summary, Table,
 };
-pub use permafrost_store::{NewFile, Object, Overwrite, Sink};
+pub use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink};
 pub use permafrost_tables::typed::TypedRows;
 pub use permafrost_tables::{Format, TextNotice, TextOptions, TypeHint, standard_text};
 pub use place::Place;

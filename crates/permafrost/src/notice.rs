@@ -18,6 +18,7 @@ pub enum Notice {
     FormatKeepsValues { format: &'static str },
     EncryptedByVariable,
     SlotsNotCopied { archive: String },
+    NotKept { archive: String, what: Vec<&'static str> },
     Healed(Damage),
     ThawedAsValues { source: String },
     Partial,
@@ -40,6 +41,10 @@ impl fmt::Display for Notice {
             Self::EncryptedByVariable => f.write_str("the archive is encrypted with the key in PERMAFROST_KEY"),
             Self::SlotsNotCopied { archive } => {
                 write!(f, "only the keys given now open the new archive, not all those of {archive}")
+            }
+            Self::NotKept { archive, what } => write!(f, "not kept from {archive}: {}", what.join("; ")),
+            Self::Healed(Damage { place, healable: false }) => {
+                write!(f, "the archive ends in {place}; its last complete version was used")
             }
             Self::Healed(damage) => write!(f, "damage at {} was healed in reading; run repair soon", damage.place),
             Self::ThawedAsValues { source } => write!(f, "{source} is written from its values, not its original bytes"),

@@ -32,6 +32,8 @@ pub struct VerifyOptions {
 pub struct Verdict {
     /// The parts that are not as they were written.
     pub damage: Vec<Damage>,
+    /// Whether the only damage is an interrupted append, before which the archive is whole.
+    pub torn: bool,
     /// Whether it is a salvage that lacks rows.
     pub partial: bool,
     /// The rows that were decoded; `None` if there was no key or too much damage.
@@ -74,6 +76,7 @@ pub fn verify(place: &Place, options: &VerifyOptions) -> Result<Verdict> {
     };
     let damage = archive.reader.find_damage().map_err(|error| error.at(place))?;
     let mut verdict = Verdict { damage, partial: archive.summary().partial, ..Verdict::default() };
+    verdict.torn = !verdict.damage.is_empty() && archive.jazmin.is_some() && verdict.damage == archive.healed();
     if !options.against.is_empty() {
         archive.check_readable()?;
     }

@@ -7,6 +7,7 @@ use permafrost::{
     Codec, Container, FreezeOptions, Input, Level, OperationError, Place, Predictor, Quant, Recipient, Result,
 };
 
+use super::jzm::{JzmFlags, codec_named};
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose, ReadFlags};
@@ -17,7 +18,7 @@ use crate::terminal::{count, ratio, size};
   permafrost freeze sales.csv -o sales.permafrost
   permafrost freeze logs/*.jsonl.gz --table logs --level max -o logs.permafrost")]
 pub struct Freeze {
-    /// CSV, JSON, JSON Lines, Parquet, Arrow, xlsx or another archive; `-` is standard input
+    /// CSV, JSON, JSON Lines, XML, Parquet, Arrow, xlsx or another archive; `-` is standard input
     #[arg(required = true, value_name = "IN", value_parser = flags::place())]
     inputs: Vec<Place>,
     /// The archive; `-` is standard output [default: the input's name, with .permafrost]
@@ -26,15 +27,16 @@ pub struct Freeze {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
-    /// The archive's format [default: 2]
+    /// The archive's format [default: jzm for an output named .jzm, and otherwise 2]
     #[arg(long)]
     format: Option<ArchiveFormat>,
     /// The trade between speed and size [default: default]
     #[arg(long, value_parser = flags::level())]
     level: Option<Level>,
-    /// The compressor of format 1.3: zstd, lzma2 or zpaq. In format 2 they mean the levels fast, default and max
+    /// The compressor of format 1.3: zstd, lzma2 or zpaq, which in format 2 mean the levels fast, default and max; or
+    /// that of jzm: none, deflate or brotli
     #[arg(short, long, value_name = "NAME")]
-    codec: Option<Codec>,
+    codec: Option<String>,
     /// Make the inputs the sources of one table, or pick one table of the only input
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
@@ -47,8 +49,8 @@ pub struct Freeze {
     /// The most rows in a chunk; smaller chunks let a query skip more
     #[arg(long, value_name = "N", value_parser = flags::chunk_rows())]
     chunk_rows: Option<usize>,
-    /// Give a column a Bloom filter, to speed up searches for one value
-    #[arg(long, value_name = "COLUMN")]
+    /// Speed up searches in a column: with a Bloom filter in format 2, and in jzm with a sorted or trigram index
+    #[arg(long, value_name = "COLUMN[:trigram]")]
     index: Vec<String>,
     /// The parity that heals damage; 0 turns it off [default: 1]
     #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
@@ -62,6 +64,11 @@ pub struct Freeze {
     /// Record how long the archive must be kept; 0 is for ever
     #[arg(long, value_name = "N")]
     retention_days: Option<u32>,
+    /// Convert a JAZMIN file without its embedded files
+    #[arg(long)]
+    drop_files: bool,
+    #[command(flatten)]
+    jzm: JzmFlags,
     #[command(flatten)]
     read: ReadFlags,
     #[command(flatten)]
@@ -80,6 +87,7 @@ enum ArchiveFormat {
     V2,
     #[value(name = "1.3")]
     V1,
+    Jzm,
 }
 
 impl Freeze {
@@ -87,7 +95,13 @@ impl Freeze {
         let output = match (&self.output, &self.inputs[..]) {
             (Some(Place::Pipe), _) if std::io::stdout().is_terminal() => return Err(FlagError::BinaryToTerminal.into()),
             (Some(output), _) => output.clone(),
-            (None, [Place::File(input)]) => Place::File(input.with_extension("permafrost")),
+            (None, [Place::File(input)]) => {
+                Place::File(input.with_extension(if matches!(self.format, Some(ArchiveFormat::Jzm)) {
+                    "jzm"
+                } else {
+                    "permafrost"
+                }))
+            }
             (None, _) => return Err(FlagError::NoOutput.into()),
         };
         let (container, level) = self.container()?;
@@ -104,6 +118,7 @@ impl Freeze {
             retention_days: self.retention_days,
             created: None,
             decrypt: self.decrypt,
+            drop_files: self.drop_files,
             overwrite: flags::overwrite(self.force),
             resources: context.resources.clone(),
         };
@@ -126,11 +141,30 @@ impl Freeze {
         Ok(())
     }
 
-    fn container(&self) -> Result<(Container, Level), OperationError> {
-        let (container, level, misplaced) = match self.format.unwrap_or(ArchiveFormat::V2) {
+    fn codec<T>(&self, named: fn(&str) -> Option<T>) -> Result<Option<T>, FlagError> {
+        self.codec.as_ref().map(|name| named(name).ok_or_else(|| FlagError::UnknownCodec(name.clone()))).transpose()
+    }
+
+    fn container(&self) -> Result<(Container, Level)> {
+        let is_named_jzm =
+            self.output.as_ref().is_some_and(|output| output.to_string().to_lowercase().ends_with(".jzm"));
+        let format = self.format.unwrap_or(if is_named_jzm { ArchiveFormat::Jzm } else { ArchiveFormat::V2 });
+        let own_codec = || self.codec(|name| name.parse::<Codec>().ok());
+        let (container, level, mut misplaced) = match format {
+            ArchiveFormat::Jzm => {
+                let misplaced = vec![
+                    ("--predictor", !self.predictor.is_empty()),
+                    ("--parity", self.parity.is_some_and(|percent| percent > 0)),
+                ];
+                (
+                    Container::Jazmin(self.jzm.settings(self.codec(codec_named)?, &self.index, self.chunk_rows)),
+                    None,
+                    misplaced,
+                )
+            }
             ArchiveFormat::V2 => {
                 let parity_percent = self.parity.unwrap_or(Container::DEFAULT_PARITY_PERCENT);
-                let level = self.codec.map(|codec| match codec {
+                let level = own_codec()?.map(|codec| match codec {
                     Codec::Zstd => Level::Fast,
                     Codec::Lzma2 => Level::Default,
                     Codec::Zpaq => Level::Max,
@@ -146,14 +180,17 @@ impl Freeze {
                     ("--parity", self.parity.is_some_and(|percent| percent > 0)),
                 ];
                 (
-                    Container::V1 { codec: self.codec.unwrap_or_default(), predictors: self.predictor.clone() },
+                    Container::V1 { codec: own_codec()?.unwrap_or_default(), predictors: self.predictor.clone() },
                     None,
                     misplaced,
                 )
             }
         };
+        if !matches!(format, ArchiveFormat::Jzm) {
+            misplaced.extend(self.jzm.given());
+        }
         match misplaced.into_iter().find(|(_, is_given)| *is_given) {
-            Some((option, _)) => Err(OperationError::OptionNotForFormat { option, format: container.name() }),
+            Some((option, _)) => Err(OperationError::OptionNotForFormat { option, format: container.name() }.into()),
             None => Ok((container, self.level.or(level).unwrap_or_default())),
         }
     }

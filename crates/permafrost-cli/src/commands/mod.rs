@@ -3,6 +3,7 @@
 mod append;
 mod audit;
 mod freeze;
+mod jzm;
 mod keygen;
 mod rekey;
 mod repair;
@@ -35,6 +36,9 @@ pub enum Command {
     Keygen(keygen::Keygen),
     /// Change which keys open an archive
     Rekey(rekey::Rekey),
+    /// Delete, update, share and embed in JAZMIN files
+    #[command(subcommand)]
+    Jzm(jzm::Jzm),
 }
 
 impl Command {
@@ -47,6 +51,7 @@ impl Command {
             Self::Repair(repair) => repair.run(context)?,
             Self::Append(append) => append.run(context)?,
             Self::Keygen(keygen) => keygen.run(context)?,
+            Self::Jzm(jzm) => jzm.run(context)?,
             Self::Rekey(rekey) => rekey.run(context)?,
         }
         Ok(ExitCode::SUCCESS)
@@ -54,6 +59,6 @@ impl Command {
 
     /// Whether it has done its job if the reader of its output goes away.
     pub fn may_lose_its_reader(&self) -> bool {
-        matches!(self, Self::Thaw(_) | Self::Audit(_))
+        matches!(self, Self::Thaw(_) | Self::Audit(_)) || matches!(self, Self::Jzm(jzm) if jzm.is_listing())
     }
 }

@@ -29,7 +29,7 @@ pub struct Thaw {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
-    /// csv, tsv, jsonl, json, parquet, arrow (a file) or arrows (a stream)
+    /// csv, tsv, jsonl, json, xml, parquet, arrow (a file) or arrows (a stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
     /// The table, where there are several

@@ -59,6 +59,9 @@ fn describe(verdict: &Verdict, originals: &[Place]) -> Vec<String> {
         .map(|damage| format!("damage at {}: {}", damage.place, outlook(damage.healable)))
         .collect();
     lines.push(match verdict.rows {
+        _ if verdict.torn => {
+            "TORN: thaw reads the last complete version, and the next append or `jzm compact` mends it".into()
+        }
         _ if verdict.damage.iter().any(|damage| !damage.healable) => {
             "DAMAGED beyond its parity; restore it from a copy, or see repair --help".into()
         }

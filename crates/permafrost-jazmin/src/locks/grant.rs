@@ -62,6 +62,16 @@ impl Grant {
         hex::encode(slot_id(&self.key.secret))
     }
 
+    /// Whether this is its id or its label.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.id() == name || self.label.as_deref() == Some(name)
+    }
+
+    /// Whether its time is up.
+    pub fn has_expired(&self) -> bool {
+        self.expires_ms.is_some_and(|expires| expires <= super::now_ms())
+    }
+
     /// The expiry as an ISO 8601 time.
     pub fn expires(&self) -> Option<String> {
         Some(DateTime::from_timestamp_millis(self.expires_ms?)?.to_rfc3339_opts(SecondsFormat::Millis, true))

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
 use permafrost_model::Result;
-use permafrost_store::{NewFile, Overwrite, Sink};
+use permafrost_store::Sink;
 use ring::digest::{Context, SHA256};
 
 use super::{Contents, Reader};
@@ -55,7 +55,14 @@ impl Reader {
     }
 
     /// Writes a file under its path in `folder`, and never outside it: links in the folder are not followed.
-    pub fn extract(&self, file: &EmbeddedFile, folder: &Path, overwrite: Overwrite) -> Result<PathBuf> {
+    ///
+    /// `create` starts the output, once the folders above it exist.
+    pub fn extract(
+        &self,
+        file: &EmbeddedFile,
+        folder: &Path,
+        create: impl FnOnce(&Path) -> Result<Box<dyn Sink>>,
+    ) -> Result<PathBuf> {
         let mut path = folder.to_owned();
         fs::create_dir_all(folder)?;
         for part in file.path.split('/') {
@@ -71,7 +78,7 @@ impl Reader {
                 return Err(JazminError::LinkInPath(file.path.clone()).into());
             }
         }
-        let mut out = Box::new(NewFile::create(&path, overwrite)?);
+        let mut out = create(&path)?;
         self.read_file(file, &mut out)?;
         out.commit().map(|()| path)
     }

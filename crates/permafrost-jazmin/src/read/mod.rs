@@ -29,6 +29,7 @@ use crate::layout::envelope::Envelope;
 use crate::layout::frame::{DRAFT_MAGIC, MAGIC};
 use crate::layout::notes::NOTES;
 use crate::locks::vault::{Secrets, describe};
+use crate::values::column::Column;
 use crate::{Grant, JazminError, Layout};
 
 /// Whether a file starts as JAZMIN, or one of its drafts, does.
@@ -136,6 +137,13 @@ impl Reader {
         Ok(self.contents()?.owner_directory()?.grants.into_iter().map(|stored| stored.0).collect())
     }
 
+    /// Fails for a name that is no table's column group.
+    pub fn check_groups(&self, names: &[String]) -> Result<()> {
+        let known = self.contents()?.header.tables.iter().flat_map(|table| &table.groups);
+        let unknown = names.iter().find(|name| known.clone().all(|group| group.name != **name));
+        unknown.map_or(Ok(()), |name| Err(JazminError::NoSuchGroup(name.clone()).into()))
+    }
+
     /// The key with which the holder of this access key locks files for the owner.
     pub fn submission_key(&self) -> Result<Option<&Key>> {
         let Secrets::Holder(bundle) = &self.contents()?.sections.vault.secrets else { return Ok(None) };
@@ -175,13 +183,8 @@ impl ArchiveReader for Reader {
     }
 
     fn usage(&self, table: usize) -> Result<Vec<ColumnUsage>> {
-        let indexes = self.layout(table)?.indexes;
-        let usage = |column: &crate::values::column::Column| {
-            let own = indexes.iter().filter(|index| index.column == column.definition.name);
-            let encoding =
-                own.fold(column.kind.name().into(), |text, index| format!("{text}, {} index", index.kind.name()));
-            ColumnUsage { encoding, bytes: None }
-        };
+        let layout = self.layout(table)?;
+        let usage = |column: &Column| ColumnUsage { encoding: describe_column(column, &layout), bytes: None };
         Ok(self.contents()?.table(table)?.columns.iter().map(usage).collect())
     }
 
@@ -196,9 +199,22 @@ impl ArchiveReader for Reader {
 
     fn healed(&self) -> Vec<Damage> {
         let (start, end) = (self.version.end, self.object.size());
-        let place = format!("a torn append (bytes {start} to {end}), so the last complete version is read");
+        let place = format!("a torn append (bytes {start} to {end})");
         (start < end).then_some(Damage { place, healable: false }).into_iter().collect()
     }
+}
+
+/// Such as `string, trigram index, group notes`.
+fn describe_column(column: &Column, layout: &Layout) -> String {
+    let (name, mut facts) = (&column.definition.name, vec![column.kind.name().to_owned()]);
+    facts.extend(layout.sorted_by.iter().position(|key| key == name).map(|at| format!("sort key {}", at + 1)));
+    facts.extend(
+        layout.indexes.iter().filter(|index| index.column == *name).map(|index| format!("{} index", index.kind.name())),
+    );
+    facts.extend(
+        layout.groups.iter().filter(|group| group.columns.contains(name)).map(|group| format!("group {}", group.name)),
+    );
+    facts.join(", ")
 }
 
 /// Fills a cell on first use. A failure leaves it empty.

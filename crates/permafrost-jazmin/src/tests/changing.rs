@@ -5,7 +5,7 @@ use std::fs;
 use bytes::Bytes;
 use permafrost_filter::Predicate;
 use permafrost_model::ArchiveReader;
-use permafrost_store::Overwrite;
+use permafrost_store::{NewFile, Overwrite, Sink};
 
 use super::support::*;
 use crate::{FileLabel, IndexKind, Layout, Options, Writer};
@@ -68,7 +68,11 @@ fn compaction_drops_deleted_rows_and_keeps_the_rest() {
     });
     let old = open(&file.unwrap(), &no_keys()).unwrap();
     let steps = |writer: &mut Writer| writer.copy_table(&old, 0, &old.layout(0)?, None).map(drop);
-    let new = open(&written(|sink| Writer::replacing(sink, &old, &no_keys()), steps).unwrap(), &no_keys()).unwrap();
+    let new = open(
+        &written(|sink| Writer::replacing(sink, &old, &no_keys(), None, Default::default()), steps).unwrap(),
+        &no_keys(),
+    )
+    .unwrap();
     assert_eq!([read_all(&old, 0).unwrap(), read_all(&new, 0).unwrap()], [trays(4..9), trays(4..9)]);
     assert_eq!((new.layout(0).unwrap(), new.chunks(0).unwrap().len()), (old.layout(0).unwrap(), 1));
     assert_eq!(new.summary().details, [("metadata".into(), r#"{"serial":12345678901234567890123}"#.into())]);
@@ -87,16 +91,17 @@ fn an_embedded_file_never_leaves_the_folder() {
     let file =
         appended(&sorted_trays(), &no_keys(), |writer| writer.add_file(label("a/x"), &Bytes::from("moss"))).unwrap();
     let (reader, folder) = (open(&file, &no_keys()).unwrap(), tempfile::tempdir().unwrap());
+    let create = |path: &std::path::Path| Ok(Box::new(NewFile::create(path, Overwrite::No)?) as Box<dyn Sink>);
     let (mut embedded, inside) = (reader.files().unwrap().remove(0), folder.path().join("inside"));
-    assert_eq!(fs::read(reader.extract(&embedded, &inside, Overwrite::No).unwrap()).unwrap(), b"moss");
-    assert!(reader.extract(&embedded, &inside, Overwrite::No).is_err());
+    assert_eq!(fs::read(reader.extract(&embedded, &inside, create).unwrap()).unwrap(), b"moss");
+    assert!(reader.extract(&embedded, &inside, create).is_err());
     #[cfg(unix)]
     {
         std::os::unix::fs::symlink(folder.path(), inside.join("link")).unwrap();
         embedded.path = "link/x".into();
-        assert!(refusal(reader.extract(&embedded, &inside, Overwrite::Yes)).contains("symbolic link"));
+        assert!(refusal(reader.extract(&embedded, &inside, create)).contains("symbolic link"));
     }
     embedded.path = "../x".into();
-    assert!(reader.extract(&embedded, &inside, Overwrite::Yes).is_err());
+    assert!(reader.extract(&embedded, &inside, create).is_err());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }

@@ -60,7 +60,10 @@ fn unknown_flags_drafts_and_features_are_refused_by_name() {
     let reader = open(&file, &no_keys()).unwrap();
     assert_eq!(read_all(&reader, 0).unwrap(), trays(0..2));
     assert!(refusal(appended(&file, &no_keys(), |_| Ok(()))).contains("audit-log"));
-    assert!(refusal(written(|sink| Writer::replacing(sink, &reader, &no_keys()), |_| Ok(()))).contains("audit-log"));
+    assert!(
+        refusal(written(|sink| Writer::replacing(sink, &reader, &no_keys(), None, Default::default()), |_| Ok(())))
+            .contains("audit-log")
+    );
 }
 
 #[test]

@@ -94,8 +94,7 @@ fn write_again(theirs: &Reader, case: &Case) -> Result<Bytes> {
                 writer.layout = crate::Layout { chunk_rows, ..theirs.layout(number)? };
                 writer.write_batch(&table.name, &rows)?;
             }
-            writer.inherit(theirs)?;
-            copy_files(writer, theirs)
+            writer.inherit(theirs, true)
         },
     )
 }
@@ -118,15 +117,8 @@ fn append_again(before: &Bytes, theirs: &Reader, keys: &Keyring) -> Result<Bytes
         theirs.grants().unwrap_or_default().into_iter().try_for_each(|grant| writer.grant(grant))?;
         if after.header.files.as_ref().is_some_and(|files| files.append == after.header.appends) {
             base.files()?.iter().try_for_each(|file| writer.remove_file(&file.path))?;
-            copy_files(writer, theirs)?;
+            writer.copy_files(theirs)?;
         }
         Ok(())
     })
-}
-
-/// In the order in which the library was given them.
-fn copy_files(writer: &mut Writer, theirs: &Reader) -> Result<()> {
-    let mut files = theirs.files()?;
-    files.sort_by_key(|file| file.content.id);
-    files.iter().try_for_each(|file| writer.copy_file(theirs, file))
 }

@@ -113,7 +113,7 @@ fn an_append_widens_a_grant_and_only_a_rewrite_takes_one_away() {
     let old = open(&file, &keys).unwrap();
     let steps =
         |writer: &mut Writer| writer.copy_table(&old, 0, &old.layout(0)?, None).and(writer.revoke("z1")).map(drop);
-    let file = written(|sink| Writer::replacing(sink, &old, &keys), steps).unwrap();
+    let file = written(|sink| Writer::replacing(sink, &old, &keys, None, Default::default()), steps).unwrap();
     assert!(refusal(open(&file, &keys_of(&dropped))).contains("not granted"));
     assert_eq!(open(&file, &keys_of(&kept)).unwrap().tables().unwrap()[0].rows, 35);
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef, Decimal256Array, StringArray, new_null_array};
+use arrow_array::{Array, ArrayRef, BinaryArray, Decimal256Array, StringArray, new_null_array};
 use arrow_cast::CastOptions;
 use arrow_schema::{DECIMAL256_MAX_PRECISION, DataType, TimeUnit};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use permafrost_model::{Result, Scalar};
 use serde::de::IgnoredAny;
 
@@ -44,6 +45,10 @@ pub fn store(column: &Column, values: &ArrayRef, text: impl FnOnce() -> Result<S
             Some(shared((0..plain.len()).map(number).collect()))
         }
         Kind::Decimal => map_cells(&spelled()?, |text| Some(Decimal::parse(text)?.to_string())).map(shared),
+        Kind::Binary if found.is_string() => {
+            map_cells::<_, BinaryArray>(&spelled()?, |text| BASE64_STANDARD.decode(text).ok())
+                .map(|bytes| Arc::new(bytes) as _)
+        }
         Kind::Datetime => rescale(&plain, stored).filter(|instants| {
             let ticks = cast(instants, &DataType::Int64);
             ticks.is_some_and(|ticks| {

@@ -16,7 +16,7 @@ use crate::layout::frame::Trailer;
 use crate::layout::notes::{NOTES, attach};
 use crate::layout::section::SectionId;
 use crate::layout::{INDEX_DELTAS, NESTED_COLUMNS, json};
-use crate::locks::now_ms;
+
 use crate::locks::signature::{Signer, Statement};
 use crate::locks::vault::Secrets;
 
@@ -99,7 +99,7 @@ impl Writer {
             .map(|table| TableIndexes { table: table.number as u32, indexes: table.indexes.clone() })
             .collect();
         let catalog = Some(self.output.message(&SectionId::owner_catalog(), &OwnerCatalog { tables })?);
-        self.directory.drop_expired(now_ms());
+        self.directory.drop_expired();
         let text = self.directory.to_text();
         if let Some((base, sharing)) = self.base.as_ref().zip(self.header.sharing.as_mut())
             && base.contents()?.owner_directory()?.to_text() == text

@@ -69,8 +69,14 @@ impl Writer {
         self.guard(|writer| writer.files.add(label, content, &mut writer.output, unchanged))
     }
 
-    /// Embeds a file that another JAZMIN file embeds.
-    pub fn copy_file(&mut self, source: &Reader, file: &EmbeddedFile) -> Result<()> {
+    /// Embeds all that another JAZMIN file embeds.
+    pub(crate) fn copy_files(&mut self, source: &Reader) -> Result<()> {
+        let mut files = source.files()?;
+        files.sort_by_key(|file| file.content.id);
+        files.iter().try_for_each(|file| self.copy_file(source, file))
+    }
+
+    fn copy_file(&mut self, source: &Reader, file: &EmbeddedFile) -> Result<()> {
         let label =
             FileLabel { path: file.path.clone(), media_type: file.media_type.clone(), groups: file.groups.clone() };
         let blocks = |take: &mut dyn FnMut(&[u8]) -> Result<()>| source.contents()?.read_blocks(&file.content, take);

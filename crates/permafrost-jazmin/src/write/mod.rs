@@ -118,6 +118,11 @@ impl Writer {
         self.output.compression = (codec.unwrap_or(self.output.compression.0), level);
     }
 
+    /// Cuts the rows that follow into chunks of at most this many, or of the default size.
+    pub fn set_chunk_rows(&mut self, chunk_rows: Option<usize>) {
+        self.layout.chunk_rows = chunk_rows;
+    }
+
     /// Sets the members of a JSON object in the file's metadata, and keeps the others.
     pub fn merge_metadata(&mut self, object: &str) -> Result<()> {
         self.metadata.merge(Members::given(object, "the metadata")?);
@@ -172,6 +177,9 @@ impl Writer {
     fn add_table(&mut self, rows: &dyn SettledTable, window: usize) -> Result<()> {
         let (table, mut layout) = (rows.table(), self.layout.clone());
         if self.output.vault.is_shared() && layout.partition_by.is_none() {
+            if table.partitioned_by.len() > 1 {
+                return Err(JazminError::Misuse("a shared file is partitioned by one column").into());
+            }
             layout.partition_by = table.partitioned_by.first().cloned();
         }
         layout

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use permafrost_crypto::Keyring;
-use permafrost_model::{ArchiveReader, ChunkInfo, Result, SettledTable, default_window, map_in_order};
+use permafrost_model::{ArchiveReader, ChunkInfo, Level, Result, SettledTable, default_window, map_in_order};
 use permafrost_store::Sink;
 use rayon::prelude::*;
 
@@ -14,7 +14,7 @@ use super::source::Input;
 use super::{Layout, Options, Writer, page_form};
 use crate::layout::catalog::Kind;
 use crate::values::key::KeyForm;
-use crate::{JazminError, Reader};
+use crate::{Codec, JazminError, Reader};
 
 /// Small chunks are merged by reading them in batches of this many full chunks, or this many stored bytes.
 const BATCH_CHUNKS: u64 = 16;
@@ -29,28 +29,38 @@ pub struct Upsert<'a> {
 }
 
 impl Writer {
-    /// Starts the next version of `source`, with its keys, codec, labels, metadata and grants, but no tables or files.
-    pub fn replacing(sink: Box<dyn Sink>, source: &Reader, keys: &Keyring) -> Result<Self> {
+    /// Starts the next version of `source`, with all that it has but its tables. The codec is its own by default.
+    pub fn replacing(
+        sink: Box<dyn Sink>,
+        source: &Reader,
+        keys: &Keyring,
+        codec: Option<Codec>,
+        level: Level,
+    ) -> Result<Self> {
         source.check_writable(keys)?;
         let mut writer = Self::new(
             sink,
             Options {
                 labels: source.summary().labels.clone().unwrap_or_default(),
-                codec: source.codec()?,
+                codec: codec.map_or_else(|| source.codec(), Ok)?,
+                level,
                 keys: keys.clone(),
                 shared: source.is_shared(),
                 pages: page_form(&source.contents()?.header),
                 ..Options::default()
             },
         )?;
-        writer.inherit(source).map(|()| writer)
+        writer.inherit(source, true).map(|()| writer)
     }
 
-    /// Takes over another file's metadata and package settings, and its grants if both have the same owner.
-    pub fn inherit(&mut self, source: &Reader) -> Result<()> {
+    /// Takes over another file's metadata, its grants if both have the same owner, and on request its embedded files.
+    pub fn inherit(&mut self, source: &Reader, with_files: bool) -> Result<()> {
         source.contents()?.check_features()?;
         self.merge_metadata(&source.metadata()?)?;
-        source.package()?.map(|package| self.set_package(package)).transpose()?;
+        if with_files {
+            source.package()?.map(|package| self.set_package(package)).transpose()?;
+            self.copy_files(source)?;
+        }
         if let (Ok(theirs), Ok(ours)) = (source.owner_key(), self.output.vault.owner())
             && theirs.as_bytes() == ours.key.as_bytes()
         {

@@ -11,7 +11,7 @@ use crate::layout::catalog::Reference;
 use crate::layout::json::{self, Base64};
 use crate::layout::section::SectionId;
 use crate::locks::grant::{OwnerDirectory, StoredGrant};
-use crate::locks::now_ms;
+
 use crate::locks::signature::{Signer, fingerprint};
 use crate::locks::slots::{self, OwnerBundle, Slot};
 use crate::{Grant, JazminError};
@@ -22,7 +22,7 @@ impl Writer {
         if grant.key.owner != fingerprint(&Signer::new(&self.output.vault.owner()?.key).public) {
             return Err(JazminError::OtherOwner.into());
         }
-        if has_expired(&grant, now_ms()) || grant.expires_ms.is_some() != grant.expires().is_some() {
+        if grant.has_expired() || grant.expires_ms.is_some() != grant.expires().is_some() {
             return Err(JazminError::ExpiredGrant.into());
         }
         let id = grant.id();
@@ -42,9 +42,7 @@ impl Writer {
         if self.base.is_some() {
             return Err(JazminError::Narrowing.into());
         }
-        let is_meant = |StoredGrant(grant): &mut StoredGrant| {
-            grant.id() == id_or_label || grant.label.as_deref() == Some(id_or_label)
-        };
+        let is_meant = |StoredGrant(grant): &mut StoredGrant| grant.is_called(id_or_label);
         match self.directory.grants.extract_if(.., is_meant).count() {
             0 => Err(JazminError::NoSuchGrant(id_or_label.into()).into()),
             count => Ok(count),
@@ -52,13 +50,9 @@ impl Writer {
     }
 }
 
-fn has_expired(grant: &Grant, now_ms: i64) -> bool {
-    grant.expires_ms.is_some_and(|expires| expires <= now_ms)
-}
-
 impl OwnerDirectory {
-    pub(super) fn drop_expired(&mut self, now_ms: i64) {
-        self.grants.retain(|grant| !has_expired(&grant.0, now_ms));
+    pub(super) fn drop_expired(&mut self) {
+        self.grants.retain(|grant| !grant.0.has_expired());
     }
 
     pub(super) fn to_text(&self) -> Zeroizing<String> {

@@ -128,6 +128,9 @@ impl Printer {
         };
         let quote = match (&form, syntax) {
             (Form::Text, Syntax::Csv { .. }) => Quote::IfNeeded,
+            (Form::Text, Syntax::Json) if field.extension_type_name() == Some(permafrost_model::DECIMAL_TEXT) => {
+                Quote::Never
+            }
             (Form::Text, Syntax::Json) if !is_json(field) => Quote::Json(0),
             (Form::Moment(_), Syntax::Json) => Quote::Unescaped,
             _ => Quote::Never,

@@ -102,9 +102,9 @@ impl TextTable {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Begins the source at this position in the table. A workbook's sheet must come as standard CSV.
+    /// Begins the source at this position in the table. A workbook's sheet, or XML, must come as standard CSV.
     pub fn open(&mut self, source: usize, name: &str, format: Format, input: Box<dyn Read + Send>) -> Result<()> {
-        let given = self.options.encoding.as_deref().filter(|_| format != Format::Xlsx);
+        let given = self.options.encoding.as_deref().filter(|_| !format.comes_as_csv());
         let charset = given.map(|label| Charset::from_label(label.as_bytes())).transpose()?;
         let mut splitter = match format {
             Format::Json => {
@@ -118,8 +118,8 @@ impl TextTable {
             Format::Json | Format::JsonLines => None,
             _ => {
                 let usual = if format == Format::Tsv { b'\t' } else { b',' };
-                let given = if format == Format::Xlsx { Some(usual) } else { self.delimiter()? };
-                Some(Dialect::sniff(&head, start, given, usual, !self.options.no_header)?)
+                let given = if format.comes_as_csv() { Some(usual) } else { self.delimiter()? };
+                Some(Dialect::sniff(&head, start, given, usual, !self.options.no_header || format == Format::Xml)?)
             }
         };
         let grammar = match &dialect {

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use permafrost_model::{ArchiveReader, Damage, Error, Result, Summary, Table};
-use permafrost_store::Object;
+use permafrost_store::{CachedEnds, Object};
 
 use super::TableReader;
-use crate::{Keys, OperationError, Place, Resources};
+use crate::{Keys, OperationError, Place, Resources, jzm};
 
 /// An archive that is open for reading. Clones share it.
 #[derive(Clone)]
 pub struct Archive {
     pub(crate) reader: Arc<dyn ArchiveReader>,
+    /// The same reader, where the archive is a JAZMIN file.
+    pub(crate) jazmin: Option<Arc<jzm::Reader>>,
     pub(crate) place: Option<Place>,
     pub(crate) resources: Resources,
     pub(crate) allows_partial: bool,
@@ -26,16 +28,23 @@ impl Archive {
 
     /// The same, from any storage.
     pub fn from_object(object: Arc<dyn Object>, keys: &Keys) -> Result<Self> {
-        let reader: Arc<dyn ArchiveReader> = permafrost_io::open(object, &keys.ring)?.into();
+        let object = Arc::new(CachedEnds::new(object));
+        // Format 2 may open although its first bytes cannot be read.
+        let is_jazmin = object.read(0..object.size().min(4)).is_ok_and(|start| permafrost_jazmin::is_jazmin(&start));
+        let jazmin = is_jazmin.then(|| jzm::Reader::open(object.clone(), &keys.ring).map(Arc::new)).transpose()?;
+        let reader: Arc<dyn ArchiveReader> = match &jazmin {
+            Some(reader) => reader.clone(),
+            None => permafrost_io::open(object, &keys.ring)?.into(),
+        };
         if reader.summary().key_slots.is_empty() && !keys.for_archive(false).is_empty() {
             return Err(OperationError::KeyForPlainArchive.into());
         }
-        Ok(Self { reader, place: None, resources: Resources::default(), allows_partial: false })
+        Ok(Self { reader, jazmin, place: None, resources: Resources::default(), allows_partial: false })
     }
 
     /// Whether these first bytes are an archive's, and not a table's.
     pub(crate) fn has_magic(head: &[u8]) -> bool {
-        matches!(head, [b'P', b'R', b'M', b'S', ..=8, ..])
+        matches!(head, [b'P', b'R', b'M', b'S', ..=8, ..] | [b'J', b'Z', b'M', b'1' | b'N', _, 0, ..])
     }
 
     /// Sets the memory that reading may use, and who hears of its progress.
@@ -66,6 +75,11 @@ impl Archive {
         let tables = self.reader.tables().map_err(|error| self.locate(error))?;
         let index = choose_table(tables, name)?;
         Ok(TableReader::new(self.clone(), index, &tables[index]))
+    }
+
+    /// The reader of what only a JAZMIN file has.
+    pub fn jazmin(&self) -> Result<&jzm::Reader> {
+        self.jazmin.as_deref().ok_or_else(|| self.locate(OperationError::NeedsJazmin.into()))
     }
 
     /// The damage that reading has met and overcome so far.

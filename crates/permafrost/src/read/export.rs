@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::Schema;
 use permafrost_model::{Result, default_window, map_in_order};
 use permafrost_store::Sink;
-use permafrost_tables::{Format, Frame, Text, typed};
+use permafrost_tables::{Format, Frame, Text, XmlPrinter, typed};
 
 use super::scan::Matches;
 use super::{Scan, batch_of};
@@ -16,6 +16,7 @@ impl Scan {
     pub fn export(&self, format: Format, sink: Box<dyn Sink>) -> Result<u64> {
         let schema = self.schema().clone();
         let mut writer = match format {
+            Format::Xml => return self.export_xml(sink),
             text if text.is_text() => return self.export_text(format, sink),
             #[cfg(feature = "parquet")]
             Format::Parquet => typed::parquet_writer(sink, schema)?,
@@ -26,6 +27,19 @@ impl Scan {
         };
         let rows = self.run(|matches| self.to_batch(matches), |batch| writer.write(&batch))?;
         writer.finish().map(|()| rows)
+    }
+
+    fn export_xml(&self, mut sink: Box<dyn Sink>) -> Result<u64> {
+        let (printer, mut opening) = (XmlPrinter::new(self.schema().clone())?, XmlPrinter::OPENING);
+        let rows = self.run(
+            |matches| printer.print(&self.to_batch(matches)?),
+            |text| {
+                sink.write_all(std::mem::take(&mut opening))?;
+                Ok(sink.write_all(&text)?)
+            },
+        )?;
+        sink.write_all(&[opening, XmlPrinter::CLOSING].concat())?;
+        sink.commit().map(|()| rows)
     }
 
     fn export_text(&self, format: Format, mut sink: Box<dyn Sink>) -> Result<u64> {

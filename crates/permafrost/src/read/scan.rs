@@ -84,6 +84,11 @@ impl TableReader {
             parts.extend(Some((index, within(wanted.start)..within(wanted.end))).filter(|(_, rows)| !rows.is_empty()));
             first = first.saturating_add(chunk.rows);
         }
+        let candidates =
+            filter.as_ref().map(|filter| filter.candidate_chunks(self.archive.reader.as_ref(), self.index()));
+        if let Some(candidates) = candidates.transpose().map_err(|error| self.archive.locate(error))?.flatten() {
+            parts.retain(|(chunk, _)| candidates.value(*chunk));
+        }
         let fields = table.schema.project(&columns).map_err(arrow)?;
         // Metadata such as pandas's describes all the columns, and would mislead about a few.
         let fields = if query.columns.is_some() { Schema::new(fields.fields) } else { fields };

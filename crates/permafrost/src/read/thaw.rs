@@ -49,8 +49,8 @@ pub fn thaw(archive: &Archive, output: &Place, options: &ThawOptions) -> Result<
         Place::Pipe => None,
     };
     let extension = name.as_deref().map(|name| (name, &name[stem(name).len()..]));
-    if let Some((_, extension)) =
-        extension.filter(|(name, extension)| Wrapper::inner_name(name) != *name || *extension == ".permafrost")
+    if let Some((_, extension)) = extension
+        .filter(|(name, extension)| Wrapper::inner_name(name) != *name || [".permafrost", ".jzm"].contains(extension))
     {
         return Err(OperationError::UnwritableFormat(extension.to_owned()).into());
     }

@@ -29,9 +29,17 @@ pub struct AppendOptions {
     pub resources: Resources,
 }
 
+impl AppendOptions {
+    pub(crate) fn as_freeze(&self) -> FreezeOptions {
+        let (read, keys, resources) = (self.read.clone(), self.keys.clone(), self.resources.clone());
+        FreezeOptions { chunk_rows: self.chunk_rows, read, keys, resources, ..FreezeOptions::default() }
+    }
+}
+
 /// Adds the inputs as further sources of a table. On any failure the archive stays as it was.
 ///
 /// New columns and wider types are accepted. Format 2 grows in place; 1.x is rewritten as 1.3 and replaced in one step.
+/// A JAZMIN file grows in place, and keeps its columns and their types.
 pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Result<FreezeReport> {
     options.resources.progress.begin("reading", Input::measure(&inputs)?);
     let file = LockedFile::open(place.path()?)?;
@@ -39,6 +47,9 @@ pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Res
     let archive = Archive { place: Some(place.clone()), ..archive };
     archive.check_readable()?;
     let (stored, summary) = (archive.table(options.table.as_deref())?, archive.summary());
+    if archive.jazmin.is_some() {
+        return crate::jzm::append(file, &stored, inputs, options);
+    }
     let is_in_place = summary.format == "2";
     let own_level = [Level::Fast, Level::Max].into_iter().find(|level| level.name() == summary.compression);
     let settings = FreezeOptions {
@@ -47,11 +58,7 @@ pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Res
             false => Container::V1 { codec: summary.compression.parse().unwrap_or_default(), predictors: Vec::new() },
         },
         level: options.level.or(own_level).unwrap_or_default(),
-        chunk_rows: options.chunk_rows,
-        read: options.read.clone(),
-        keys: options.keys.clone(),
-        resources: options.resources.clone(),
-        ..FreezeOptions::default()
+        ..options.as_freeze()
     };
     let (opener, keys) = (settings.opener(), options.keys.for_archive(!summary.key_slots.is_empty()));
     let chunk_bytes = opener.limits.bytes;

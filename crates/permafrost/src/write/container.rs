@@ -25,6 +25,8 @@ pub enum Container {
         /// Predictors by column name. The two quantized ones round their column.
         predictors: Vec<(String, Predictor)>,
     },
+    /// JAZMIN 1.0.
+    Jazmin(crate::jzm::Settings),
 }
 
 impl Default for Container {
@@ -42,6 +44,7 @@ impl Container {
         match self {
             Self::V2 { .. } => "2",
             Self::V1 { .. } => "1.3",
+            Self::Jazmin(_) => "jzm",
         }
     }
 
@@ -62,7 +65,7 @@ impl Container {
         match (self, level) {
             (Self::V2 { .. }, Level::Fast) => ChunkLimits { rows: 1 << 20, bytes: 4 << 20 },
             (Self::V2 { .. }, _) => ChunkLimits { rows: 1 << 20, bytes: 32 << 20 },
-            (Self::V1 { .. }, _) => ChunkLimits { rows: 1 << 16, bytes: 16 << 20 },
+            (Self::V1 { .. } | Self::Jazmin(_), _) => ChunkLimits { rows: 1 << 16, bytes: 16 << 20 },
         }
     }
 
@@ -74,6 +77,7 @@ impl Container {
         keys: Keyring,
     ) -> Result<Box<dyn ArchiveWriter>> {
         Ok(match self.clone() {
+            Self::Jazmin(settings) => Box::new(settings.writer(sink, labels, level, keys)?),
             Self::V2 { parity_percent, indexes } => {
                 Box::new(v2::Writer::new(sink, v2::Options { labels, level, indexes, parity_percent, keys })?)
             }

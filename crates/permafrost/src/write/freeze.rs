@@ -15,7 +15,7 @@ use super::reshape::{Rounded, rounding_of};
 use super::sources::{Sources, StoredChunks};
 use super::{Container, Input, ReadOptions};
 use crate::names::Names;
-use crate::{Keys, Notice, OperationError, Place, Resources};
+use crate::{Keys, Notice, OperationError, Place, Resources, TableReader};
 
 /// Grouped rows go into chunks of at most this many, so that a query for one group reads few of the others.
 const PARTITION_CHUNK_ROWS: usize = 1 << 16;
@@ -48,6 +48,8 @@ pub struct FreezeOptions {
     pub keys: Keys,
     /// Leaves the new archive unencrypted, although there are keys.
     pub decrypt: bool,
+    /// Converts a JAZMIN file without its embedded files, which only another JAZMIN file could keep.
+    pub drop_files: bool,
     /// Whether an existing file may be replaced.
     pub overwrite: Overwrite,
     /// The memory to use, and who hears of the progress.
@@ -89,6 +91,11 @@ pub fn freeze(mut inputs: Vec<Input>, output: &Place, options: &FreezeOptions) -
     let keys = if options.decrypt { Keyring::default() } else { options.keys.ring.clone() };
     report.notices.extend((options.keys.is_ambient && !keys.is_empty()).then_some(Notice::EncryptedByVariable));
     let labels = options.labels(parts.first(), &keys, &mut report.notices)?;
+    if let (Container::Jazmin(settings), true, Some(tables)) =
+        (&options.container, inputs.is_empty(), options.copied_tables(&parts))
+    {
+        return crate::jzm::convert(&tables, sink, (labels, keys), settings, options, report);
+    }
     let mut writer = options.container.writer(sink, labels, options.level, keys)?;
     let mut write = |name, parts, inputs| {
         options.write_table(
@@ -131,8 +138,23 @@ impl FreezeOptions {
             format: self.read.format,
             limits: self.limits(),
             keys: self.keys.clone(),
+            drop_files: self.drop_files,
             progress: self.resources.progress.clone(),
         }
+    }
+
+    /// The tables of a JAZMIN input, if they are to be stored as they are.
+    fn copied_tables(&self, parts: &[Part]) -> Option<Vec<TableReader>> {
+        let keeps_name = |table: &TableReader| self.table.as_ref().is_none_or(|name| *name == table.table().name);
+        let table = |part: &Part| match &part.content {
+            Content::Stored(table) if table.archive.jazmin.is_some() && keeps_name(table) => Some(table.clone()),
+            _ => None,
+        };
+        parts
+            .iter()
+            .map(table)
+            .collect::<Option<_>>()
+            .filter(|_| self.quant == Quant::None && self.partition_by.is_empty())
     }
 
     /// An archive that is converted hands on its own labels.

@@ -58,6 +58,8 @@ pub(crate) struct Opener {
     pub(crate) limits: ChunkLimits,
     /// For inputs that are archives.
     pub(crate) keys: Keys,
+    /// Whether the rows of a JAZMIN file may be taken without its embedded files.
+    pub(crate) drop_files: bool,
     pub(crate) progress: Progress,
 }
 
@@ -198,7 +200,10 @@ impl Opener {
     /// Each table in the input, with its name if it has one.
     fn contents(&self, input: Unwrapped) -> Result<(Origin, Vec<(String, Content)>)> {
         let only = |content| vec![(String::new(), content)];
-        if self.format.is_none() && (Archive::has_magic(&input.head) || input.origin.name.ends_with(".permafrost")) {
+        if self.format.is_none()
+            && (Archive::has_magic(&input.head)
+                || [".permafrost", ".jzm"].iter().any(|end| input.origin.name.ends_with(end)))
+        {
             let (origin, object) = input.into_object()?;
             let archive = Archive::from_object(object, &Keys { is_ambient: true, ..self.keys.clone() })?;
             archive.check_readable()?;
@@ -212,7 +217,7 @@ impl Opener {
             given => given.unwrap_or(detected),
         };
         tracing::debug!(input = input.origin.name, %format, "open");
-        if format.is_text() {
+        if format.is_text() && format != Format::Xml {
             return Ok((input.origin, only(Content::Text(format, input.stream))));
         }
         if format == Format::ArrowStream {
@@ -223,6 +228,7 @@ impl Opener {
         }
         let (origin, object) = input.into_object()?;
         let contents = match format {
+            Format::Xml => only(Content::Text(format, permafrost_tables::read_xml(object)?)),
             Format::Arrow => only(Content::Typed(format, typed::read_arrow_file(object, self.limits)?)),
             #[cfg(feature = "parquet")]
             Format::Parquet => only(Content::Typed(format, typed::read_parquet(object, self.limits)?)),

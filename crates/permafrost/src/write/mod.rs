@@ -2,7 +2,7 @@
 
 mod append;
 mod container;
-mod feed;
+pub(crate) mod feed;
 mod freeze;
 pub(crate) mod input;
 mod partition;

@@ -75,7 +75,7 @@ impl Sources {
     pub(crate) fn continue_from(&mut self, stored: &TableReader, copy: bool) -> Result<()> {
         self.table = stored.table().clone();
         self.table.sources.iter().for_each(|source| drop(self.names.distinct(&source.name)));
-        self.text.continue_from(self.table.schema.fields().iter().map(AsRef::as_ref).zip(stored.bounds()?));
+        self.read_like(stored)?;
         if copy {
             let bytes = stored.archive.summary().source_bytes.unwrap_or(0);
             let origin = Origin::named(String::new());
@@ -87,6 +87,12 @@ impl Sources {
             self.current = Some((Reading::Chunks(stored.clone(), 0..stored.chunks()?.len(), 0), origin.into()));
         }
         self.committed = Some((self.table.schema.clone(), self.table.sources.len()));
+        Ok(())
+    }
+
+    /// Makes text take the types and conventions of a stored table, where its cells allow.
+    pub(crate) fn read_like(&mut self, stored: &TableReader) -> Result<()> {
+        self.text.continue_from(stored.table().schema.fields().iter().map(AsRef::as_ref).zip(stored.bounds()?));
         Ok(())
     }
 
@@ -131,6 +137,9 @@ impl Sources {
         }
         if position == 0 {
             self.table.partitioned_by = table.partitioned_by;
+        }
+        if let Some(source) = &stored.archive.jazmin {
+            self.notices.extend(crate::jzm::what_is_not_kept(source, stored.index(), &name, self.opener.drop_files)?);
         }
         self.table.losses.extend(table.losses);
         if stored.archive.summary().format != "2" || self.stored_chunks != StoredChunks::Keep {

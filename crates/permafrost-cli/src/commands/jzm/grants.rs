@@ -1,0 +1,207 @@
+//! `permafrost jzm grant`, `grants`, `revoke`, `token` and `key`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, NaiveDate, NaiveTime};
+use clap::{ArgGroup, Args};
+use permafrost::jzm::{self, Grant, JazminError, Reader, Rewrite, Scope, UnlockToken};
+use permafrost::{Key, NewFile, Overwrite, Result, Sink};
+use serde_json::{Value, json};
+
+use super::Target;
+use crate::error::FlagError;
+use crate::flags::{self, KeyFlags, Purpose};
+use crate::terminal::count;
+use crate::{Context, view};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("holder").required(true), group = ArgGroup::new("partitions").required(true))]
+#[command(after_help = "Example:
+  permafrost jzm grant sales.jzm --key-file owner.key -o north.key --rows north --groups money --label 'North office'")]
+pub struct Give {
+    /// Make an access key, and write it to this file
+    #[arg(short, long, value_name = "FILE", group = "holder")]
+    output: Option<PathBuf>,
+    /// Or grant an access key that exists, in place of what it had, which must not be more
+    #[arg(long, value_name = "FILE", group = "holder")]
+    access_key_file: Option<PathBuf>,
+    /// The partitions; a table without any has the one partition `*`
+    #[arg(long, value_name = "NAMES", allow_hyphen_values = true, group = "partitions")]
+    rows: Vec<String>,
+    /// Every partition, now and later
+    #[arg(long, group = "partitions")]
+    all_rows: bool,
+    /// Column groups, beyond the columns that are in none
+    #[arg(long, value_name = "NAMES")]
+    groups: Vec<String>,
+    /// Every column group
+    #[arg(long, conflicts_with = "groups")]
+    all_groups: bool,
+    /// File groups, beyond those named after the partitions
+    #[arg(long, value_name = "NAMES")]
+    file_groups: Vec<String>,
+    /// A name for the grant
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
+    /// When readers start to refuse the key, such as 2027-06-30 or 2027-06-30T17:00:00+02:00
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    expires: Option<i64>,
+    /// Make the key need an unlock token too, and write the token to this file
+    #[arg(long, value_name = "FILE")]
+    online: Option<PathBuf>,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Give {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let updated = jzm::edit(&self.target.archive, &self.target.keys.keys()?, |writer| {
+            let grant = self.grant(writer.base()?.as_ref())?;
+            writer.grant(grant.clone())?;
+            let key = self.output.as_ref().map(|path| secret_file(path, &grant.key.to_text()));
+            let token =
+                self.online.as_ref().zip(grant.token.as_ref()).map(|(path, token)| secret_file(path, &token.to_text()));
+            let files = key.into_iter().chain(token).collect::<Result<Vec<_>>>()?;
+            files.into_iter().try_for_each(Sink::commit).map(|()| grant.id())
+        })?;
+        self.target.report(&updated, format_args!("granted key {}", updated.outcome), context);
+        Ok(())
+    }
+
+    fn grant(&self, file: &Reader) -> Result<Grant> {
+        let mut grant = Grant::generate(file.owner_key()?)?;
+        if let Some(path) = &self.access_key_file {
+            let keys = KeyFlags::new(vec![path.clone()], Vec::new(), false).keyring(&[], Purpose::Unlock)?;
+            grant.key = keys.access_keys().first().cloned().ok_or(FlagError::WrongKindOfKey("an access key"))?;
+        }
+        let earlier = file.grants()?.into_iter().find(|earlier| earlier.id() == grant.id());
+        let (label, token) = earlier.map(|earlier| (earlier.label, earlier.token)).unwrap_or_default();
+        let groups = flags::split_names(&self.groups);
+        file.check_groups(&groups)?;
+        Ok(Grant {
+            rows: if self.all_rows { Scope::All } else { Scope::Named(flags::split_names(&self.rows)) },
+            columns: if self.all_groups { Scope::All } else { Scope::Named([vec!["*".into()], groups].concat()) },
+            files: Scope::Named(flags::split_names(&self.file_groups)),
+            label: self.label.clone().or(label),
+            expires_ms: self.expires,
+            token: if token.is_none() && self.online.is_some() { Some(UnlockToken(Key::generate()?)) } else { token },
+            ..grant
+        })
+    }
+}
+
+/// A date alone is its first moment in UTC.
+fn parse_time(text: &str) -> Result<i64, &'static str> {
+    let midnight = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc().timestamp_millis());
+    let time = DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp_millis());
+    time.or_else(midnight).ok_or("write it as 2027-06-30, or as 2027-06-30T17:00:00Z")
+}
+
+/// A new file that only its owner can read, and that appears when it is committed.
+fn secret_file(path: &Path, secret: &str) -> Result<Box<NewFile>> {
+    let mut file = Box::new(NewFile::create_private(path, Overwrite::No)?);
+    writeln!(file, "{secret}")?;
+    Ok(file)
+}
+
+#[derive(Args)]
+pub struct List {
+    /// Print a JSON object for each grant
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl List {
+    pub fn run(self) -> Result<()> {
+        const FACTS: [&str; 7] = ["id", "label", "rows", "columns", "files", "expires", "mode"];
+        let object = |grant: Grant| {
+            let mode = if grant.token.is_some() { "online" } else { "offline" };
+            let facts = [
+                json!(grant.id()),
+                json!(grant.label),
+                json!(grant.rows),
+                json!(grant.columns),
+                json!(grant.files),
+                json!(grant.expires()),
+                json!(mode),
+            ];
+            Value::from_iter(FACTS.into_iter().zip(facts))
+        };
+        let grants = self.target.open()?.jazmin()?.grants()?.into_iter().map(object);
+        let text = |fact: &Value| match fact {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            list => list.to_string(),
+        };
+        match self.json {
+            true => view::print_json_lines(grants),
+            false => view::print_table(&FACTS, &[], grants.map(|grant| FACTS.map(|name| text(&grant[name])).into())),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Revoke {
+    #[command(flatten)]
+    target: Target,
+    /// The key ids or labels that `jzm grants` lists
+    #[arg(required = true, value_name = "GRANT", help_heading = None)]
+    grants: Vec<String>,
+}
+
+impl Revoke {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let updated = jzm::rewrite(&self.target.archive, &self.target.keys.keys()?, &Rewrite::default(), |writer| {
+            self.grants.iter().map(|grant| writer.revoke(grant)).sum::<Result<usize>>()
+        })?;
+        context.terminal.notes(["a revoked key still opens the copies that were made before"]);
+        self.target.report(&updated, format_args!("revoked {}", count(updated.outcome as u64, "grant")), context);
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Token {
+    #[command(flatten)]
+    target: Target,
+    /// The key id or label that `jzm grants` lists
+    #[arg(value_name = "GRANT", help_heading = None)]
+    grant: String,
+    /// The token's file
+    #[arg(short, long, value_name = "FILE", help_heading = None)]
+    output: PathBuf,
+}
+
+impl Token {
+    pub fn run(self) -> Result<()> {
+        let grants = self.target.open()?.jazmin()?.grants()?;
+        let meant: Vec<_> =
+            grants.iter().filter(|grant| grant.is_called(&self.grant) && !grant.has_expired()).collect();
+        let [Grant { token: Some(token), .. }] = meant[..] else { return Err(JazminError::NoToken(self.grant).into()) };
+        secret_file(&self.output, &token.to_text())?.commit()
+    }
+}
+
+#[derive(Args)]
+pub struct MakeKey {
+    /// The key file, which only its owner can read
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Write the key in this file, and not a new one
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+}
+
+impl MakeKey {
+    pub fn run(self) -> Result<()> {
+        let given = self.from.map(|path| KeyFlags::new(vec![path], Vec::new(), false).keyring(&[], Purpose::Unlock));
+        let key = match given.transpose()? {
+            Some(keys) => keys.keys().first().cloned().ok_or(FlagError::WrongKindOfKey("a plain key"))?,
+            None => Key::generate()?,
+        };
+        secret_file(&self.output, &key.to_jazmin_text())?.commit()
+    }
+}

@@ -1,0 +1,93 @@
+//! `permafrost jzm`: the commands that only JAZMIN files have.
+
+mod files;
+mod freeze;
+mod grants;
+mod rows;
+
+use std::fmt::Display;
+
+use clap::{Args, Subcommand};
+use permafrost::jzm::Updated;
+use permafrost::{Archive, Place, Result};
+
+pub use self::freeze::{JzmFlags, codec_named};
+use crate::Context;
+use crate::flags::{self, KeyFlags};
+use crate::terminal::size;
+
+#[derive(Subcommand)]
+pub enum Jzm {
+    /// Delete the rows that match a filter
+    Delete(rows::Delete),
+    /// Insert rows, or replace those with the same key, keeping the sort order
+    Update(rows::Update),
+    /// Rewrite a file without its deleted rows and earlier versions
+    Compact(rows::Compact),
+    /// Set a file's metadata or package settings
+    Set(files::Set),
+    /// List the embedded files
+    Files(files::List),
+    /// Embed files
+    Add(files::Add),
+    /// Write embedded files into a folder
+    Extract(files::Extract),
+    /// Stop embedding files
+    Remove(files::Remove),
+    /// Let an access key read part of a shared file
+    Grant(grants::Give),
+    /// List a shared file's grants
+    Grants(grants::List),
+    /// Take grants away, and rewrite the file under fresh secrets
+    Revoke(grants::Revoke),
+    /// Write an online grant's unlock token again
+    Token(grants::Token),
+    /// Make a key file in the `jzk1-` form, which JAZMIN's own libraries read
+    Key(grants::MakeKey),
+}
+
+impl Jzm {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Delete(command) => command.run(context),
+            Self::Update(command) => command.run(context),
+            Self::Compact(command) => command.run(context),
+            Self::Set(command) => command.run(context),
+            Self::Files(command) => command.run(),
+            Self::Add(command) => command.run(context),
+            Self::Extract(command) => command.run(context),
+            Self::Remove(command) => command.run(context),
+            Self::Grant(command) => command.run(context),
+            Self::Grants(command) => command.run(),
+            Self::Revoke(command) => command.run(context),
+            Self::Token(command) => command.run(),
+            Self::Key(command) => command.run(),
+        }
+    }
+
+    /// Whether it only prints.
+    pub fn is_listing(&self) -> bool {
+        matches!(self, Self::Files(_) | Self::Grants(_))
+    }
+}
+
+/// The file that a command works on, and its keys.
+#[derive(Args)]
+struct Target {
+    /// The JAZMIN file
+    #[arg(value_parser = flags::place())]
+    archive: Place,
+    #[command(flatten)]
+    keys: KeyFlags,
+}
+
+impl Target {
+    fn open(&self) -> Result<Archive> {
+        Archive::open(&self.archive, &self.keys.keys()?)
+    }
+
+    fn report<T>(&self, updated: &Updated<T>, what: impl Display, context: &Context) {
+        context.terminal.notes(&updated.notices);
+        context.terminal.summary(format_args!("{}: {what}; now {}", self.archive, size(updated.archive_bytes)));
+    }
+}

@@ -1,0 +1,30 @@
+//! What only JAZMIN files have: deletion, updates, compaction, grants and embedded files.
+//!
+//! [`edit`] changes a file by appending to it, and [`rewrite`] replaces it in one step. An [`Archive`]
+//! gives the [`Reader`] that lists grants and embedded files.
+
+mod change;
+mod convert;
+
+use std::path::Path;
+
+use permafrost_model::Result;
+use permafrost_store::Overwrite;
+
+use crate::{Archive, Place};
+
+pub(crate) use change::append;
+pub use change::{Rewrite, Update, Updated, compact, delete, edit, rewrite, update};
+pub use convert::Settings;
+pub(crate) use convert::{convert, what_is_not_kept};
+pub use permafrost_crypto::{AccessKey, UnlockToken};
+pub use permafrost_jazmin::{
+    Codec, ColumnGroup, EmbeddedFile, FileLabel, Grant, Index, IndexKind, JazminError, Layout, PageForm, Reader, Scope,
+    Writer, submission_key,
+};
+
+/// Writes embedded files under their paths in `folder`. None lands outside it, or on the archive itself.
+pub fn extract(archive: &Archive, files: &[EmbeddedFile], folder: &Path, overwrite: Overwrite) -> Result<()> {
+    let create = |path: &Path| Place::File(path.into()).create(overwrite, &archive.place);
+    files.iter().try_for_each(|file| archive.jazmin()?.extract(file, folder, create).map(drop))
+}
