@@ -1,3 +1,32 @@
-//! Maintenance tasks.
+//! Maintenance tasks, run as `cargo xtask TASK`.
 
-fn main() {}
+mod bench;
+mod interop;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A task's failure is only ever printed.
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Test against other implementations, which are installed under target/
+    Interop(interop::Interop),
+    /// Measure size and speed beside the peers, and rewrite the figures in docs/
+    Bench(bench::Bench),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Interop(task) => task.run(),
+        Task::Bench(task) => task.run(),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("error: {error}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}

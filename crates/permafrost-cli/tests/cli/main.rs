@@ -1,0 +1,4 @@
+//! The real binary, run in a scratch folder. Each topic has a file.
+
+mod harness;
+mod pipes;
