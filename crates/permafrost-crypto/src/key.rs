@@ -34,9 +34,12 @@ impl Key {
         Ok(key)
     }
 
-    /// Reads the value of `PERMAFROST_KEY`: 64 hexadecimal digits, or 32 Latin-1 characters that are the bytes.
+    /// Reads the value of `PERMAFROST_KEY`: 64 hexadecimal digits, `jzk1-` text, or 32 Latin-1 characters that are the bytes.
     pub fn from_variable(value: &str) -> Result<Self, CryptoError> {
         if value.chars().count() != Self::BYTES {
+            if value.starts_with(crate::jazmin::KEY_PREFIX) {
+                return Self::from_jazmin_text(value);
+            }
             return Self::from_hex(value).map_err(|_| CryptoError::MalformedVariable);
         }
         let mut key = Self::from_bytes([0; Self::BYTES]);

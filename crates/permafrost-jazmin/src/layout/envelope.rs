@@ -53,7 +53,7 @@ impl Packed {
             _ if raw.len() < LEAST_COMPRESSED_BYTES => None,
             Codec::None => None,
             Codec::Deflate => {
-                let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new([2, 8, 9][level as usize]));
+                let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new([2, 7, 9][level as usize]));
                 encoder.write_all(raw)?;
                 Some(encoder.finish()?)
             }
@@ -74,6 +74,11 @@ impl Packed {
             Err(JazminError::Mismatch.into())
         }
     }
+}
+
+/// Whether any compressor would have made these bytes smaller.
+pub fn is_compressible(raw: &[u8]) -> Result<bool> {
+    Ok(Packed::new(raw, Codec::Deflate, Level::Fast)?.bytes.len() < raw.len() - raw.len() / 8)
 }
 
 pub fn section_length(bytes: usize) -> Result<u32> {

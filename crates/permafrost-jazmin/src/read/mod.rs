@@ -25,9 +25,11 @@ pub use self::files::EmbeddedFile;
 pub(crate) use self::listing::MAX_CHUNK_ROWS;
 pub(crate) use self::table::StoredTable;
 pub(crate) use self::version::Version;
-use crate::layout::envelope::Envelope;
-use crate::layout::frame::{DRAFT_MAGIC, MAGIC};
+use crate::layout::envelope::{Codec, Envelope, is_compressible};
+use crate::layout::frame::{DRAFT_MAGIC, MAGIC, Preamble};
+use crate::layout::json;
 use crate::layout::notes::NOTES;
+use crate::layout::section::SectionId;
 use crate::locks::vault::{Secrets, describe};
 use crate::values::column::Column;
 use crate::{Grant, JazminError, Layout};
@@ -59,7 +61,7 @@ impl Reader {
         let summary = Summary {
             format: "jzm".into(),
             bytes: object.size(),
-            compression: Envelope::parse(&header)?.0.codec.name().into(),
+            compression: version.first_codec.unwrap_or(Envelope::parse(&header)?.0.codec).name().into(),
             labels: contents.as_ref().map(|contents| contents.notes.labels(contents.header.created_ms)),
             key_slots: lock.map(String::from).into_iter().collect(),
             locked,
@@ -86,7 +88,7 @@ impl Reader {
     pub fn metadata(&self) -> Result<String> {
         let mut metadata = self.contents()?.metadata.clone();
         metadata.remove(NOTES);
-        Ok(crate::layout::json::print(&metadata))
+        Ok(json::print(&metadata))
     }
 
     /// The settings for viewers of the embedded files, a JSON object.
@@ -100,25 +102,31 @@ impl Reader {
         contents.table(table)?.layout(&contents.sections)
     }
 
-    /// The codec of the file's first compressed chunk, or else of its header.
-    pub fn codec(&self) -> Result<crate::Codec> {
-        let contents = self.contents()?;
-        let mut parts = Vec::new();
+    /// The codec that the file was written with, as its first chunks and its header show. Deflate where they are all
+    /// too small to tell.
+    pub fn codec(&self) -> Result<Codec> {
+        let (contents, mut samples) = (self.contents()?, Vec::new());
         for table in &contents.stored {
-            parts.extend(table.listing(&contents.sections)?.chunks.first().and_then(|chunk| chunk.parts.first()));
+            let listing = table.listing(&contents.sections)?;
+            if let Some((chunk, &(group, _))) = listing.chunks.first().zip(table.places.first()) {
+                let id =
+                    listing.segments[chunk.segment].id.chunk_part(chunk.ordinal, &table.entry().groups[group].name);
+                samples.push((id, &chunk.parts[group]));
+            }
         }
-        for section in parts.into_iter().chain([&self.version.trailer.header]) {
-            let codec = Envelope::parse(&self.object.read(section.range())?)?.0.codec;
-            if codec != crate::Codec::None {
+        for (id, reference) in samples.into_iter().chain([(SectionId::header(), &self.version.trailer.header)]) {
+            let section = self.object.read(reference.range())?;
+            let codec = Envelope::parse(&section)?.0.codec;
+            if codec != Codec::None || is_compressible(&contents.sections.vault.open(&id, &section)?)? {
                 return Ok(codec);
             }
         }
-        Ok(crate::Codec::None)
+        Ok(Codec::Deflate)
     }
 
     /// Whether the file is shared, so that access keys can open parts of it.
     pub fn is_shared(&self) -> bool {
-        self.version.preamble.has(crate::layout::frame::Preamble::SHARED)
+        self.version.preamble.has(Preamble::SHARED)
     }
 
     /// The rows of a table that this key was not granted.

@@ -120,6 +120,7 @@ impl StoredTable {
         }
         groups.retain(|group| group.name != EVERYONE && !group.columns.is_empty());
         let partition_by = Some(entry.partition_by.clone()).filter(|name| !name.is_empty());
-        Ok(Layout { indexes, sorted_by: entry.sorted_by.clone(), partition_by, groups, chunk_rows: None })
+        let sorted_by = entry.sorted_by.iter().take_while(|name| self.position_of(name).is_some()).cloned().collect();
+        Ok(Layout { indexes, sorted_by, partition_by, groups, chunk_rows: None })
     }
 }

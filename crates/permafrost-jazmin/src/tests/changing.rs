@@ -8,7 +8,7 @@ use permafrost_model::ArchiveReader;
 use permafrost_store::{NewFile, Overwrite, Sink};
 
 use super::support::*;
-use crate::{FileLabel, IndexKind, Layout, Options, Writer};
+use crate::{Codec, FileLabel, IndexKind, Layout, Options, Writer};
 
 fn sorted_trays() -> Bytes {
     let layout = Layout {
@@ -52,7 +52,7 @@ fn an_append_that_is_cut_anywhere_leaves_the_version_before_and_the_next_one_men
 fn an_append_that_is_abandoned_after_it_has_written_restores_the_file() {
     let noise = Bytes::from_iter((0..3 << 20).map(|at: u32| at as u8));
     let outcome = appended(&sorted_trays(), &no_keys(), |writer| {
-        writer.set_compression(Some(crate::Codec::None), Default::default());
+        writer.set_compression(Some(Codec::None), Default::default());
         writer.add_file(label("noise"), &noise)?;
         writer.remove_file("absent")
     });
@@ -76,6 +76,18 @@ fn compaction_drops_deleted_rows_and_keeps_the_rest() {
     assert_eq!([read_all(&old, 0).unwrap(), read_all(&new, 0).unwrap()], [trays(4..9), trays(4..9)]);
     assert_eq!((new.layout(0).unwrap(), new.chunks(0).unwrap().len()), (old.layout(0).unwrap(), 1));
     assert_eq!(new.summary().details, [("metadata".into(), r#"{"serial":12345678901234567890123}"#.into())]);
+}
+
+#[test]
+fn an_append_keeps_the_files_codec_and_compresses_where_the_file_shows_none() {
+    let codec_of = |rows, codec| {
+        open(&write(&trays(0..rows), Options { codec, ..Options::default() }).unwrap(), &no_keys())
+            .unwrap()
+            .codec()
+            .unwrap()
+    };
+    assert_eq!(Codec::ALL.map(|codec| codec_of(50, codec)), Codec::ALL);
+    assert_eq!(open(&library_file("appendix-a.jzm"), &no_keys()).unwrap().codec().unwrap(), Codec::Deflate);
 }
 
 fn label(path: &str) -> FileLabel {

@@ -55,7 +55,7 @@ fn every_version_of_every_library_file_is_written_again_section_by_section() {
             }
         }
     }
-    println!("{compared} sections compared");
+    assert!(compared > 2000);
     assert_eq!(larger, []);
     // The library cuts the bounds of long decimals at 16 bytes, after which they do not decode. We leave them out.
     assert_eq!(Vec::from_iter(different), ["quirk-decimal-bounds.jzm 0 0/stats/*/1"]);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use permafrost_crypto::Key;
-use permafrost_model::Result;
+use permafrost_model::{Error, Level, Result};
 use permafrost_store::Object;
 use ring::digest::{Context, SHA256};
 
@@ -11,13 +11,14 @@ use super::Writer;
 use super::output::Output;
 use crate::layout::EVERYONE;
 use crate::layout::catalog::{FileGroup, Files};
+use crate::layout::envelope::Packed;
 use crate::layout::files::{Content, ContentBlock, FileDirectory, FileEntry, is_valid_path};
 use crate::layout::frame::Preamble;
 use crate::layout::json::{self, Base64, Members};
 use crate::layout::section::SectionId;
 use crate::locks::vault::id_text;
 use crate::read::Contents;
-use crate::{EmbeddedFile, JazminError, Reader};
+use crate::{Codec, EmbeddedFile, JazminError, Reader};
 
 const BLOCK_BYTES: u64 = 256 << 10;
 
@@ -52,7 +53,7 @@ impl Writer {
                 digest.update(&block);
                 take(&block)?;
             }
-            Ok::<_, permafrost_model::Error>(hex::encode(digest.finish()))
+            Ok::<_, Error>(hex::encode(digest.finish()))
         };
         let sha256 = blocks(&mut |_| Ok(()))?;
         let content = Content {
@@ -127,9 +128,17 @@ impl FileDraft {
         if id == self.listed.next_content {
             self.listed.next_content = id.checked_add(1).ok_or(JazminError::TooLarge("the file needs compacting"))?;
             let key = output.vault.preamble.has(Preamble::ENCRYPTED).then(Key::generate).transpose()?;
+            // Deflate's usual level misses the long repeats of text files.
+            let (codec, level) = match output.compression {
+                (Codec::Deflate, Level::Default) => (Codec::Deflate, Level::Max),
+                chosen => chosen,
+            };
             let mut stored = Vec::new();
             blocks(&mut |block| {
-                let section = output.section(&SectionId::file_block(id, stored.len(), key.clone()), block)?;
+                let section = output.packed(
+                    &SectionId::file_block(id, stored.len(), key.clone()),
+                    &Packed::new(block, codec, level)?,
+                )?;
                 stored.push(ContentBlock::new(section));
                 Ok(())
             })?;
@@ -152,7 +161,7 @@ impl FileDraft {
         if self.has_changed {
             let entry: Option<String> = Members::parse(&self.listed.package)?.get("entry");
             if let Some(missing) = entry.filter(|path| !self.entries.contains_key(path)) {
-                return Err(permafrost_model::Error::from(JazminError::NoSuchFile(missing)).at("the package's entry"));
+                return Err(Error::from(JazminError::NoSuchFile(missing)).at("the package's entry"));
             }
             let is_shared = output.vault.is_shared();
             (self.listed.append, self.listed.directories) = (append, Vec::new());

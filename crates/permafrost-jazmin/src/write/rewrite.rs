@@ -13,6 +13,7 @@ use super::shape::Shape;
 use super::source::Input;
 use super::{Layout, Options, Writer, page_form};
 use crate::layout::catalog::Kind;
+use crate::values::column::Column;
 use crate::values::key::KeyForm;
 use crate::{Codec, JazminError, Reader};
 
@@ -169,9 +170,8 @@ fn sorted(shape: &Shape, rows: Rows) -> Result<Rows> {
 
 impl Shape {
     fn key_column(&self, name: &String) -> Result<usize> {
-        let is_key = |column: &crate::values::column::Column| {
-            column.definition.name == *name && column.kind.is_ordered() && column.kind != Kind::Float
-        };
+        let is_key =
+            |column: &Column| column.definition.name == *name && column.kind.is_ordered() && column.kind != Kind::Float;
         let problem = "must be in the table, and hold integers, decimals, text, times or booleans, to serve as a key";
         Ok(self
             .columns

@@ -93,6 +93,7 @@ impl Moment {
 impl Pattern {
     pub(crate) const ISO_DATE: &[u8] = &[YEAR, b'-', MONTH, b'-', DAY];
     pub(crate) const ISO_TIME: &[u8] = &[HOUR, b':', MINUTE, b':', SECOND, FRACTION];
+    pub(crate) const ISO_MILLISECONDS: &[u8] = &[HOUR, b':', MINUTE, b':', SECOND, FRACTION + 3];
 
     pub(crate) fn new(codes: &[u8], offset_minutes: i16) -> Option<Self> {
         let mut pattern = Self { offset_minutes, ..Self::default() };

@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer, i256};
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, TimeUnit};
 
 use super::reading::{Reading, is_json, ticks_per_second};
 use super::spelling::Streams;
@@ -123,6 +123,10 @@ impl Printer {
             DataType::Date32 => moment(&[Pattern::ISO_DATE])?,
             DataType::Time32(_) | DataType::Time64(_) => moment(&[Pattern::ISO_TIME])?,
             DataType::Timestamp(_, None) => moment(&[Pattern::ISO_DATE, b"T", Pattern::ISO_TIME])?,
+            // The form that JavaScript and JAZMIN write.
+            DataType::Timestamp(TimeUnit::Millisecond, Some(_)) => {
+                moment(&[Pattern::ISO_DATE, b"T", Pattern::ISO_MILLISECONDS, b"Z"])?
+            }
             DataType::Timestamp(_, Some(_)) => moment(&[Pattern::ISO_DATE, b"T", Pattern::ISO_TIME, b"Z"])?,
             _ => Form::Text,
         };

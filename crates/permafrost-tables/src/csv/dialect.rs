@@ -29,6 +29,8 @@ pub(crate) struct Dialect {
     pub(crate) title_lines: u64,
     pub(crate) header_is_quoted: bool,
     pub(crate) header_looks_like_data: bool,
+    /// Whether a record with nothing in it is a row of nulls, as in CSV that was made from XML.
+    pub(crate) has_empty_rows: bool,
 }
 
 /// A sampled record.
@@ -175,6 +177,7 @@ impl Dialect {
             title_lines: best.header.filter(|_| has_header).unwrap_or(0) as u64,
             header_is_quoted: header.is_none_or(|header| header.is_quoted),
             header_looks_like_data: header.is_some_and(|header| header.filled().all(is_value)),
+            has_empty_rows: false,
         })
     }
 }

@@ -98,7 +98,7 @@ impl Segment {
             if width > MAX_COLUMNS {
                 return Err(TableError::TooManyColumns.into());
             }
-            if is_blank(extent.of(text), dialect.separator.delimiter) {
+            if is_blank(extent.of(text), dialect.separator.delimiter) && !dialect.has_empty_rows {
                 segment.blank_lines += 1;
                 fields.truncate(start);
                 continue;

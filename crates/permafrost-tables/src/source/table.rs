@@ -119,7 +119,9 @@ impl TextTable {
             _ => {
                 let usual = if format == Format::Tsv { b'\t' } else { b',' };
                 let given = if format.comes_as_csv() { Some(usual) } else { self.delimiter()? };
-                Some(Dialect::sniff(&head, start, given, usual, !self.options.no_header || format == Format::Xml)?)
+                let is_xml = format == Format::Xml;
+                let dialect = Dialect::sniff(&head, start, given, usual, !self.options.no_header || is_xml)?;
+                Some(Dialect { has_empty_rows: is_xml, ..dialect })
             }
         };
         let grammar = match &dialect {
