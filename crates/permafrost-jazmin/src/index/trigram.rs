@@ -54,7 +54,7 @@ impl Query {
         Self::new(pieces.iter().flat_map(|piece| grams(piece)).map(|gram| vec![gram]).collect())
     }
 
-    /// For text that holds the pieces once it is in lower case. The index folds ASCII alone, so other grams say nothing.
+    /// For text that holds the pieces once it is in lower case. Only grams of ASCII, which the index folds, count.
     pub fn lowered(pieces: &[String]) -> Option<Self> {
         let ascii = pieces.iter().flat_map(|piece| grams(piece)).filter(|gram| gram.iter().all(|unit| *unit < 0x80));
         let spellings = |unit: u16| {

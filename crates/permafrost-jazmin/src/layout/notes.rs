@@ -22,9 +22,18 @@ pub struct FileNotes {
     pub retention_days: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub quant: String,
+    /// The [`stamp`] of the version whose values are known to fit the Arrow fields in the columns' notes. Another writer
+    /// keeps those notes without heeding them, and its versions have another stamp.
+    #[serde(skip_serializing_if = "is_default")]
+    pub typed: String,
     /// The Arrow schema metadata of each table that has some.
     #[serde(skip_serializing_if = "is_default")]
     pub schemas: BTreeMap<String, Metadata>,
+}
+
+/// Tells one version of a file from all others.
+pub fn stamp(file_id: &[u8], appends: u32) -> String {
+    format!("{}/{appends}", hex::encode(file_id))
 }
 
 impl FileNotes {

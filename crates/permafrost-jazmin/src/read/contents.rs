@@ -18,7 +18,7 @@ use crate::layout::FEATURES;
 use crate::layout::catalog::{Header, required};
 use crate::layout::frame::Preamble;
 use crate::layout::json::{self, Members};
-use crate::layout::notes::{FileNotes, NOTES};
+use crate::layout::notes::{FileNotes, NOTES, stamp};
 use crate::layout::section::SectionId;
 use crate::locks::grant::OwnerDirectory;
 use crate::locks::sha256;
@@ -52,7 +52,9 @@ impl Contents {
         let metadata = Members::parse(&header.metadata)?;
         header.files.iter().try_for_each(|files| Members::parse(&files.package).map(drop))?;
         let notes: FileNotes = metadata.get(NOTES).unwrap_or_default();
-        let stored = (0..header.tables.len()).map(|number| StoredTable::open(&sections, header.clone(), number));
+        let is_typed = notes.typed == stamp(&version.preamble.file_id, header.appends);
+        let stored =
+            (0..header.tables.len()).map(|number| StoredTable::open(&sections, header.clone(), number, is_typed));
         let stored = stored.collect::<Result<Vec<_>>>()?;
         let tables = stored.iter().map(|table| describe(table, &sections, &notes)).collect::<Result<_>>()?;
         Ok(Self {

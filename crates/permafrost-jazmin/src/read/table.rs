@@ -30,7 +30,8 @@ pub struct StoredTable {
 }
 
 impl StoredTable {
-    pub fn open(sections: &Sections, header: Arc<Header>, number: usize) -> Result<Self> {
+    /// `is_typed` says whether the Arrow fields in the columns' notes still hold.
+    pub fn open(sections: &Sections, header: Arc<Header>, number: usize, is_typed: bool) -> Result<Self> {
         let entry = &header.tables[number];
         let (mut found, mut group_sizes) = (Vec::new(), Vec::new());
         for (at, group) in entry.groups.iter().enumerate() {
@@ -44,7 +45,8 @@ impl StoredTable {
             definitions.sort_by_key(|definition| definition.position);
             group_sizes.push(definitions.len());
             for (stream, definition) in definitions.iter().enumerate() {
-                found.push((Column::read(definition)?, (at, stream)));
+                let column = Column::read(definition)?;
+                found.push((if column.is_typed() && !is_typed { column.untyped()? } else { column }, (at, stream)));
             }
         }
         found.sort_by_key(|(column, _)| column.definition.position);

@@ -74,9 +74,13 @@ fn a_password_may_not_demand_hours() {
 }
 
 /// Changes a byte of a section's payload and mends its checksum, as only a deliberate change would.
-fn forged(file: &Bytes, at: usize, byte: u8) -> Option<Bytes> {
+pub fn forged(file: &Bytes, at: usize, byte: u8) -> Option<Bytes> {
     let (mut start, file) = (Preamble::BYTES as usize, patched(file, at, &[byte]));
     while start < file.len() - Trailer::BYTES as usize && start + Envelope::BYTES <= at {
+        if Trailer::parse(&file[start..][..Trailer::BYTES as usize], start as u64).is_some() {
+            start += Trailer::BYTES as usize;
+            continue;
+        }
         let end = start + Envelope::stated_length(&file[start..]).unwrap() as usize;
         if at < end {
             return Some(patched(

@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use permafrost_filter::Predicate;
 use permafrost_model::arbitrary::seeded;
 use permafrost_store::LoggedObject;
+use proptest::option::of as maybe;
 use proptest::prelude::*;
 
 use super::support::*;
@@ -39,10 +40,11 @@ fn predicate() -> impl Strategy<Value = Predicate> {
         TEXT.prop_map(|text| format!("s LIKE '{text}%' OR n IS NULL")),
         TEXT.prop_map(|text| format!("s ILIKE '%{text}%'")),
     ];
-    let json = (prop::sample::select(vec!["eq", "lt", "gte", "contains", "icontains", "startsWith"]), TEXT);
+    let json = (prop::sample::select(vec!["eq", "lt", "gte", "contains", "icontains", "startsWith"]), TEXT)
+        .prop_map(|(operator, text)| format!(r#"{{"s": {{"{operator}": "{text}"}}}}"#));
     prop_oneof![
         2 => sql.prop_map(|text| Predicate::from_sql(&text).unwrap()),
-        1 => json.prop_map(|(operator, text)| Predicate::from_json(&format!(r#"{{"s": {{"{operator}": "{text}"}}}}"#)).unwrap()),
+        1 => json.prop_map(|text| Predicate::from_json(&text).unwrap()),
     ]
 }
 
@@ -51,7 +53,7 @@ proptest! {
 
     #[test]
     fn a_query_finds_what_a_scan_finds(
-        cells in prop::collection::vec((prop::option::of(-3..4_i64), prop::option::of(0..6_usize), prop::option::of(TEXT)), 60),
+        cells in prop::collection::vec((maybe(-3..4_i64), maybe(0..6_usize), maybe(TEXT)), 60),
         predicates in prop::collection::vec(predicate(), 25),
         pages in prop::sample::select(vec![PageForm::Plain, PageForm::Deltas]),
     ) {
@@ -62,17 +64,20 @@ proptest! {
             ("s", Arc::new(StringArray::from_iter(cells.iter().map(|row| row.2.clone())))),
         ]).unwrap();
         let indexes = vec![index("n", Sorted), index("f", Sorted), index("s", Sorted), index("s", Trigram)];
-        let options = Options { pages, layout: Layout { indexes, chunk_rows: Some(2), ..Layout::default() }, ..Options::default() };
+        let layout = Layout { indexes, chunk_rows: Some(2), ..Layout::default() };
+        let options = Options { pages, layout, ..Options::default() };
         let file = written(|sink| Writer::new(sink, options), |writer| {
             writer.output.page_bytes = 48;
             writer.write_batch("", &rows)
         });
         let reader = open(&file.unwrap(), &no_keys()).unwrap();
-        prop_assert_eq!(reader.contents().unwrap().header.reader_features.len(), usize::from(pages == PageForm::Deltas));
+        let features = &reader.contents().unwrap().header.reader_features;
+        prop_assert_eq!(features.len(), usize::from(pages == PageForm::Deltas));
         for predicate in predicates {
             let filter = predicate.bind(&rows.schema()).unwrap();
             let scanned = filter.matches(rows.project(filter.columns()).unwrap().columns(), rows.num_rows()).unwrap();
-            prop_assert_eq!(query(&reader, 0, &predicate).unwrap(), Vec::from_iter(scanned.set_indices()), "{:?}", predicate);
+            let found = query(&reader, 0, &predicate).unwrap();
+            prop_assert_eq!(found, Vec::from_iter(scanned.set_indices()), "{:?}", predicate);
         }
     }
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use arrow_array::*;
+use bytes::Bytes;
 use permafrost_model::ArchiveReader;
 use permafrost_model::arbitrary::{array, seeded};
 use proptest::prelude::*;
 
+use super::damage::forged;
 use super::support::*;
 use crate::layout::catalog::{Definition, Kind};
 use crate::layout::wire::Cursor;
@@ -14,7 +16,8 @@ use crate::values::column::Column;
 use crate::values::decimal::Decimal;
 use crate::values::key::KeyForm;
 use crate::values::{decode, encode};
-use crate::{JazminError, Options};
+use crate::write::InMemory;
+use crate::{Codec, JazminError, Options, Writer};
 
 fn definition(name: &str, kind: Kind) -> Definition {
     Definition { name: name.into(), kind: kind.into(), ..Definition::default() }
@@ -43,6 +46,26 @@ fn the_specifications_nested_example_is_read_and_written() {
     assert_eq!(printed(&values), ["[{name: A, tags: [x]}, {name: null, tags: []}]", "null", "[]"]);
     encode::encode(&staff(&[]), &values, &mut again).unwrap();
     assert_eq!(again, STAFF);
+}
+
+#[test]
+fn a_nested_column_stays_one_through_an_append_and_a_rewrite() {
+    let (column, values) = (staff(&[]), decode::decode(&staff(&[]), &STAFF[1..], 3).unwrap());
+    let rows = RecordBatch::try_from_iter([("staff", values)]).unwrap();
+    let file = written(
+        |sink| Writer::new(sink, Options::default()),
+        |writer| writer.add_table_as(vec![column], &InMemory::new("", &rows), 1),
+    );
+    let file = appended(&file.unwrap(), &no_keys(), |writer| {
+        writer.delete(0, 0, &vec![false, false, true].into())?;
+        writer.extend_with_batch(0, &rows.slice(0, 1)).map(drop)
+    });
+    let old = open(&file.unwrap(), &no_keys()).unwrap();
+    let copy = |writer: &mut Writer| writer.copy_table(&old, 0, &old.layout(0)?, None).map(drop);
+    let file = written(|sink| Writer::replacing(sink, &old, &no_keys(), None, Default::default()), copy);
+    let (new, given) = (open(&file.unwrap(), &no_keys()).unwrap(), printed(rows.column(0)));
+    assert_eq!(new.contents().unwrap().header.reader_features, ["nested-columns"]);
+    assert_eq!(printed(read_all(&new, 0).unwrap().column(0)), [0, 1, 0].map(|row| given[row].clone()));
 }
 
 #[test]
@@ -89,6 +112,28 @@ fn an_append_that_would_round_is_refused_by_the_columns_name() {
     assert!(refusal(outcome).starts_with(r#"column "at" is stored as datetime"#));
 }
 
+#[test]
+fn once_another_writer_has_appended_a_column_has_jazmins_own_type() {
+    let days = RecordBatch::try_from_iter([("day", Arc::new(Date32Array::from(vec![1])) as ArrayRef)]).unwrap();
+    let type_of =
+        |file: &Bytes| read_all(&open(file, &no_keys()).unwrap(), 0).unwrap().column(0).data_type().to_string();
+    let file = write(&days, Options { codec: Codec::None, ..Options::default() }).unwrap();
+    let ours = appended(&file, &no_keys(), |writer| {
+        writer.set_compression(Some(Codec::None), Default::default());
+        writer.extend_with_batch(0, &days).map(drop)
+    })
+    .unwrap();
+    assert_eq!(type_of(&ours), "Date32");
+
+    // Another writer would have left the stamp of append 0.
+    let at = ours.windows(3).rposition(|bytes| bytes == b"/1\"").unwrap() + 1;
+    let theirs = forged(&ours, at, b'0').unwrap();
+    assert_eq!(type_of(&theirs), r#"Timestamp(ms, "UTC")"#);
+    assert_eq!(type_of(&appended(&theirs, &no_keys(), |_| Ok(())).unwrap()), r#"Timestamp(ms, "UTC")"#);
+}
+
+const TEXT: &str = "[aé\u{D7FF}\u{E000}\u{FFFD}🌿]{0,3}";
+
 proptest! {
     #![proptest_config(seeded(300))]
 
@@ -99,8 +144,11 @@ proptest! {
         match write(&rows, Options::default()) {
             Ok(file) => {
                 let reader = open(&file, &no_keys()).unwrap();
-                prop_assert_eq!(&reader.tables().unwrap()[0].schema, &rows.schema());
-                prop_assert!(reader.contents().unwrap().stored[0].columns[0].is_spelled() || read_all(&reader, 0).unwrap() == rows);
+                let column = &reader.contents().unwrap().stored[0].columns[0];
+                if !rows.column(0).data_type().is_null() {
+                    prop_assert_eq!(&column.field, &rows.schema_ref().fields()[0]);
+                    prop_assert!(column.is_spelled() || read_all(&reader, 0).unwrap() == rows);
+                }
             }
             Err(error) => {
                 let is_spelled = matches!(error.downcast_ref(), Some(JazminError::Unfit { .. }))
@@ -118,14 +166,19 @@ proptest! {
     }
 
     #[test]
-    fn text_keys_are_in_the_order_of_utf_16(a in "[aé\u{D7FF}\u{E000}\u{FFFD}🌿]{0,3}", b in "[aé\u{D7FF}\u{E000}\u{FFFD}🌿]{0,3}") {
+    fn text_keys_are_in_the_order_of_utf_16(a in TEXT, b in TEXT) {
         let order = KeyForm::Text(a.as_bytes().into()).cmp(&KeyForm::Text(b.as_bytes().into()));
         prop_assert_eq!(order, a.encode_utf16().cmp(b.encode_utf16()));
     }
 
     #[test]
-    fn any_bytes_decode_or_fail(kind in 1..10, flags in 0..0x16_u8, body in prop::collection::vec(0..6_u8, 0..12), rows in 0..5_usize) {
-        let column = if kind == 9 { staff(&[]) } else { Column::read(&Definition { kind, ..Definition::default() }).unwrap() };
+    fn any_bytes_decode_or_fail(
+        kind in 1..10,
+        flags in 0..0x16_u8,
+        body in prop::collection::vec(0..6_u8, 0..12),
+        rows in 0..5_usize,
+    ) {
+        let column = Column::read(&Definition { kind, ..Definition::default() }).unwrap_or_else(|_| staff(&[]));
         if let Ok(values) = decode::decode(&column, &[&[flags], &body[..]].concat(), rows) {
             prop_assert_eq!(values.len(), rows);
         }

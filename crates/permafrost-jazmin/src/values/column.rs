@@ -116,7 +116,8 @@ impl Column {
             Self::read(&definition)
         };
         let plain = with_notes(&notes)?;
-        if *plain.field == *field {
+        // A column with no values yet is plain text, so that an append can give it some.
+        if *plain.field == *field || field.data_type().is_null() {
             return Ok(plain);
         }
         let type_name = field.data_type().to_string();
@@ -126,6 +127,21 @@ impl Column {
             notes.field = Some(field_to_text(field).ok_or_else(|| plain.unfit(field.data_type()))?);
         }
         Ok(with_notes(&notes)?)
+    }
+
+    /// Whether its field is not the one that its JAZMIN type implies.
+    pub fn is_typed(&self) -> bool {
+        self.field != self.stored
+    }
+
+    /// The same column without the note of its Arrow field.
+    pub fn untyped(mut self) -> Parsed<Self> {
+        let mut attributes = Members::parse(&self.definition.attributes)?;
+        let ColumnNotes { name, max_error, .. } = attributes.get(NOTES).unwrap_or_default();
+        attributes.remove(NOTES);
+        attach(&mut attributes, &ColumnNotes { name, max_error, ..ColumnNotes::default() });
+        self.definition.attributes = attributes.to_optional_text();
+        Ok(Self { field: self.stored.clone(), ..self })
     }
 
     /// Whether the values are held as text, which the reader's caller turns back into the field's type.

@@ -13,7 +13,7 @@ use crate::layout::catalog::{
     Delta, OwnerCatalog, Partition, PartitionTable, Reference, Sharing, TableDelta, TableIndexes,
 };
 use crate::layout::frame::Trailer;
-use crate::layout::notes::{NOTES, attach};
+use crate::layout::notes::{NOTES, attach, stamp};
 use crate::layout::section::SectionId;
 use crate::layout::{INDEX_DELTAS, NESTED_COLUMNS, json};
 
@@ -42,6 +42,9 @@ impl Writer {
             trailer.key_slots = self.write_owner_sections()?;
         }
         self.announce_features();
+        let is_typed = self.tables.iter().any(|table| table.is_typed);
+        self.notes.typed =
+            if is_typed { stamp(&self.output.vault.preamble.file_id, self.header.appends) } else { String::new() };
         self.metadata.remove(NOTES);
         attach(&mut self.metadata, &self.notes);
         self.header.metadata = json::print(&self.metadata);

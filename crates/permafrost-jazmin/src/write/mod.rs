@@ -28,7 +28,8 @@ pub use self::options::{ColumnGroup, Layout, Options};
 use self::output::Output;
 pub use self::rewrite::Upsert;
 use self::shape::Shape;
-use self::source::{InMemory, Input};
+pub(crate) use self::source::InMemory;
+use self::source::Input;
 use self::table::TableDraft;
 use self::transaction::Transaction;
 use crate::layout::INDEX_DELTAS;
@@ -38,7 +39,8 @@ use crate::layout::notes::{FileNotes, NOTES};
 use crate::locks::grant::OwnerDirectory;
 use crate::locks::now_ms;
 use crate::locks::vault::Vault;
-use crate::{Codec, JazminError, PageForm, Reader};
+use crate::values::column::Column;
+use crate::{Codec, IndexKind, JazminError, PageForm, Reader};
 
 /// Writes one version of a JAZMIN file. Nothing shows before [`finish`](ArchiveWriter::finish), which fails if any
 /// earlier call did.
@@ -175,6 +177,10 @@ impl Writer {
     }
 
     fn add_table(&mut self, rows: &dyn SettledTable, window: usize) -> Result<()> {
+        self.add_table_as(source::choose_columns(rows, window)?, rows, window)
+    }
+
+    pub(crate) fn add_table_as(&mut self, columns: Vec<Column>, rows: &dyn SettledTable, window: usize) -> Result<()> {
         let (table, mut layout) = (rows.table(), self.layout.clone());
         if self.output.vault.is_shared() && layout.partition_by.is_none() {
             if table.partitioned_by.len() > 1 {
@@ -184,8 +190,8 @@ impl Writer {
         }
         layout
             .indexes
-            .retain(|index| index.kind != crate::IndexKind::Sorted || layout.sorted_by.first() != Some(&index.column));
-        let shape = Shape::new(source::choose_columns(rows, window)?, &layout, &self.output.vault)?;
+            .retain(|index| index.kind != IndexKind::Sorted || layout.sorted_by.first() != Some(&index.column));
+        let shape = Shape::new(columns, &layout, &self.output.vault)?;
         let number = self.start_table(table, &shape)?;
         let mut session = self.tables[number].begin(&shape, &mut self.output, 0)?;
         Input::whole(&shape, rows).pour(&mut session, window)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use arrow_array::{RecordBatch, RecordBatchOptions, StringArray, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
 use arrow_schema::Schema;
 use permafrost_model::{ErrorKind, Result, SettledChunk, SettledTable, Table, locate_columns, map_in_order};
 
@@ -164,6 +164,11 @@ impl SettledChunk for &InMemory {
     }
 
     fn check(&self, decoded: &RecordBatch) -> Result<()> {
-        if decoded.columns() == self.rows.columns() { Ok(()) } else { Err(JazminError::Mismatch.into()) }
+        let is_same = |(found, given): (&ArrayRef, &ArrayRef)| found == given || given.data_type().is_null();
+        if decoded.columns().iter().zip(self.rows.columns()).all(is_same) {
+            Ok(())
+        } else {
+            Err(JazminError::Mismatch.into())
+        }
     }
 }

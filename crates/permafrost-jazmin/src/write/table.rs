@@ -18,6 +18,7 @@ use crate::layout::wire::differences;
 use crate::locks::grant::OwnerDirectory;
 use crate::locks::vault::id_text;
 use crate::read::{Contents, StoredTable};
+use crate::values::column::Column;
 use crate::values::key::KeyForm;
 use crate::{Codec, IndexKind, JazminError};
 
@@ -31,6 +32,7 @@ pub struct TableDraft {
     /// Every deleted row, where this version deletes some.
     pub deleted: Option<BTreeSet<u64>>,
     pub is_nested: bool,
+    pub is_typed: bool,
     /// The number of directories that each partition had before.
     directories: BTreeMap<Vec<u8>, usize>,
 }
@@ -65,6 +67,7 @@ impl TableDraft {
             added: None,
             deleted: None,
             is_nested,
+            is_typed: shape.columns.iter().any(Column::is_typed),
             directories: BTreeMap::new(),
         })
     }
@@ -79,6 +82,7 @@ impl TableDraft {
             indexes: indexes.cloned().collect(),
             added: None,
             deleted: None,
+            is_typed: table.columns.iter().any(Column::is_typed),
             is_nested: table.columns.iter().any(|column| !column.children.is_empty()),
             directories: partitions.iter().map(|(id, directories)| (id.clone(), directories.len())).collect(),
         })

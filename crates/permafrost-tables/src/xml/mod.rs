@@ -60,7 +60,8 @@ mod tests {
 
     #[test]
     fn columns_keep_their_order_although_nulls_are_left_out() {
-        let xml = "\u{feff}<t><r><a>1</a><c/></r>\n<r/><r><a>2</a><field name='b&amp;'><![CDATA[<]]>&#233;</field><a>3</a></r></t>";
+        let xml = "\u{feff}<t><r><a>1</a><c/></r>\n<r/>\
+                   <r><a>2</a><field name='b&amp;'><![CDATA[<]]>&#233;</field><a>3</a></r></t>";
         assert_eq!(as_csv(xml).unwrap(), "\"a\",\"b&\",\"a\",\"c\"\r\n1,,,\"\"\r\n,,,\r\n2,\"<é\",3,\r\n");
     }
 
@@ -86,7 +87,10 @@ mod tests {
         #![proptest_config(crate::seeded(200))]
 
         #[test]
-        fn text_stays_text(name in "(xml|field)?[a1: \t\r\n<&\"é]{0,3}", cell in "[a \t\r\n<>&\"'\\]\u{85}\u{2028}]{0,8}") {
+        fn text_stays_text(
+            name in "(xml|field)?[a1: \t\r\n<&\"é]{0,3}",
+            cell in "[a \t\r\n<>&\"'\\]\u{85}\u{2028}]{0,8}",
+        ) {
             let [header, quoted] = [&name, &cell].map(|text| format!("\"{}\"\r\n", text.replace('"', "\"\"")));
             let csv = as_csv(as_xml(&name, &cell).unwrap()).unwrap();
             prop_assert!(csv == format!("{header}{quoted}") || csv == format!("{header}{cell}\r\n"), "{csv:?}");

@@ -45,7 +45,10 @@ impl List {
     pub fn run(self) -> Result<()> {
         let files = self.target.open()?.jazmin()?.files()?;
         if self.json {
-            let object = |file: &EmbeddedFile| json!({"path": file.path, "type": file.media_type, "size": file.size(), "sha256": file.sha256(), "groups": file.groups});
+            let object = |file: &EmbeddedFile| {
+                let EmbeddedFile { path, media_type, groups, .. } = file;
+                json!({"path": path, "type": media_type, "size": file.size(), "sha256": file.sha256(), "groups": groups})
+            };
             return view::print_json_lines(files.iter().map(object));
         }
         let row = |file: EmbeddedFile| {
