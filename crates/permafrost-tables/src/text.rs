@@ -19,7 +19,7 @@ use crate::source::setting::Setting;
 use crate::{Format, standard};
 
 /// About this much of a batch's memory is printed at a time.
-const PART_BYTES: usize = 1 << 20;
+const PART_BYTES: usize = 1 << 19;
 
 /// A batch that is ready to be printed, in parts that any thread can make.
 pub struct Text {
@@ -96,7 +96,7 @@ impl Text {
         match &self.rows {
             Rows::Csv(grid) => grid.print(rows, &mut text)?,
             Rows::Json(records) => {
-                text.reserve(2 * PART_BYTES.min(rows.len() * 256));
+                text.reserve(PART_BYTES.min(rows.len() * 256) * 3 / 2);
                 rows.into_iter().try_for_each(|row| records.print(row, &mut text)).ok_or_else(|| match text.len() {
                     ..=crate::limits::MAX_PRINTED_BYTES => TableError::from(BadSpelling),
                     _ => TableError::TooMuchText,

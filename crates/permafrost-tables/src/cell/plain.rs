@@ -7,6 +7,9 @@ const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
 /// Added to a byte, sets its high bit if it is above nine.
 const ABOVE_NINE: u64 = u64::from_le_bytes([0x76; 8]);
 
+/// The bytes that [`parse_window`] looks at, whatever the cell's length.
+pub(crate) const WINDOW: usize = 16;
+
 /// A number without its decimal point, and the places that followed the point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Plain {
@@ -14,34 +17,48 @@ pub(crate) struct Plain {
     pub(crate) places: u8,
 }
 
-/// Reads the first `length` bytes of `word`, if they are a plain number other than minus zero.
+/// Reads the first `length` bytes of `window`, if they are a plain number of up to 15 digits other than minus zero.
 #[inline(always)]
-pub(crate) fn parse_word(word: u64, length: usize) -> Option<Plain> {
-    let negative = word as u8 == b'-';
-    let (word, size) = (word >> (8 * u32::from(negative)), length.wrapping_sub(negative.into()));
-    if length > 8 || size.wrapping_sub(1) >= 8 {
+pub(crate) fn parse_window(window: &[u8; WINDOW], length: usize) -> Option<Plain> {
+    let negative = window[0] == b'-';
+    let (start, size) = (usize::from(negative), length.wrapping_sub(negative.into()));
+    let word = |at: usize| Some(u64::from_le_bytes(*window.get(at..)?.first_chunk()?));
+    let first = word(start)?;
+    let (number, places) = match size {
+        1..=8 => parse_word(first, size)?,
+        9..=FLOAT_DIGITS => match (parse_word(first, size - 8)?, parse_word(word(length - 8)?, 8)?) {
+            ((high, None), (low, None)) => (high * 100_000_000 + low, None),
+            ((high, None), (low, places)) => (high * 10_000_000 + low, places),
+            ((high, Some(places)), (low, None)) => (high * 100_000_000 + low, Some(places + 8)),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let whole = places.map_or(size, |places| size - places - 1);
+    if (places == Some(0)) | (whole == 0) | ((first as u8 == b'0') & (whole > 1)) | (negative & (number == 0)) {
         return None;
     }
+    Some(Plain { digits: if negative { -number } else { number }, places: places.unwrap_or(0) as u8 })
+}
+
+/// The digits among the first `size` bytes of `word`, and the number of them after the point, if there is one.
+#[inline(always)]
+fn parse_word(word: u64, size: usize) -> Option<(i64, Option<usize>)> {
     // The last character moves to the top byte, and zeros fill in before the first.
     let mut digits = (word ^ ZEROS) << (64 - 8 * size);
     let others = (digits.wrapping_add(ABOVE_NINE) | digits) & HIGH_BITS;
-    let (mut places, mut whole) = (0, size);
+    let mut places = None;
     if others != 0 {
         let shift = others.trailing_zeros() - 7;
-        places = 7 - shift as usize / 8;
-        whole = size - places - 1;
-        if !others.is_power_of_two() || (digits >> shift) as u8 != b'.' ^ b'0' || places == 0 || whole == 0 {
+        if others & (others - 1) != 0 || (digits >> shift) as u8 != b'.' ^ b'0' {
             return None;
         }
-        digits = (digits & (u64::MAX << (shift + 8))) | ((digits & ((1 << shift) - 1)) << 8);
-    }
-    if ((word as u8 == b'0') & (whole > 1)) | (negative & (digits == 0)) {
-        return None;
+        places = Some(7 - shift as usize / 8);
+        digits = (digits & (!0xFF << shift)) | ((digits & ((1 << shift) - 1)) << 8);
     }
     let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
     let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    let size = i64::from((fours.wrapping_mul(10_000) + (fours >> 32)) as u32);
-    Some(Plain { digits: if negative { -size } else { size }, places: places as u8 })
+    Some((i64::from((fours.wrapping_mul(10_000) + (fours >> 32)) as u32), places))
 }
 
 /// Reads a 64-bit integer, or a fraction with no more digits than a float holds. Minus zero reads as zero.
@@ -82,25 +99,55 @@ fn eight_digits(number: u64) -> u64 {
 #[inline(always)]
 pub(crate) fn print(digits: i64, scale: u32, min_places: u32) -> Option<(u128, usize)> {
     let size = digits.unsigned_abs();
-    if size >= 1_000_000_000_000 || scale > 11 || min_places > scale {
+    if size >= 1_000_000_000_000 || min_places > scale {
         return None;
     }
-    let raw = if size < 100_000_000 {
-        u128::from(eight_digits(size)) << 64
-    } else {
-        u128::from(eight_digits(size / 100_000_000)) | (u128::from(eight_digits(size % 100_000_000)) << 64)
+    let (text, length) = match (scale, size) {
+        (0, _) => print_whole(size),
+        (..=7, ..100_000_000) => {
+            let raw = eight_digits(size);
+            let skipped = (raw.trailing_zeros() / 8).min(7 - scale);
+            let whole = ((raw | ZEROS) & (u64::MAX >> (8 * scale))) >> (8 * skipped);
+            with_fraction((whole.into(), 8 - scale - skipped), raw >> (64 - 8 * scale), min_places)
+        }
+        (..=8, _) => {
+            let unit = 10_u64.pow(scale);
+            with_fraction(print_whole(size / unit), eight_digits(size % unit) >> (64 - 8 * scale), min_places)
+        }
+        _ => return None,
     };
-    let skipped = (raw.trailing_zeros() / 8).min(15 - scale);
-    let mut length = 16 - scale - skipped;
-    let mut text = (raw | (u128::from(ZEROS) << 64) | u128::from(ZEROS)) >> (8 * skipped);
-    if scale > 0 {
-        let whole_mask = (1 << (8 * length)) - 1;
-        text = (text & whole_mask) | (u128::from(b'.') << (8 * length)) | ((text & !whole_mask) << 8);
-        let places = scale.saturating_sub(raw.leading_zeros() / 8).max(min_places);
-        length += places + u32::from(places > 0);
-    }
     let negative = digits < 0;
     Some((if negative { (text << 8) | u128::from(b'-') } else { text }, length as usize + usize::from(negative)))
+}
+
+/// Appends what [`print`] made, in one fixed move.
+#[inline(always)]
+pub(crate) fn append(text: u128, length: usize, out: &mut Vec<u8>) {
+    let end = out.len() + length;
+    out.extend_from_slice(&text.to_le_bytes());
+    out.truncate(end);
+}
+
+#[inline(always)]
+fn print_whole(number: u64) -> (u128, u32) {
+    let short = |number| {
+        let raw = eight_digits(number);
+        let skipped = (raw | (1 << 56)).trailing_zeros() / 8;
+        (u128::from((raw | ZEROS) >> (8 * skipped)), 8 - skipped)
+    };
+    if number < 100_000_000 {
+        return short(number);
+    }
+    let (high, length) = short(number / 100_000_000);
+    (high | (u128::from(eight_digits(number % 100_000_000) | ZEROS) << (8 * length)), length + 8)
+}
+
+/// `fraction` has a digit in each byte, the first in the lowest.
+#[inline(always)]
+fn with_fraction((whole, length): (u128, u32), fraction: u64, min_places: u32) -> (u128, u32) {
+    let places = (8 - fraction.leading_zeros() / 8).max(min_places);
+    let tail = (u128::from(fraction | ZEROS) << 8) | u128::from(b'.');
+    (whole | (tail << (8 * length)), length + places + u32::from(places > 0))
 }
 
 #[cfg(test)]
@@ -114,13 +161,13 @@ mod tests {
         #![proptest_config(crate::seeded(4000))]
 
         #[test]
-        fn both_quick_readers_agree_with_the_general_one(text in "-?[0-9]{0,4}[.,/:é-]?[0-9]{0,4}|-?[0-9.]{9,21}") {
-            let mut word = [b'7'; 8];
+        fn both_quick_readers_agree_with_the_general_one(text in "-?[0-9]{0,4}[.,/:é-]?[0-9]{0,4}|-?[0-9]{0,12}\\.?[0-9]{0,12}|[0-9.]{9,21}") {
+            let mut word = [b'7'; WINDOW];
             word.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte);
-            let short = parse_word(u64::from_le_bytes(word), text.len());
+            let short = parse_window(&word, text.len());
             let long = parse(text.as_bytes());
             let minus_zero = long.is_some_and(|plain| plain.digits == 0) && text.starts_with('-');
-            prop_assert_eq!(short, long.filter(|_| text.len() <= 8 && !minus_zero));
+            prop_assert_eq!(short, long.filter(|_| text.trim_start_matches('-').len() <= FLOAT_DIGITS && !minus_zero));
             if let Some(plain) = long {
                 let general = number::parse(text.as_bytes(), Mark::Point).unwrap();
                 prop_assert!(!general.is_code && general.places == u32::from(plain.places));

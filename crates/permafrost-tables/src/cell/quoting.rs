@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use arrow_array::{Array, StringArray};
 use memchr::{memchr, memchr_iter, memmem};
 
 use super::Syntax;
@@ -100,6 +101,11 @@ fn needs_quotes(text: &[u8], delimiter: u8) -> bool {
     text.iter().fold(text.is_empty(), |found, &byte| found | is_special(byte))
 }
 
+#[inline]
+fn needs_escapes(text: &[u8]) -> bool {
+    text.iter().fold(false, |found, &byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+}
+
 /// The likeliest habits of the program that wrote these escapes.
 fn json_quote(inner: &[u8]) -> Quote {
     let habits = memchr_iter(b'\\', inner).map(|at| match &inner[at + 1..] {
@@ -119,6 +125,24 @@ fn json_quote(inner: &[u8]) -> Quote {
 }
 
 impl Quote {
+    /// The number of quotes on each side, if it is the same for all these texts and nothing in them is escaped.
+    pub(crate) fn constant_quotes(self, texts: &StringArray, syntax: Syntax) -> Option<usize> {
+        let offsets = texts.value_offsets();
+        let mut blocks = texts.value_data()[offsets[0] as usize..offsets[texts.len()] as usize].chunks(1 << 12);
+        match (self, syntax) {
+            (Self::Never, _) => Some(0),
+            (Self::Unescaped, _) => Some(1),
+            (Self::Always, _) => blocks.all(|block| memchr(b'"', block).is_none()).then_some(1),
+            (Self::Json(0), _) => (!blocks.any(needs_escapes)).then_some(1),
+            (Self::IfNeeded, Syntax::Csv { delimiter, .. }) => {
+                let is_bare =
+                    !blocks.any(|block| needs_quotes(block, delimiter)) && !texts.iter().any(|text| text == Some(""));
+                is_bare.then_some(0)
+            }
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn print(self, text: &[u8], syntax: Syntax, out: &mut Vec<u8>) {
         match (self, syntax) {
@@ -149,8 +173,7 @@ fn print_csv(mut text: &[u8], out: &mut Vec<u8>) {
 #[inline]
 fn print_json(text: &[u8], habits: u8, out: &mut Vec<u8>) {
     out.push(b'"');
-    let must_escape = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
-    if habits == 0 && !text.iter().fold(false, |found, &byte| found | must_escape(byte)) {
+    if habits == 0 && !needs_escapes(text) {
         out.extend_from_slice(text);
     } else {
         String::from_utf8_lossy(text).chars().for_each(|character| print_json_character(character, habits, out));

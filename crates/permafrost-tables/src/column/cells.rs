@@ -8,8 +8,8 @@ use hashbrown::HashTable;
 use super::Span;
 
 /// How many cells are looked at before judging whether they repeat.
-const TRIAL_CELLS: usize = 4096;
-const HEAD_BYTES: usize = size_of::<u128>();
+const TRIAL_CELLS: usize = 1024;
+const GUESSES: usize = 1024;
 
 /// Byte strings end to end.
 #[derive(Clone, Debug)]
@@ -57,13 +57,38 @@ impl Strings {
     }
 }
 
-/// Short cells are told apart by this alone, without touching their bytes.
-#[derive(Clone, Copy)]
-struct Known {
+/// A cell's first 16 bytes and last 8. Up to [`SKETCH_BYTES`], cells are told apart by this alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Sketch {
     head: u128,
+    tail: u64,
     length: u32,
-    entry: u32,
 }
+
+const SKETCH_BYTES: usize = 24;
+
+impl Sketch {
+    #[inline(always)]
+    fn of(text: &[u8], span: Span) -> Self {
+        let cell = span.of(text);
+        let head = match text[span.start as usize..].first_chunk() {
+            Some(bytes) => u128::from_le_bytes(*bytes) & HEAD_MASKS[cell.len().min(16)],
+            None => cell.iter().rev().fold(0, |head, &byte| (head << 8) | u128::from(byte)),
+        };
+        let tail = cell.last_chunk().filter(|_| cell.len() > 16).map_or(0, |bytes| u64::from_le_bytes(*bytes));
+        Self { head, tail, length: cell.len() as u32 }
+    }
+}
+
+/// For each length, the bits of that many bytes.
+const HEAD_MASKS: [u128; 17] = {
+    let (mut masks, mut length) = ([0; 17], 1);
+    while length <= 16 {
+        masks[length] = u128::MAX >> (128 - 8 * length);
+        length += 1;
+    }
+    masks
+};
 
 /// A column's cells: `entries` in order of first appearance, and the entry of each row.
 #[derive(Default)]
@@ -71,7 +96,11 @@ pub(crate) struct Cells {
     pub(super) entries: Strings,
     /// `None` once each row has an entry of its own.
     pub(super) keys: Option<Vec<u32>>,
-    known: HashTable<Known>,
+    /// Each entry's sketch and hash.
+    sketches: Vec<(Sketch, u64)>,
+    known: HashTable<u32>,
+    /// For each value of a hash's low bits, the entry that had it last.
+    guesses: Vec<u32>,
     hasher: RandomState,
 }
 
@@ -101,7 +130,7 @@ impl Cells {
         if let Some(mut keys) = self.keys.take() {
             let trial = TRIAL_CELLS.saturating_sub(keys.len());
             keys.extend(spans.by_ref().take(trial).map(|span| self.intern(text, span)));
-            if keys.len() != TRIAL_CELLS || self.entries.len() < TRIAL_CELLS * 7 / 8 {
+            if keys.len() != TRIAL_CELLS || self.entries.len() < TRIAL_CELLS * 15 / 16 {
                 keys.extend(spans.map(|span| self.intern(text, span)));
                 self.keys = Some(keys);
                 return;
@@ -114,36 +143,37 @@ impl Cells {
 
     #[inline(always)]
     fn intern(&mut self, text: &[u8], span: Span) -> u32 {
-        let cell = span.of(text);
-        let head = match text[span.start as usize..].first_chunk::<HEAD_BYTES>() {
-            Some(bytes) => {
-                u128::from_le_bytes(*bytes) & u128::MAX.unbounded_shr(128 - 8 * cell.len().min(HEAD_BYTES) as u32)
-            }
-            None => cell.iter().rev().fold(0, |head, &byte| (head << 8) | u128::from(byte)),
+        let (cell, sketch) = (span.of(text), Sketch::of(text, span));
+        let is_short = cell.len() <= SKETCH_BYTES;
+        let hash = if is_short { self.hasher.hash_one((sketch.head, sketch.tail)) } else { self.hasher.hash_one(cell) };
+        let is_same = |&entry: &u32| {
+            self.sketches[entry as usize].0 == sketch && (is_short || self.entries.get(entry as usize) == cell)
         };
-        let hash = |head: u128, cell: &[u8]| {
-            if cell.len() <= HEAD_BYTES { self.hasher.hash_one(head) } else { self.hasher.hash_one(cell) }
-        };
-        let is_same = |known: &Known| {
-            known.head == head
-                && known.length as usize == cell.len()
-                && (cell.len() <= HEAD_BYTES || self.entries.get(known.entry as usize) == cell)
-        };
-        let hashed = hash(head, cell);
-        if let Some(known) = self.known.find(hashed, is_same) {
-            return known.entry;
+        // Most columns have so few distinct cells that a guess from the hash alone is nearly always right.
+        let guess = hash as usize % GUESSES;
+        if let Some(&entry) = self.guesses.get(guess).filter(|entry| is_same(entry)) {
+            return entry;
         }
-        let known = Known { head, length: cell.len() as u32, entry: self.entries.len() as u32 };
+        let entry = self.known.find(hash, is_same).copied().unwrap_or_else(|| self.add(cell, sketch, hash));
+        self.guesses[guess] = entry;
+        entry
+    }
+
+    #[inline(never)]
+    fn add(&mut self, cell: &[u8], sketch: Sketch, hash: u64) -> u32 {
+        let entry = self.entries.len() as u32;
         self.entries.push(cell);
-        self.known.insert_unique(hashed, known, |known| hash(known.head, self.entries.get(known.entry as usize)));
-        known.entry
+        self.sketches.push((sketch, hash));
+        self.guesses.resize(GUESSES, 0);
+        self.known.insert_unique(hash, entry, |&entry| self.sketches[entry as usize].1);
+        entry
     }
 
     fn stop_interning(&mut self) {
         if let Some(keys) = self.keys.take() {
             let entries = std::mem::take(&mut self.entries);
             keys.iter().for_each(|&key| self.entries.push(entries.get(key as usize)));
-            self.known = HashTable::new();
+            (self.sketches, self.known, self.guesses) = Default::default();
         }
     }
 

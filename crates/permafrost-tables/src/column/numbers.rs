@@ -52,11 +52,11 @@ impl Numbers {
         self.notes.resize(first + spans.len(), 0);
         let mut taken = 0;
         for ((span, digits), note) in spans.zip(&mut self.digits[first..]).zip(&mut self.notes[first..]) {
-            let word = text.get(span.start as usize..).and_then(<[u8]>::first_chunk);
-            let quick =
-                word.and_then(|word| plain::parse_word(u64::from_le_bytes(*word), (span.end - span.start) as usize));
+            let window = text.get(span.start as usize..).and_then(<[u8]>::first_chunk);
+            let quick = window.and_then(|window| plain::parse_window(window, (span.end - span.start) as usize));
             let found = match quick {
                 Some(plain) => Some((plain.digits, plain.places)),
+                None if self.null_tokens.is_first(span.of(text)) => Some((0, NULL)),
                 None => read_carefully(span.of(text), rules.syntax, &mut self.null_tokens),
             };
             match found {
@@ -76,6 +76,9 @@ impl Numbers {
         for (&digits, &note) in self.digits.iter().zip(&self.notes) {
             if note >= NULL {
                 text.push(&self.null_tokens.list()[usize::from(note - NULL)]);
+            } else if let Some((printed, length)) = plain::print(digits, note.into(), note.into()) {
+                plain::append(printed, length, &mut text.bytes);
+                text.end_string();
             } else {
                 let number = Number::from_scaled(itoa::Buffer::new().format(digits), (note & PLACES) as i8);
                 style_of(note).print(&Value::Number(number), syntax, &mut text.bytes);

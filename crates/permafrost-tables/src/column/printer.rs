@@ -81,11 +81,56 @@ pub(crate) struct Printer {
     pub(crate) codes: ScalarBuffer<u32>,
     /// Never empty; the first is the rule.
     styles: Vec<Style>,
+    /// For each style.
+    shortcuts: Vec<Shortcut>,
     /// Never empty.
     null_tokens: Vec<Box<[u8]>>,
     syntax: Syntax,
     /// Whether very large and very small floats take an exponent although their style has none.
     is_standard: bool,
+}
+
+/// What a style comes down to for one column's values.
+#[derive(Clone, Copy)]
+enum Shortcut {
+    None,
+    Number {
+        min_places: u32,
+    },
+    /// The text as it is, with this many quotes on each side.
+    Copy {
+        quotes: usize,
+    },
+}
+
+impl Shortcut {
+    fn of(style: &Style, values: &Values, syntax: Syntax) -> Self {
+        match (style, values) {
+            (
+                Style { form: Form::Text, after_space: false, quote, .. },
+                Values::Text(text) | Values::Dictionary(_, text),
+            ) => quote.constant_quotes(text, syntax).map_or(Self::None, |quotes| Self::Copy { quotes }),
+            _ => plain_places(style).map_or(Self::None, |min_places| Self::Number { min_places }),
+        }
+    }
+}
+
+/// Short text goes in one fixed move, which beats a call to `memcpy`.
+#[inline(always)]
+fn copy(text: &StringArray, index: usize, quotes: usize, out: &mut Vec<u8>) {
+    let (start, end) = (text.value_offsets()[index] as usize, text.value_offsets()[index + 1] as usize);
+    if quotes > 0 {
+        out.push(b'"');
+    }
+    let stop = out.len() + end - start;
+    match text.value_data()[start..].first_chunk::<48>() {
+        Some(bytes) if end - start <= bytes.len() => out.extend_from_slice(bytes),
+        _ => out.extend_from_slice(&text.value_data()[start..end]),
+    }
+    out.truncate(stop);
+    if quotes > 0 {
+        out.push(b'"');
+    }
 }
 
 impl Printer {
@@ -103,7 +148,7 @@ impl Printer {
         let choices = |row| if printer.is_null(row) { printer.null_tokens.len() } else { printer.styles.len() };
         let is_sound = printer.codes.len() <= array.len()
             && printer.codes.iter().enumerate().all(|(row, &code)| code == 0 || (code as usize) < choices(row));
-        if is_sound { Ok(printer) } else { Err(BadSpelling) }
+        if is_sound { Ok(printer.with_shortcuts()) } else { Err(BadSpelling) }
     }
 
     /// Prints ISO dates, shortest floats and quotes where they are needed. `None` for a type that is not plain.
@@ -139,7 +184,7 @@ impl Printer {
             (Form::Moment(_), Syntax::Json) => Quote::Unescaped,
             _ => Quote::Never,
         };
-        Some(Self { is_standard: true, ..Self::new(array, Style { quote, ..form.into() }, syntax)? })
+        Some(Self { is_standard: true, ..Self::new(array, Style { quote, ..form.into() }, syntax)?.with_shortcuts() })
     }
 
     fn new(array: &dyn Array, rule: Style, syntax: Syntax) -> Option<Self> {
@@ -149,10 +194,19 @@ impl Printer {
             nulls: array.logical_nulls(),
             codes: Vec::new().into(),
             styles: vec![rule],
+            shortcuts: Vec::new(),
             null_tokens: vec![null_token.into()],
             syntax,
             is_standard: false,
         })
+    }
+
+    /// Only the first few styles are worth a look at all the text.
+    fn with_shortcuts(self) -> Self {
+        Self {
+            shortcuts: self.styles.iter().take(4).map(|style| Shortcut::of(style, &self.values, self.syntax)).collect(),
+            ..self
+        }
     }
 
     #[inline]
@@ -169,9 +223,25 @@ impl Printer {
         plain_places(&self.styles[0])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn print(&self, row: usize, out: &mut Vec<u8>) {
         let code = self.codes.get(row).map_or(0, |&code| code as usize);
+        match (&self.values, self.shortcuts.get(code).filter(|_| !self.is_null(row))) {
+            (Values::Scaled(values, scale), Some(&Shortcut::Number { min_places })) => {
+                if let Some((text, length)) = plain::print(values[row], *scale as u32, min_places) {
+                    return plain::append(text, length, out);
+                }
+            }
+            (Values::Text(text), Some(&Shortcut::Copy { quotes })) => return copy(text, row, quotes, out),
+            (Values::Dictionary(keys, text), Some(&Shortcut::Copy { quotes })) => {
+                return copy(text, keys[row] as usize, quotes, out);
+            }
+            _ => {}
+        }
+        self.print_in_style(row, code, out);
+    }
+
+    fn print_in_style(&self, row: usize, code: usize, out: &mut Vec<u8>) {
         if self.is_null(row) {
             return out.extend_from_slice(&self.null_tokens[code]);
         }
@@ -207,11 +277,7 @@ impl Printer {
             Values::Ticks(_, per_second) => Value::Moment(Moment::from_ticks(integer, *per_second)),
             Values::Scaled(_, scale) => {
                 match plain_places(style).and_then(|min| plain::print(integer, *scale as u32, min)) {
-                    Some((text, length)) => {
-                        let end = out.len() + length;
-                        out.extend_from_slice(&text.to_le_bytes());
-                        return out.truncate(end);
-                    }
+                    Some((text, length)) => return plain::append(text, length, out),
                     None => Value::Number(Number::from_scaled(itoa::Buffer::new().format(integer), *scale)),
                 }
             }

@@ -49,8 +49,7 @@ pub(crate) struct Literals {
 impl Literals {
     #[inline]
     pub(crate) fn number(&mut self, literal: &[u8]) -> u32 {
-        // Comparing a byte or two in line beats a call to `memcmp`.
-        if self.list.first().is_some_and(|first| first.len() == literal.len() && first.iter().eq(literal)) {
+        if self.is_first(literal) {
             return 0;
         }
         *self.numbers.entry_ref(literal).or_insert_with(|| {
@@ -59,9 +58,27 @@ impl Literals {
         })
     }
 
+    #[inline(always)]
+    pub(crate) fn is_first(&self, literal: &[u8]) -> bool {
+        self.list.first().is_some_and(|first| same_bytes(first, literal))
+    }
+
     pub(crate) fn list(&self) -> &[Box<[u8]>] {
         &self.list
     }
+}
+
+/// Short texts are compared in line, which beats a call to `memcmp`.
+#[inline(always)]
+pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len()
+        && match a.len() {
+            0 => true,
+            length @ 1..4 => (a[0] == b[0]) & (a[length / 2] == b[length / 2]) & (a[length - 1] == b[length - 1]),
+            4..8 => a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk(),
+            8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
+            _ => a == b,
+        }
 }
 
 pub(crate) fn byte_stream<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> ArrayRef {

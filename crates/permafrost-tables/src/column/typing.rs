@@ -16,7 +16,7 @@ use super::evidence::Evidence;
 use super::reading::{Reading, ticks_per_second};
 use super::spelling::{CellSpelling, Codes};
 use super::{Rules, TypedColumn};
-use crate::cell::quoting::{Unquoted, unquote};
+use crate::cell::quoting::{Quote, Unquoted, unquote};
 use crate::cell::style::{Form, Style, Value};
 use crate::cell::temporal::{self, SECONDS_PER_DAY};
 use crate::cell::{Syntax, is_null_token, number, parse_boolean, trim_spaces};
@@ -186,7 +186,9 @@ impl Stylist {
             self.favourite
         } else if prints(&own) {
             let code = self.number(own);
-            self.favourite = if self.has_rule { 0 } else { code };
+            // Escaping is slower to print than copying, so it takes over only once it proves common.
+            let is_rare_escape = matches!(self.styles[code].quote, Quote::Json(_)) && self.uses[code] * 256 < at;
+            self.favourite = if self.has_rule || is_rare_escape { 0 } else { code };
             code
         } else {
             self.number(Style::verbatim(cell))

@@ -25,7 +25,7 @@ const SPILL: u32 = u32::MAX;
 /// Long text up to this size is copied in one fixed move.
 const SHORT_COPY: usize = 48;
 
-const BLOCK_SLOTS: usize = 2048;
+const BLOCK_SLOTS: usize = 1024;
 const MIN_BLOCK_ROWS: usize = 8;
 const RECENT_VALUES: usize = 64;
 
@@ -38,6 +38,7 @@ pub(crate) struct Grid {
 
 struct GridColumn {
     printer: Printer,
+    position: usize,
     /// The delimiter, in all columns but the first.
     lead: Option<u8>,
     table: Option<Table>,
@@ -101,10 +102,11 @@ impl GridColumn {
         };
         let table = integers
             .map(|integers| Table::new(integers, position, lead, |integer, out| printer.print_by_rule(integer, out)));
-        Self { printer, lead, table }
+        Self { printer, position, lead, table }
     }
 
-    /// Fills the first slot of each `stride` with a row's cell.
+    /// Fills this column's slot in each row of `stride` slots.
+    #[inline(never)]
     fn fill(
         &self,
         rows: Range<usize>,
@@ -114,7 +116,7 @@ impl GridColumn {
         recent: &mut Vec<(i64, Slot)>,
     ) {
         let printer = &self.printer;
-        let targets = slots.iter_mut().step_by(stride);
+        let targets = slots.chunks_exact_mut(stride).map(|row| &mut row[self.position]);
         let mut slot_of = |print: &dyn Fn(&mut Vec<u8>)| make_slot(spill, SPILL, self.lead, print);
         match (&printer.values, &self.table, printer.plain_rule()) {
             (Values::Dictionary(keys, _), Some(table), _) => {
@@ -152,10 +154,12 @@ impl GridColumn {
         }
         if let Some(nulls) = &printer.nulls {
             let null = slot_of(&|out| out.extend_from_slice(printer.usual_null_token()));
-            (!&nulls.inner().slice(rows.start, rows.len())).set_indices().for_each(|at| slots[at * stride] = null);
+            (!&nulls.inner().slice(rows.start, rows.len()))
+                .set_indices()
+                .for_each(|at| slots[at * stride + self.position] = null);
         }
         for (at, _) in exceptions(&printer.codes, &rows) {
-            slots[at * stride] = slot_of(&|out| printer.print(rows.start + at, out));
+            slots[at * stride + self.position] = slot_of(&|out| printer.print(rows.start + at, out));
         }
     }
 }
@@ -163,7 +167,9 @@ impl GridColumn {
 /// The range of the values, if it is so narrow that printing all of it costs less than printing each row.
 fn narrow_range(values: &[i64], printer: &Printer) -> Option<Range<i64>> {
     let widen = |(least, most): (i64, i64), value: i64| (least.min(value), most.max(value));
-    let is_narrow = |&(least, most): &(i64, i64)| most.abs_diff(least) < values.len() as u64 / 4;
+    let is_narrow = |&(least, most): &(i64, i64)| {
+        most.abs_diff(least) < values.len() as u64 / if printer.plain_rule().is_some() { 12 } else { 2 }
+    };
     let sample = (0..values.len()).step_by(values.len() / 16 + 1).filter(|&row| !printer.is_null(row));
     Some(sample.map(|row| values[row]).fold((i64::MAX, i64::MIN), widen))
         .filter(|ends| ends.0 > ends.1 || is_narrow(ends))?;
@@ -244,10 +250,11 @@ impl Grid {
         for first in rows.clone().step_by(block_rows) {
             let block = first..rows.end.min(first + block_rows);
             let slots = &mut slots[..block.len() * stride];
-            for (at, (column, recent)) in self.columns.iter().zip(&mut recent).enumerate() {
-                column.fill(block.clone(), &mut slots[at..], stride, &mut spill, recent);
+            for (column, recent) in self.columns.iter().zip(&mut recent) {
+                column.fill(block.clone(), slots, stride, &mut spill, recent);
             }
-            slots[width..].iter_mut().step_by(stride).for_each(|slot| *slot = self.endings.slot(0));
+            let ending = self.endings.slot(0);
+            slots.chunks_exact_mut(stride).for_each(|row| row[width] = ending);
             for (at, code) in exceptions(&self.ending_codes, &block) {
                 slots[at * stride + width] = self.endings.slot(code as i64);
             }
@@ -268,32 +275,48 @@ impl Grid {
     }
 
     /// Writes the slots' text from `end` on, and returns the new end. `out` is kept longer than that.
-    fn join(&self, slots: &[Slot], spill: &[u8], out: &mut Vec<u8>, mut end: usize) -> Option<usize> {
-        let room = slots.len() * SHORT_COPY + SLOT;
-        out.resize(out.len().max(end + room), 0);
-        for slot in slots {
-            if slot[SLOT - 1] != LONG {
-                out[end..end + SLOT].copy_from_slice(slot);
-                end += usize::from(slot[SLOT - 1]);
-                continue;
-            }
-            let packed = u128::from_le_bytes(*slot);
-            let (start, length, name) = (packed as u32 as usize, (packed >> 32) as u32 as usize, (packed >> 64) as u32);
-            let text = match self.columns.get(name as usize) {
-                Some(column) => &column.table.as_ref()?.bytes,
-                None if name == SPILL => spill,
-                None => &self.endings.bytes,
+    #[inline(never)]
+    fn join(&self, mut slots: &[Slot], spill: &[u8], out: &mut Vec<u8>, mut end: usize) -> Option<usize> {
+        loop {
+            out.resize(out.len().max(end + (slots.len() + 1) * SHORT_COPY), 0);
+            let (mut room, mut rest) = (&mut out[end..], slots.iter());
+            let room_before = room.len();
+            let longest = loop {
+                let Some(slot) = rest.next() else { return Some(end + room_before - room.len()) };
+                let length = if slot[SLOT - 1] != LONG {
+                    *room.first_chunk_mut()? = *slot;
+                    usize::from(slot[SLOT - 1]) % SLOT
+                } else {
+                    let (text, length) = self.long_text(slot, spill)?;
+                    match text.first_chunk::<SHORT_COPY>() {
+                        Some(text) if length <= SHORT_COPY => *room.first_chunk_mut()? = *text,
+                        _ => break text.get(..length)?,
+                    }
+                    length
+                };
+                room = room.get_mut(length..)?;
             };
-            match text.get(start..)?.first_chunk::<SHORT_COPY>() {
-                Some(text) if length <= SHORT_COPY => out[end..end + SHORT_COPY].copy_from_slice(text),
-                _ if end + length > MAX_PRINTED_BYTES => return None,
-                _ => {
-                    out.resize(out.len().max(end + length + room), 0);
-                    out[end..end + length].copy_from_slice(text.get(start..start + length)?);
-                }
+            end += room_before - room.len();
+            slots = rest.as_slice();
+            if end + longest.len() > MAX_PRINTED_BYTES {
+                return None;
             }
-            end += length;
+            out.resize(out.len().max(end + longest.len()), 0);
+            out[end..end + longest.len()].copy_from_slice(longest);
+            end += longest.len();
         }
-        Some(end)
+    }
+
+    /// The buffer from where a long slot's text begins, and that text's length.
+    #[inline(always)]
+    fn long_text<'a>(&'a self, slot: &Slot, spill: &'a [u8]) -> Option<(&'a [u8], usize)> {
+        let packed = u128::from_le_bytes(*slot);
+        let (start, length, name) = (packed as u32 as usize, (packed >> 32) as u32 as usize, (packed >> 64) as u32);
+        let buffer = match self.columns.get(name as usize) {
+            Some(column) => &column.table.as_ref()?.bytes,
+            None if name == SPILL => spill,
+            None => &self.endings.bytes,
+        };
+        Some((buffer.get(start..)?, length))
     }
 }

@@ -13,7 +13,7 @@ use super::keys::UNPARSED;
 use super::tape::{ABSENT, Tape};
 use crate::column::Span;
 use crate::column::cells::Strings;
-use crate::column::spelling::{Codes, Literals, byte_stream};
+use crate::column::spelling::{Codes, Literals, byte_stream, same_bytes};
 
 /// The slots that take the next key, and its value, from the record's folded members.
 pub(super) const FOLDED_KEY: u32 = 0;
@@ -120,7 +120,8 @@ impl<'a> Objects<'a> {
     #[inline]
     fn has_latest_layout(&self, object: u32, extent: Span) -> bool {
         let (tape, literals, mut from) = (self.tape, self.literals.list(), extent.start);
-        let is_literal = |literal: u32, start, end| *literals[literal as usize] == *Span { start, end }.of(tape.text);
+        let is_literal =
+            |literal: u32, start, end| same_bytes(&literals[literal as usize], Span { start, end }.of(tape.text));
         let mut steps = self.latest.0.chunks_exact(2);
         let members_agree = tape.members(object).all(|(_, value)| {
             let span = tape.span(value);

@@ -14,7 +14,7 @@ use crate::limits::MAX_RECORD_BYTES;
 /// Read at a time: little enough to be scanned while it is still in the cache.
 const READ_BYTES: usize = 1 << 18;
 /// A piece is parsed in segments of about this size, in parallel.
-const SEGMENT_BYTES: usize = 1 << 19;
+const SEGMENT_BYTES: usize = 1 << 20;
 /// The sample from which a dialect is found has this many lines, within these sizes.
 const HEAD_LINES: usize = 200;
 const HEAD_BYTES: std::ops::RangeInclusive<usize> = READ_BYTES..=16 << 20;

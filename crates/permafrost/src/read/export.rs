@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use arrow_schema::Schema;
-use permafrost_model::{Result, default_window, map_in_order};
+use permafrost_model::Result;
 use permafrost_store::Sink;
 use permafrost_tables::{Format, Frame, Text, XmlPrinter, typed};
 
+use super::printout::Printout;
 use super::scan::Matches;
 use super::{Scan, batch_of};
 use crate::OperationError;
@@ -50,20 +51,18 @@ impl Scan {
             let fields: Vec<_> = fields
                 .map(|(field, column)| field.as_ref().clone().with_data_type(column.data_type().clone()))
                 .collect();
-            Text::standard(&batch_of(&Arc::new(Schema::new(fields)), &matches.columns, matches.rows)?, format)
+            Printout::begin(Text::standard(
+                &batch_of(&Arc::new(Schema::new(fields)), &matches.columns, matches.rows)?,
+                format,
+            )?)
         };
         // The header waits for the first rows, so that an archive that cannot be read at all prints nothing.
         let mut opening = Some(opening);
-        let rows = self.run(prepare, |text| {
+        let rows = self.run(prepare, |printout| {
             sink.write_all(&opening.take().unwrap_or_default())?;
-            print(&text, |part| Ok(sink.write_all(&part[std::mem::take(&mut first_row_skip)..])?))
+            printout.finish(|part| Ok(sink.write_all(&part[std::mem::take(&mut first_row_skip)..])?))
         })?;
         sink.write_all(&[&opening.unwrap_or_default(), closing].concat())?;
         sink.commit().map(|()| rows)
     }
-}
-
-/// Prints parts in parallel, and hands them to `consume` in order.
-pub(super) fn print(text: &Text, mut consume: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    map_in_order(text.parts().map(Ok), 2 * default_window(), |rows| text.print(rows), |part| consume(&part))
 }

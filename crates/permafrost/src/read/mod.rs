@@ -2,6 +2,7 @@
 
 mod archive;
 mod export;
+mod printout;
 mod restore;
 mod scan;
 mod table;

@@ -6,7 +6,7 @@ use permafrost_model::{Result, map_in_order};
 use permafrost_tables::Text;
 
 use super::TableReader;
-use super::export::print;
+use super::printout::Printout;
 use crate::OperationError;
 use crate::fingerprint::Fingerprint;
 
@@ -22,9 +22,13 @@ impl TableReader {
         let chunks = self.chunks()?;
         let own = chunks.partition_point(|chunk| chunk.source < source)
             ..chunks.partition_point(|chunk| chunk.source <= source);
-        let decode = |chunk| Text::of_source(&self.read_whole(chunk)?).map_err(|error| self.archive.locate(error));
-        map_in_order(own.map(Ok), self.window()?, decode, |text| {
-            print(&text, |part| {
+        let decode = |chunk| {
+            Text::of_source(&self.read_whole(chunk)?)
+                .and_then(Printout::begin)
+                .map_err(|error| self.archive.locate(error))
+        };
+        map_in_order(own.map(Ok), self.window()?, decode, |printout| {
+            printout.finish(|part| {
                 fingerprint.add(part);
                 progress.advance(part.len() as u64);
                 Ok(out.write_all(part)?)

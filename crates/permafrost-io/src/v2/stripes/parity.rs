@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use permafrost_format::v2::{Geometry, Mark, checksum};
 use permafrost_model::Result;
-use reed_solomon_simd::engine::DefaultEngine;
+use reed_solomon_simd::engine::{DefaultEngine, Engine, Naive};
 use reed_solomon_simd::rate::{HighRateDecoder, HighRateEncoder, RateDecoder, RateEncoder};
 
 use crate::v2::ArchiveError;
 
 /// The code treats each 64 bytes of a shard alone, so coding this much of each at a time keeps its work space small.
 const SLICE_LEN: usize = 512;
+/// The vector engine first fills 8 MiB of tables, which takes longer than coding less than this without them.
+const VECTOR_ENGINE_LEN: usize = 2 << 20;
 
 /// The shortest stripe with `percent` of parity that heals a burst of half that share, and of at least `burst` bytes.
 pub fn plan(front: usize, back: usize, percent: u8, burst: usize) -> Option<Geometry> {
@@ -54,9 +56,21 @@ pub fn guard(mark: &Mark, data: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn encode(geometry: &Geometry, data: &[u8]) -> Result<Vec<Vec<u8>>, reed_solomon_simd::Error> {
+    if data.len() < VECTOR_ENGINE_LEN {
+        encode_with(geometry, data, Naive::new)
+    } else {
+        encode_with(geometry, data, DefaultEngine::new)
+    }
+}
+
+fn encode_with<E: Engine>(
+    geometry: &Geometry,
+    data: &[u8],
+    engine: fn() -> E,
+) -> Result<Vec<Vec<u8>>, reed_solomon_simd::Error> {
     let (mut parity, mut work) = (vec![Vec::new(); geometry.parity], None);
     for slice in slices(geometry).filter(|_| geometry.parity > 0) {
-        let (originals, engine) = (geometry.data_shards(), DefaultEngine::new());
+        let (originals, engine) = (geometry.data_shards(), engine());
         let mut encoder = HighRateEncoder::new(originals, geometry.parity, slice.len(), engine, work)?;
         (0..originals)
             .try_for_each(|index| encoder.add_original_shard(&padded(geometry, data, index)[slice.clone()]))?;
