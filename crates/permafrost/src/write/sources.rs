@@ -13,7 +13,7 @@ use permafrost_tables::{Format, TextOptions, TextTable, continue_schema, merge_s
 use super::feed::{Rows, job_of};
 use super::input::{Content, Input, Opener, Origin, Part};
 use crate::names::Names;
-use crate::{Notice, OperationError, Query, TableReader};
+use crate::{Notice, OperationError, Place, Query, TableReader};
 
 /// Whether a table from a format 2 archive keeps its chunks, and with them its sources' bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,7 +130,7 @@ impl Sources {
         Reading::Batches(rows.batches)
     }
 
-    fn begin_stored(&mut self, name: String, stored: TableReader) -> Result<Reading> {
+    fn begin_stored(&mut self, name: String, mut stored: TableReader) -> Result<Reading> {
         let (table, position) = (stored.table().clone(), self.table.sources.len());
         if self.stored_chunks == StoredChunks::Resize && table.sources.iter().any(|source| source.exact) {
             return Err(permafrost_model::Error::from(OperationError::CannotRechunk).at(name));
@@ -150,6 +150,8 @@ impl Sources {
             );
             return Ok(self.begin_batches(name, "permafrost".to_owned(), rows));
         }
+        // Its chunks are read later, on other threads, and an error there must still say which input failed.
+        stored.archive.place = Some(Place::File(name.into()));
         table.sources.into_iter().for_each(|source| self.add_source(source));
         self.table.rows += table.rows;
         self.schemas.push(table.schema);
