@@ -1,5 +1,14 @@
 //! The real binary, run in a scratch folder. Each topic has a file.
 
+mod appending;
+mod converting;
 mod harness;
+mod healing;
+mod inputs;
 mod jazmin;
+mod keys;
+mod killing;
 mod pipes;
+mod queries;
+mod traps;
+mod usage;

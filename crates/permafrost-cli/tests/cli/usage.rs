@@ -1,0 +1,123 @@
+//! Exit codes, the general flags, and what is never overwritten.
+
+use crate::harness::{CORES, Scratch};
+
+#[test]
+fn every_command_has_help_with_an_example() {
+    let scratch = Scratch::new();
+    scratch.ok("--version").says(env!("CARGO_PKG_VERSION"));
+    for command in ["freeze", "thaw", "audit", "verify", "repair", "append", "keygen", "rekey"] {
+        scratch.ok("--help").says(command);
+        scratch.ok(&format!("{command} --help")).says(&format!("  permafrost {command} "));
+    }
+}
+
+#[test]
+fn wrong_usage_exits_with_2_and_writes_nothing() {
+    let scratch = Scratch::frozen(CORES, "");
+    for (line, words) in [
+        ("", "Usage"),
+        ("freeze t.csv -o out --level slow", "slow"),
+        ("freeze t.csv -o out --codec snappy", "snappy"),
+        ("freeze t.csv -o out --codec zstd --level max", "--codec"),
+        ("freeze t.csv -o out --predictor id=raw_text", "--predictor"),
+        ("freeze t.csv -o out --format 1.3 --parity 5", "--parity"),
+        ("freeze t.csv -o out --format 1.3 --index id", "--index"),
+        ("freeze t.csv -o out --parity 101", "101"),
+        ("freeze t.csv -o out --chunk-rows 0", "--chunk-rows"),
+        ("freeze t.csv -o out --threads 0", "--threads"),
+        ("freeze t.csv -o out --memory lots", "512M"),
+        ("freeze t.csv -o out --index sit", "\"sit\""),
+        ("freeze t.csv -o out --partition-by sit", "\"site\""),
+        ("freeze t.csv -o out --type sit=text", "sit"),
+        ("thaw t.permafrost -o out --columns dept", "\"depth\""),
+        ("thaw t.permafrost -o out --where dept>1", "\"depth\""),
+        ("thaw t.permafrost -o out --where site>1", "site"),
+        ("thaw t.permafrost -o out --rows 3..1", "A..B"),
+        ("thaw t.permafrost -o out --filter-col id", "--filter-val"),
+        ("thaw t.permafrost -o out --source other.csv", "t.csv"),
+        ("thaw t.permafrost -o out.xlsx", "xlsx"),
+        ("thaw t.permafrost -o out.csv.gz", "gz"),
+        ("rekey t.permafrost", "nothing to change"),
+    ] {
+        scratch.fails(2, line, words);
+    }
+    assert_eq!(scratch.files(), ["t.csv", "t.permafrost"]);
+}
+
+#[test]
+fn a_missing_or_foreign_file_exits_with_1_and_is_named() {
+    let scratch = Scratch::frozen(CORES, "");
+    scratch.write("folder/t.csv", CORES);
+    for line in ["freeze gone", "thaw gone", "audit gone t.permafrost", "verify gone t.permafrost", "append gone t.csv"]
+    {
+        scratch.fails(1, line, "gone");
+    }
+    for line in ["thaw t.csv", "audit t.csv", "verify t.csv", "repair t.csv -o out", "append t.csv folder/t.csv"] {
+        scratch.fails(1, line, "t.csv");
+    }
+    scratch.fails(1, "freeze folder -o out", "folder");
+    assert_eq!(scratch.files(), ["folder", "t.csv", "t.permafrost"]);
+    assert_eq!(scratch.read("t.csv"), CORES.as_bytes());
+}
+
+#[test]
+fn nothing_is_overwritten_without_force() {
+    let scratch = Scratch::frozen(CORES, "");
+    for command in
+        ["freeze t.csv", "thaw t.permafrost", "repair t.permafrost", "repair --salvage t.permafrost", "keygen"]
+    {
+        scratch.write("out", "precious");
+        scratch.fails(1, &format!("{command} -o out"), "--force");
+        assert_eq!(scratch.read("out"), b"precious");
+        scratch.ok(&format!("{command} -o out --force"));
+        assert_ne!(scratch.read("out"), b"precious");
+    }
+}
+
+#[test]
+fn an_input_is_never_overwritten() {
+    let scratch = Scratch::frozen(CORES, "");
+    let archive = scratch.read("t.permafrost");
+    scratch.write("copy", &archive);
+    for line in [
+        "freeze t.csv -o t.csv",
+        "freeze t.csv -o ./t.csv",
+        "freeze t.permafrost",
+        "thaw t.permafrost --to csv -o t.permafrost",
+        "repair t.permafrost -o t.permafrost",
+        "repair t.permafrost --from copy -o copy",
+    ] {
+        scratch.fails(1, &format!("{line} --force"), "never overwritten");
+    }
+    assert_eq!((scratch.read("t.csv"), scratch.read("t.permafrost")), (CORES.into(), archive));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_input_is_known_behind_a_link_or_a_redirection() {
+    let scratch = Scratch::frozen(CORES, "");
+    std::os::unix::fs::symlink("t.csv", scratch.path("link.csv")).unwrap();
+    scratch.fails(1, "freeze link.csv -o t.csv --force", "never overwritten");
+    scratch.fails(1, "freeze t.csv -o link.csv --force", "never overwritten");
+    let input = std::fs::File::open(scratch.path("t.csv")).unwrap();
+    assert_eq!(scratch.command("freeze - -o t.csv --force").stdin(input).output().unwrap().status.code(), Some(1));
+    assert_eq!(scratch.read("t.csv"), CORES.as_bytes());
+}
+
+#[test]
+fn a_summary_is_one_line_on_standard_error() {
+    let scratch = Scratch::frozen(CORES, "");
+    let printed = scratch.ok("freeze t.csv --force");
+    assert!(printed.says("t.permafrost: 4 rows").stdout.is_empty() && printed.stderr.lines().count() == 1);
+    assert_eq!(scratch.ok("freeze t.csv --force --quiet").stderr, "");
+    scratch.ok("freeze t.csv --force -v").says("DEBUG");
+}
+
+#[test]
+fn the_python_librarys_spellings_work() {
+    let scratch = Scratch::frozen(CORES, "--format 1.3 -c zstd -q none -p site");
+    let rows = scratch.text("unfreeze t.permafrost --filter-col site --filter-val Esker --columns id");
+    assert_eq!(rows, "id\n1\n4\n");
+    assert_eq!(scratch.text("unfreeze t.permafrost --filter-col id --filter-val 2 --columns site"), "site\nPingo\n");
+}

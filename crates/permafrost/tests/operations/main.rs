@@ -1,0 +1,22 @@
+//! The operations, through the public interface alone.
+
+mod arbitrary;
+mod changing_source;
+mod reads;
+
+use arrow_array::RecordBatch;
+use bytes::Bytes;
+use permafrost::{FreezeOptions, Input, Place, Result, TypedRows};
+
+/// The archive's bytes.
+fn frozen(input: Input, options: &FreezeOptions) -> Result<Bytes> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("archive");
+    permafrost::freeze(vec![input], &Place::from(&path), options)?;
+    Ok(std::fs::read(path)?.into())
+}
+
+fn rows_of(batch: &RecordBatch) -> Input {
+    let rows = TypedRows { schema: batch.schema(), batches: Box::new([Ok(batch.clone())].into_iter()) };
+    Input::Rows { name: "table".into(), rows }
+}
