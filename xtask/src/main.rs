@@ -1,6 +1,7 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod fixtures;
 mod interop;
 mod tools;
 
@@ -14,6 +15,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Regenerate the conformance vectors in fixtures/
+    Fixtures(fixtures::Fixtures),
     /// Test against other implementations, which are installed under target/
     Interop(interop::Interop),
     /// Measure size and speed beside the peers, and rewrite the figures in docs/
@@ -22,6 +25,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Fixtures(task) => task.run(),
         Task::Interop(task) => task.run(),
         Task::Bench(task) => task.run(),
     };
