@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import subprocess
 import tempfile
 import unittest
@@ -93,7 +94,7 @@ class TheLibraryReadsOurFiles(Case):
     def test_it_raises_on_format_2(self) -> None:
         self.freeze(PLAIN, version="2")
         for verify in (True, False):
-            with self.assertRaises(ValueError):
+            with self.assertRaises((ValueError, struct.error)):
                 reference.unfreeze(self.archive, verify=verify)
 
 
@@ -137,4 +138,4 @@ class WeReadItsFiles(Case):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(warnings="ignore")

@@ -1,0 +1,1 @@
+"""Size and speed beside the peers. `cargo xtask bench` runs this package."""
