@@ -47,7 +47,7 @@ fn no_columns_no_rows_and_ten_thousand_columns_all_work() {
 #[test]
 fn a_tiny_block_cannot_demand_unbounded_memory() {
     assert_eq!(failure(&[0, 0, 2], &[], &DataType::Int64, 1 << 40), ErrorKind::Limit);
-    // One list, and one cell, whose constant length is 2^31 - 1; then as many items of a stream.
+    // 2^31 - 1 as the constant length of lists and of cells, then as the length of a stream.
     let length = [0xfe, 0xff, 0xff, 0xff, 0x0f];
     let list = DataType::new_list(DataType::Int64, true);
     assert_eq!(failure(&[&[0, 0][..], &length, &[0, 0, 0]].concat(), &[], &list, 1), ErrorKind::Limit);

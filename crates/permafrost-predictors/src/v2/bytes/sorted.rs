@@ -16,8 +16,9 @@ use crate::v2::numbers::{self, Numbers, runs, symbols};
 use crate::v2::scope::{Parent, Scope};
 use crate::v2::wire::{Put, Reader};
 
-/// Undoing the transform touches four times this at random, which should fit in a cache.
-const SEGMENT: usize = 3 << 20;
+/// Undoing the transform touches four times this at random, which should fit in a cache. Unit tests cut short
+/// segments, so that they meet the seams.
+const SEGMENT: usize = if cfg!(test) { 5000 } else { 3 << 20 };
 /// A decoder follows up to this many chains at once, so that their cache misses overlap.
 const CHAINS: usize = 16;
 

@@ -14,8 +14,8 @@ use crate::v2::numbers::count_bytes;
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
-/// Longer segments would overfill the model's table.
-const SEGMENT: usize = 12 << 20;
+/// Longer segments would overfill the model's table. Unit tests cut short ones, so that they meet the seams.
+const SEGMENT: usize = if cfg!(test) { 200 } else { 12 << 20 };
 
 /// Gives the parent's cell for each line of a stream.
 type Sources<'a> = dyn Fn(usize) -> &'a [u8] + Sync + 'a;
