@@ -83,7 +83,10 @@ fn by_runs<'a>(model: &'a [u8], sample: &[&[u8]]) -> Template<'a> {
     for (index, run) in runs_of_digits(model).enumerate().take(2 * MAX_FIELDS + 2) {
         if run[0].is_ascii_digit() {
             let alike = sample.iter().filter_map(|cell| runs_of_digits(cell).nth(index));
-            let least = alike.filter(|run| run[0] == b'0').map(<[u8]>::len).min().unwrap_or(1);
+            let padded = alike.clone().filter(|run| run[0] == b'0').map(<[u8]>::len).min();
+            // A stray zero in front of a number is a misfit, and no rule.
+            let is_rule = |&width: &usize| alike.clone().filter(|run| run.len() < width).count() * 16 < sample.len();
+            let least = padded.filter(is_rule).unwrap_or(1);
             template.fields.push(Field { before: std::mem::take(&mut template.ending), alphabet: 0, least, most: 18 });
         } else {
             template.ending = run;
