@@ -17,6 +17,34 @@ pub(crate) struct Plain {
     pub(crate) places: u8,
 }
 
+/// Reads an integer of up to eight digits, other than minus zero, that ends where `last_bytes` do.
+#[inline(always)]
+pub(crate) fn parse_integer(first: u8, last_bytes: [u8; 8], length: usize) -> Option<i64> {
+    /// For each number of digits, their bytes and the least number that has no leading zero.
+    const SIZES: [(u64, u32); 9] = {
+        let (mut sizes, mut size) = ([(0, 1); 9], 1);
+        while size <= 8 {
+            sizes[size] = (u64::MAX << (64 - 8 * size), if size == 1 { 0 } else { 10_u32.pow(size as u32 - 1) });
+            size += 1;
+        }
+        sizes
+    };
+    let negative = first == b'-';
+    let &(mask, least) = SIZES.get(length.wrapping_sub(negative.into()))?;
+    let digits = (u64::from_le_bytes(last_bytes) ^ ZEROS) & mask;
+    let (size, sign) = (value_of(digits), -i64::from(negative));
+    let is_plain = ((digits.wrapping_add(ABOVE_NINE) | digits) & HIGH_BITS == 0) & (size >= least.max(negative.into()));
+    is_plain.then_some((i64::from(size) ^ sign) - sign)
+}
+
+/// The number with a digit in each byte, the first in the lowest.
+#[inline(always)]
+fn value_of(digits: u64) -> u32 {
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
+}
+
 /// Reads the first `length` bytes of `window`, if they are a plain number of up to 15 digits other than minus zero.
 #[inline(always)]
 pub(crate) fn parse_window(window: &[u8; WINDOW], length: usize) -> Option<Plain> {
@@ -56,9 +84,7 @@ fn parse_word(word: u64, size: usize) -> Option<(i64, Option<usize>)> {
         places = Some(7 - shift as usize / 8);
         digits = (digits & (!0xFF << shift)) | ((digits & ((1 << shift) - 1)) << 8);
     }
-    let pairs = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    Some((i64::from((fours.wrapping_mul(10_000) + (fours >> 32)) as u32), places))
+    Some((value_of(digits).into(), places))
 }
 
 /// Reads a 64-bit integer, or a fraction with no more digits than a float holds. Minus zero reads as zero.
@@ -120,6 +146,35 @@ pub(crate) fn print(digits: i64, scale: u32, min_places: u32) -> Option<(u128, u
     Some((if negative { (text << 8) | u128::from(b'-') } else { text }, length as usize + usize::from(negative)))
 }
 
+/// The text of a small integer in the low bytes, and its length in the top byte.
+#[inline(always)]
+pub(crate) fn small_integer(integer: i64) -> Option<u64> {
+    const LEAST: i64 = -1 << 10;
+    static TEXTS: [u64; 1 << 13] = {
+        let (mut texts, mut at) = ([0; 1 << 13], 0);
+        while at < texts.len() {
+            let integer = at as i64 + LEAST;
+            let (mut rest, mut text, mut length) = (integer.unsigned_abs(), 0, 0);
+            while rest > 0 || length == 0 {
+                (text, rest, length) = ((text << 8) | (b'0' as u64 + rest % 10), rest / 10, length + 1);
+            }
+            texts[at] =
+                if integer < 0 { (text << 8) | b'-' as u64 | ((length + 1) << 56) } else { text | (length << 56) };
+            at += 1;
+        }
+        texts
+    };
+    TEXTS.get(integer.wrapping_sub(LEAST) as usize).copied()
+}
+
+/// The digits of a float that is the nearest to a number with this many places, and so prints as that number.
+#[inline(always)]
+pub(crate) fn float_digits(value: f64, scale: u32) -> Option<i64> {
+    let unit = [1.0, 10.0, 100.0, 1e3, 1e4].get(scale as usize)?;
+    let digits = (value * unit + 0.5_f64.copysign(value)) as i64;
+    ((digits as f64 / unit).to_bits() == value.to_bits() && digits.unsigned_abs() < 1_000_000_000_000).then_some(digits)
+}
+
 /// Appends what [`print`] made, in one fixed move.
 #[inline(always)]
 pub(crate) fn append(text: u128, length: usize, out: &mut Vec<u8>) {
@@ -157,17 +212,29 @@ mod tests {
     use super::*;
     use crate::cell::number::{self, Mark, Number, NumberStyle};
 
+    #[test]
+    fn the_table_of_small_integers_is_right() {
+        for (integer, text) in
+            (-2_000..9_000).filter_map(|integer| Some((integer, small_integer(integer)?.to_le_bytes())))
+        {
+            assert_eq!(&text[..text[7].into()], integer.to_string().as_bytes());
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(4000))]
 
         #[test]
-        fn both_quick_readers_agree_with_the_general_one(text in "-?[0-9]{0,4}[.,/:é-]?[0-9]{0,4}|-?[0-9]{0,12}\\.?[0-9]{0,12}|[0-9.]{9,21}") {
+        fn the_quick_readers_agree_with_the_general_one(text in "-?[0-9]{0,4}[.,/:é-]?[0-9]{0,4}|-?[0-9]{0,12}\\.?[0-9]{0,12}|[0-9.]{9,21}") {
             let mut word = [b'7'; WINDOW];
             word.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte);
             let short = parse_window(&word, text.len());
             let long = parse(text.as_bytes());
             let minus_zero = long.is_some_and(|plain| plain.digits == 0) && text.starts_with('-');
             prop_assert_eq!(short, long.filter(|_| text.trim_start_matches('-').len() <= FLOAT_DIGITS && !minus_zero));
+            let last_bytes = *[b"77777777", text.as_bytes()].concat().last_chunk().unwrap();
+            let integer = short.filter(|plain| plain.places == 0 && plain.digits.abs() < 100_000_000);
+            prop_assert_eq!(parse_integer(word[0], last_bytes, text.len()), integer.map(|plain| plain.digits));
             if let Some(plain) = long {
                 let general = number::parse(text.as_bytes(), Mark::Point).unwrap();
                 prop_assert!(!general.is_code && general.places == u32::from(plain.places));

@@ -195,16 +195,18 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
+    #[inline(always)]
     fn note(&mut self, code: u8) -> Option<()> {
         *self.pattern.codes.get_mut(self.length)? = code;
         self.length += 1;
         Some(())
     }
 
+    #[inline(always)]
     fn literal(&mut self, choices: &[&'static [u8]]) -> Option<&'static [u8]> {
         let found = choices
             .iter()
-            .find(|choice| choice.iter().zip(self.text).filter(|(a, b)| a == b).count() == choice.len())?;
+            .find(|choice| choice.len() <= self.text.len() && choice.iter().zip(self.text).all(|(a, b)| a == b))?;
         self.text = &self.text[found.len()..];
         found.iter().try_for_each(|&byte| self.note(byte)).map(|()| *found)
     }
@@ -213,17 +215,20 @@ impl Scanner<'_> {
         self.text.iter().take(10).take_while(|byte| byte.is_ascii_digit()).count()
     }
 
+    #[inline(always)]
     fn digits(&mut self, count: usize) -> Option<u32> {
         let (digits, rest) = self.text.split_at_checked(count)?;
         self.text = rest;
         digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + u32::from(digit - b'0')))
     }
 
+    #[inline(always)]
     fn fixed(&mut self, code: u8, count: usize) -> Option<u32> {
         self.note(code)?;
         self.digits(count)
     }
 
+    #[inline(always)]
     fn one_or_two(&mut self, code: u8) -> Option<u32> {
         match self.text {
             [_, b'0'..=b'9', ..] => self.fixed(code, 2),

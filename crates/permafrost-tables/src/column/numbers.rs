@@ -50,10 +50,18 @@ impl Numbers {
         let first = self.notes.len();
         self.digits.resize(first + spans.len(), 0);
         self.notes.resize(first + spans.len(), 0);
-        let mut taken = 0;
+        let (mut taken, mut has_short_integers) = (0, true);
         for ((span, digits), note) in spans.zip(&mut self.digits[first..]).zip(&mut self.notes[first..]) {
-            let window = text.get(span.start as usize..).and_then(<[u8]>::first_chunk);
-            let quick = window.and_then(|window| plain::parse_window(window, (span.end - span.start) as usize));
+            let (start, end) = (span.start as usize, span.end as usize);
+            if has_short_integers
+                && let Some((&first, last_bytes)) = text.get(start).zip(text.get(..end).and_then(<[u8]>::last_chunk))
+                && let Some(integer) = plain::parse_integer(first, *last_bytes, end - start)
+            {
+                (*digits, taken) = (integer, taken + 1);
+                continue;
+            }
+            let window = text.get(start..).and_then(<[u8]>::first_chunk);
+            let quick = window.and_then(|window| plain::parse_window(window, end - start));
             let found = match quick {
                 Some(plain) => Some((plain.digits, plain.places)),
                 None if self.null_tokens.is_first(span.of(text)) => Some((0, NULL)),
@@ -63,6 +71,7 @@ impl Numbers {
                 Some(found) if found.1 & PLACES <= max_places || found.1 >= NULL => (*digits, *note) = found,
                 _ => break,
             }
+            has_short_integers &= *note >= NULL || (*note == 0 && end - start <= 8);
             taken += 1;
         }
         self.digits.truncate(first + taken);

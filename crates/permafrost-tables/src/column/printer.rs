@@ -22,7 +22,8 @@ pub(crate) enum Values {
     /// Integers and short decimals, with their scale.
     Scaled(ScalarBuffer<i64>, i8),
     Wide(Vec<i256>, i8),
-    Floats(ScalarBuffer<f64>),
+    /// With the number of decimal places that suffices for most, if it is small.
+    Floats(ScalarBuffer<f64>, Option<u32>),
     Days(ScalarBuffer<i64>),
     /// With the number of ticks in a second.
     Ticks(ScalarBuffer<i64>, i64),
@@ -60,7 +61,15 @@ impl Values {
             DataType::Decimal256(_, scale) => {
                 narrowed(array.as_primitive::<Decimal256Type>().values().to_vec(), *scale)
             }
-            DataType::Float64 => Self::Floats(array.as_primitive::<Float64Type>().values().clone()),
+            DataType::Float64 => {
+                let floats = array.as_primitive::<Float64Type>().values();
+                let sample = || floats.iter().step_by(floats.len() / 64 + 1);
+                let suffices = |&scale: &u32| {
+                    sample().filter(|value| plain::float_digits(**value, scale).is_none()).count() * 16
+                        <= sample().count()
+                };
+                Self::Floats(floats.clone(), [2, 4].into_iter().find(suffices))
+            }
             DataType::Date32 => Self::Days(integers()),
             DataType::Timestamp(unit, _) | DataType::Time32(unit) | DataType::Time64(unit) => {
                 Self::Ticks(integers(), ticks_per_second(*unit))
@@ -232,6 +241,13 @@ impl Printer {
                     return plain::append(text, length, out);
                 }
             }
+            (Values::Floats(values, Some(scale)), Some(&Shortcut::Number { min_places })) => {
+                if let Some((text, length)) =
+                    plain::float_digits(values[row], *scale).and_then(|digits| plain::print(digits, *scale, min_places))
+                {
+                    return plain::append(text, length, out);
+                }
+            }
             (Values::Text(text), Some(&Shortcut::Copy { quotes })) => return copy(text, row, quotes, out),
             (Values::Dictionary(keys, text), Some(&Shortcut::Copy { quotes })) => {
                 return copy(text, keys[row] as usize, quotes, out);
@@ -254,7 +270,7 @@ impl Printer {
                 self.print_integer(values[row], style, out);
             }
             Values::Booleans(values) => style.print(&Value::Boolean(values.value(row)), self.syntax, out),
-            Values::Floats(values) => self.print_float(values[row], style, out),
+            Values::Floats(values, _) => self.print_float(values[row], style, out),
             Values::Wide(values, scale) => {
                 style.print(&Value::Number(Number::from_scaled(&values[row].to_string(), *scale)), self.syntax, out);
             }
@@ -272,7 +288,7 @@ impl Printer {
             Values::Dictionary(_, text) => {
                 return style.print_text(text.value(integer as usize).as_bytes(), self.syntax, out);
             }
-            Values::Floats(_) => return self.print_float(f64::from_bits(integer as u64), style, out),
+            Values::Floats(..) => return self.print_float(f64::from_bits(integer as u64), style, out),
             Values::Days(_) => Value::Moment(Moment { seconds: integer.saturating_mul(SECONDS_PER_DAY), nanos: 0 }),
             Values::Ticks(_, per_second) => Value::Moment(Moment::from_ticks(integer, *per_second)),
             Values::Scaled(_, scale) => {

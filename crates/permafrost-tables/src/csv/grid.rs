@@ -25,6 +25,8 @@ const SPILL: u32 = u32::MAX;
 /// Long text up to this size is copied in one fixed move.
 const SHORT_COPY: usize = 48;
 
+const TOP_BYTE: u64 = 0xFF << 56;
+
 const BLOCK_SLOTS: usize = 1024;
 const MIN_BLOCK_ROWS: usize = 8;
 const RECENT_VALUES: usize = 64;
@@ -95,6 +97,7 @@ impl GridColumn {
         let lead = (position > 0).then_some(delimiter);
         let integers = match &printer.values {
             Values::Dictionary(_, entries) => Some(0..entries.len() as i64),
+            Values::Scaled(_, 0) if printer.plain_rule() == Some(0) => None,
             Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _) => {
                 narrow_range(values, &printer)
             }
@@ -103,6 +106,13 @@ impl GridColumn {
         let table = integers
             .map(|integers| Table::new(integers, position, lead, |integer, out| printer.print_by_rule(integer, out)));
         Self { printer, position, lead, table }
+    }
+
+    #[inline(always)]
+    fn number_slot(&self, digits: i64, scale: u32, min_places: u32) -> Option<Slot> {
+        let (text, length) = plain::print(digits, scale, min_places)?;
+        let (text, length) = self.lead.map_or((text, length), |lead| ((text << 8) | u128::from(lead), length + 1));
+        Some(((text & (u128::MAX >> 8)) | ((length as u128) << 120)).to_le_bytes())
     }
 
     /// Fills this column's slot in each row of `stride` slots.
@@ -125,23 +135,38 @@ impl GridColumn {
             (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), Some(table), _) => {
                 targets.zip(&values[rows.clone()]).for_each(|(slot, &value)| *slot = table.slot(value));
             }
-            (Values::Scaled(values, scale), None, Some(min_places)) => {
-                let (shift, lead) = self.lead.map_or((0, 0), |lead| (1, u128::from(lead)));
+            (Values::Scaled(values, 0), _, Some(0)) => {
+                let (shift, lead) = self.lead.map_or((0, 0), |lead| (8, u64::from(lead) | (1 << 56)));
                 for (slot, &value) in targets.zip(&values[rows.clone()]) {
-                    *slot = match plain::print(value, *scale as u32, min_places) {
-                        Some((text, length)) => {
-                            let text = if shift == 0 { text } else { (text << 8) | lead };
-                            ((text & (u128::MAX >> 8)) | (((length + shift) as u128) << 120)).to_le_bytes()
+                    *slot = match plain::small_integer(value) {
+                        Some(text) => {
+                            let length = (text + (lead & TOP_BYTE)) & TOP_BYTE;
+                            (u128::from((text << shift) | lead) | (u128::from(length) << 64)).to_le_bytes()
                         }
-                        None => slot_of(&|out| printer.print_by_rule(value, out)),
+                        None => self
+                            .number_slot(value, 0, 0)
+                            .unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out))),
                     };
+                }
+            }
+            (Values::Scaled(values, scale), None, Some(min_places)) => {
+                for (slot, &value) in targets.zip(&values[rows.clone()]) {
+                    let quick = self.number_slot(value, *scale as u32, min_places);
+                    *slot = quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out)));
+                }
+            }
+            (Values::Floats(values, Some(scale)), _, Some(min_places)) => {
+                for (slot, &value) in targets.zip(&values[rows.clone()]) {
+                    let quick = plain::float_digits(value, *scale)
+                        .and_then(|digits| self.number_slot(digits, *scale, min_places));
+                    *slot = quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value.to_bits() as i64, out)));
                 }
             }
             (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), None, _) => {
                 let values = values[rows.clone()].iter().copied();
                 fill_by_memory(targets, values, recent, |value| slot_of(&|out| printer.print_by_rule(value, out)));
             }
-            (Values::Floats(values), ..) => {
+            (Values::Floats(values, _), ..) => {
                 let values = values[rows.clone()].iter().map(|value| value.to_bits() as i64);
                 fill_by_memory(targets, values, recent, |bits| slot_of(&|out| printer.print_by_rule(bits, out)));
             }

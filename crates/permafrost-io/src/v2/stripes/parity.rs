@@ -29,11 +29,13 @@ pub fn plan(front: usize, back: usize, percent: u8, burst: usize) -> Option<Geom
     shards.filter_map(smallest_with).min_by_key(Geometry::stored_len)
 }
 
-/// Builds the code's tables, which takes some milliseconds, while the first chunks are encoded.
-pub fn prepare_in_background() {
+/// Builds the vector engine's tables while chunks are still encoded, once a stripe is long enough to need them.
+pub fn prepare_in_background(stripe_len: usize) {
     static STARTED: std::sync::Once = std::sync::Once::new();
     // Without the thread, the first stripe builds them.
-    STARTED.call_once(|| drop(std::thread::Builder::new().spawn(DefaultEngine::new)));
+    if stripe_len >= VECTOR_ENGINE_LEN {
+        STARTED.call_once(|| drop(std::thread::Builder::new().spawn(DefaultEngine::new)));
+    }
 }
 
 /// All of a stripe that follows its front.
