@@ -9,10 +9,12 @@ use permafrost_model::{Error, ErrorKind};
 pub enum CryptoError {
     #[error("a key is 64 hexadecimal digits; make one with `permafrost keygen`")]
     MalformedKey,
-    #[error("PERMAFROST_KEY must hold 64 hexadecimal digits or 32 Latin-1 characters")]
+    #[error("the variable must hold 64 hexadecimal digits or 32 Latin-1 characters")]
     MalformedVariable,
     #[error("a recipient is `pfr1-` and 72 hexadecimal digits, as `permafrost keygen --recipient` prints it")]
     MalformedRecipient,
+    #[error("this is a public recipient; give it with --recipient to write, or give its identity file to read")]
+    RecipientAsKey,
     #[error("this is not a whole `{prefix}` secret; it was mistyped or cut short")]
     MalformedJazminKey { prefix: &'static str },
     #[error("an access key or unlock token opens a shared JAZMIN file, and cannot lock an archive")]

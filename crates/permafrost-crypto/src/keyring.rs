@@ -59,6 +59,8 @@ impl Keyring {
     pub fn add_key_text(&mut self, text: &str) -> Result<(), CryptoError> {
         if text.trim().starts_with(IDENTITY_PREFIX) {
             self.add_identity(Identity::from_text(text)?);
+        } else if text.trim().parse::<Recipient>().is_ok() {
+            return Err(CryptoError::RecipientAsKey);
         } else if text.trim().starts_with(ACCESS_PREFIX) {
             self.access_keys.push(AccessKey::from_text(text)?);
         } else if text.trim().starts_with(KEY_PREFIX) {
@@ -93,6 +95,11 @@ impl Keyring {
         &self.identities
     }
 
+    /// Those of the identities, then those that were given.
+    pub(crate) fn recipients(&self) -> impl Iterator<Item = Recipient> {
+        self.identities.iter().map(Identity::recipient).chain(self.recipients.iter().copied())
+    }
+
     /// The number of entries, of every kind.
     pub fn len(&self) -> usize {
         let locking = self.keys.len() + self.services.len() + self.passwords.len() + self.recipients.len();
@@ -124,10 +131,9 @@ impl Keyring {
         if !self.access_keys.is_empty() || !self.tokens.is_empty() {
             return Err(CryptoError::AccessKeyLocks.into());
         }
-        let recipients = self.identities.iter().map(Identity::recipient).chain(self.recipients.iter().copied());
         (self.providers().map(|provider| Slot::for_provider(provider, key)))
             .chain(self.passwords.iter().map(|password| Slot::for_password(password, key)))
-            .chain(recipients.map(|recipient| Slot::for_recipient(&recipient, key)))
+            .chain(self.recipients().map(|recipient| Slot::for_recipient(&recipient, key)))
             .collect()
     }
 

@@ -125,6 +125,14 @@ impl Slot {
         Ok(None)
     }
 
+    /// Whether it is for one of `keys`, be that a secret or a recipient.
+    pub fn is_for(&self, keys: &Keyring) -> Result<bool> {
+        match self.kind {
+            Kind::Recipient { recipient, .. } => Ok(keys.recipients().any(|other| other == recipient)),
+            _ => Ok(self.open(keys)?.is_some()),
+        }
+    }
+
     /// A slot for the same party that holds `key` instead. Only a recipient's can be made without its secret.
     pub fn rewrap(&self, keys: &Keyring, key: &ArchiveKey) -> Result<Self> {
         let owner = match self.kind {

@@ -35,6 +35,10 @@ pub enum TableError {
     HintDoesNotFit { column: String, hint: TypeHint, why: String },
     #[error("column {column:?} is {earlier} so far, but the new rows make it {later}, and no type holds both")]
     Conflict { column: String, earlier: DataType, later: DataType },
+    #[error(
+        "column {column:?} would mix JSON values of several kinds with values of one type; if that type is text, use --type COLUMN=text"
+    )]
+    JsonConflict { column: String },
     #[error("column {column:?} cannot be turned from {from} into {to} without changing a value")]
     Inconvertible { column: String, from: DataType, to: DataType },
     #[error("column {column:?} has a value that no text can show; write Arrow or Parquet instead")]
@@ -60,7 +64,7 @@ impl From<TableError> for Error {
         let kind = match error {
             TooManyColumns | RecordTooLong { .. } | TooMuchText => ErrorKind::Limit,
             UnknownEncoding(_) | BadDelimiter(_) | UnknownName { .. } => ErrorKind::Usage,
-            Conflict { .. } | Inconvertible { .. } | Unprintable { .. } => ErrorKind::Unfit,
+            Conflict { .. } | JsonConflict { .. } | Inconvertible { .. } | Unprintable { .. } => ErrorKind::Unfit,
             Unspellable | ReadBackDiffers => ErrorKind::Mismatch,
             BadSpelling(_) => ErrorKind::Damaged,
             Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | InvalidEncoding { .. } => {

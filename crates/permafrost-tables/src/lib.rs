@@ -41,7 +41,7 @@ pub use conform::{Conformer, Stored, unpack};
 pub use error::{BadSpelling, TableError};
 pub use format::{Format, Wrapper};
 pub use options::{TextOptions, TypeHint};
-pub use schemas::{continue_schema, export_schema, merge_schemas};
+pub use schemas::{continue_schema, export_schema, extend_schema, merge_schemas};
 pub use source::notice::TextNotice;
 pub use source::table::{SourceSurvey, Survey, TextTable};
 pub use standard::standard_text;

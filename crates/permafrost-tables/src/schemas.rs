@@ -3,21 +3,44 @@
 use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, Schema};
-use permafrost_model::{locate_columns, widen};
+use permafrost_model::{Statistics, locate_columns, widen};
 
 use crate::TextNotice;
 use crate::column::reading::{READING_KEY, is_json};
+use crate::column::stored::fits_float;
 use crate::error::TableError;
 
 /// The columns of both, in types that hold the values of both. Fails for a column that has no such type.
 pub fn merge_schemas(earlier: &Schema, later: &Schema) -> Result<Schema, TableError> {
-    merge(earlier, later, |_, _| false)
+    merge(earlier, later, |_, _, _| false)
+}
+
+/// The same, where the `bounds` of each earlier column may show that its integers fit a later float.
+pub fn extend_schema(earlier: &Schema, bounds: &[Statistics], later: &Schema) -> Result<Schema, TableError> {
+    merge(earlier, later, |column, old, new| {
+        old.data_type().is_integer()
+            && new.data_type() == &DataType::Float64
+            && !would_round(old, bounds.get(column), new)
+    })
+}
+
+fn would_round(old: &Field, bounds: Option<&Statistics>, new: &Field) -> bool {
+    old.data_type().is_numeric()
+        && new.data_type().is_floating()
+        && !bounds.is_some_and(|bounds| fits_float(old, bounds))
 }
 
 /// The same, where `later` was [continued from](crate::TextTable::continue_from) `earlier` and so knows its values.
 /// Its `notices` tell which row is to blame for a conflict.
-pub fn continue_schema(earlier: &Schema, later: &Schema, notices: &[TextNotice]) -> permafrost_model::Result<Schema> {
-    merge(earlier, later, grows_into).map_err(|error| {
+pub fn continue_schema(
+    earlier: &Schema,
+    bounds: &[Statistics],
+    later: &Schema,
+    notices: &[TextNotice],
+) -> permafrost_model::Result<Schema> {
+    // A type that the user gave is checked only against the new cells.
+    let holds = |column, old: &Field, new: &Field| grows_into(old, new) && !would_round(old, bounds.get(column), new);
+    merge(earlier, later, holds).map_err(|error| {
         let cause = notices.iter().find_map(|notice| match (notice, &error) {
             (TextNotice::WidenedToText { column, source, row }, TableError::Conflict { column: blamed, .. })
                 if column == blamed =>
@@ -30,26 +53,33 @@ pub fn continue_schema(earlier: &Schema, later: &Schema, notices: &[TextNotice])
     })
 }
 
-fn merge(earlier: &Schema, later: &Schema, holds: fn(&Field, &Field) -> bool) -> Result<Schema, TableError> {
-    let merged = earlier.fields().iter().zip(locate_columns(earlier, later)).map(|(old, position)| {
-        let Some(new) = position.map(|position| later.field(position)) else {
-            return Ok(old.as_ref().clone().with_nullable(true));
-        };
-        let conflict = || TableError::Conflict {
-            column: old.name().clone(),
-            earlier: old.data_type().clone(),
-            later: new.data_type().clone(),
-        };
-        let has_values = |field: &Field| field.data_type() != &DataType::Null;
-        let data_type = match holds(old, new) {
-            true => new.data_type().clone(),
-            false if is_json(old) != is_json(new) && has_values(old) && has_values(new) => return Err(conflict()),
-            false => widen(old.data_type(), new.data_type()).ok_or_else(conflict)?,
-        };
-        let metadata: HashMap<_, _> =
-            old.metadata().iter().chain(new.metadata()).map(|(k, v)| (k.clone(), v.clone())).collect();
-        Ok(Field::new(old.name(), data_type, old.is_nullable() || new.is_nullable()).with_metadata(metadata))
-    });
+fn merge(
+    earlier: &Schema,
+    later: &Schema,
+    holds: impl Fn(usize, &Field, &Field) -> bool,
+) -> Result<Schema, TableError> {
+    let merged =
+        earlier.fields().iter().zip(locate_columns(earlier, later)).enumerate().map(|(column, (old, position))| {
+            let Some(new) = position.map(|position| later.field(position)) else {
+                return Ok(old.as_ref().clone().with_nullable(true));
+            };
+            let conflict = || TableError::Conflict {
+                column: old.name().clone(),
+                earlier: old.data_type().clone(),
+                later: new.data_type().clone(),
+            };
+            let has_values = |field: &Field| field.data_type() != &DataType::Null;
+            let data_type = match holds(column, old, new) {
+                true => new.data_type().clone(),
+                false if is_json(old) != is_json(new) && has_values(old) && has_values(new) => {
+                    return Err(TableError::JsonConflict { column: old.name().clone() });
+                }
+                false => widen(old.data_type(), new.data_type()).ok_or_else(conflict)?,
+            };
+            let metadata: HashMap<_, _> =
+                old.metadata().iter().chain(new.metadata()).map(|(k, v)| (k.clone(), v.clone())).collect();
+            Ok(Field::new(old.name(), data_type, old.is_nullable() || new.is_nullable()).with_metadata(metadata))
+        });
     let added = later.fields().iter().zip(locate_columns(later, earlier)).filter(|(_, position)| position.is_none());
     let fields = merged.chain(added.map(|(field, _)| Ok(field.as_ref().clone().with_nullable(true))));
     Ok(Schema::new_with_metadata(fields.collect::<Result<Vec<_>, _>>()?, earlier.metadata().clone()))
@@ -64,6 +94,8 @@ fn grows_into(old: &Field, new: &Field) -> bool {
         (Struct(old), Struct(new)) => {
             old.iter().all(|old| new.find(old.name()).is_some_and(|(_, new)| grows_into(old, new)))
         }
+        // Stored text rules out every other type, unless it is all null tokens.
+        (Utf8, new) if new.is_numeric() || new.is_temporal() => true,
         (List(old), List(new)) => grows_into(old, new),
         (Date32 | Timestamp(..), Timestamp(..)) | (Time32(_) | Time64(_), Time32(_) | Time64(_)) => true,
         (old, new) => old == new || (old.is_numeric() && new.is_numeric()),

@@ -41,7 +41,9 @@ pub enum OperationError {
     KeyForPlainArchive,
     #[error("it is encrypted; give its key with --key-file or --password-file")]
     Locked,
-    #[error("it is a salvage that lacks rows (audit lists them); to read the rest, use --allow-partial")]
+    #[error("it is encrypted, and the archive that its rows would join is not; decrypt it first with freeze --decrypt")]
+    WouldDecrypt,
+    #[error("it is a salvage that lacks rows (audit lists them); `thaw --allow-partial` reads the rest")]
     Partial,
     #[error("{name} is already stored as {stored}; to add its rows again, use --force")]
     AlreadyStored { name: String, stored: String },
@@ -78,7 +80,7 @@ impl From<OperationError> for Error {
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
             FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin => ErrorKind::Unsupported,
             EmbeddedFiles(_) => ErrorKind::Unfit,
-            KeyForPlainArchive | Locked => ErrorKind::Key,
+            KeyForPlainArchive | Locked | WouldDecrypt => ErrorKind::Key,
             Partial | DigestDiffers(_) => ErrorKind::Damaged,
             ColumnDiffers(_) => ErrorKind::Unfit,
         };

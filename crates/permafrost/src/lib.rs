@@ -21,6 +21,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(test)]
+mod ambient_tests;
 mod compare;
 mod error;
 mod fingerprint;

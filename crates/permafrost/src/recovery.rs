@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use permafrost_crypto::Keyring;
 use permafrost_io::v2::{self, ArchiveError, Rekey};
-use permafrost_model::{Damage, Result};
+use permafrost_model::{Damage, ErrorKind, Result};
 use permafrost_store::{Object, Overwrite};
 
 use crate::{Archive, Keys, OperationError, Place};
@@ -55,6 +55,10 @@ pub fn salvage(
     let salvaged = match run(&keys.ring) {
         Err(error) if keys.is_ambient && matches!(error.downcast_ref(), Some(ArchiveError::NotEncrypted)) => {
             run(&Keyring::default())
+        }
+        // With both ends gone, only the chunks can show that the archive is plain.
+        Err(error) if keys.is_ambient && matches!(error.downcast_ref(), Some(ArchiveError::SlotsLost)) => {
+            run(&Keyring::default()).map_err(|other| if other.kind() == ErrorKind::Damaged { error } else { other })
         }
         outcome => outcome,
     };

@@ -1,6 +1,7 @@
 //! Checks an archive, and tells whether an original can go.
 
 use std::io;
+use std::path::Path;
 
 use permafrost_model::{Damage, ErrorKind, Quant, Result, map_in_order};
 
@@ -47,6 +48,8 @@ pub struct Verdict {
 pub enum Held {
     /// It comes back byte for byte.
     Bytes,
+    /// It is compressed, and what it unpacks to comes back byte for byte.
+    Unpacked,
     /// Its rows come back.
     Values,
 }
@@ -86,9 +89,17 @@ pub fn verify(place: &Place, options: &VerifyOptions) -> Result<Verdict> {
     let tables = archive.tables()?;
     tables.iter().try_for_each(decode)?;
     verdict.rows = Some(tables.iter().map(|table| table.table().rows).sum());
-    verdict.originals =
-        options.against.iter().map(|original| check_original(&tables, original, options)).collect::<Result<_>>()?;
+    let check = |original| match is_same_path(place, original) {
+        true => Ok(Err("it is the archive itself".into())),
+        false => check_original(&tables, original, options),
+    };
+    verdict.originals = options.against.iter().map(check).collect::<Result<_>>()?;
     Ok(verdict)
+}
+
+fn is_same_path(a: &Place, b: &Place) -> bool {
+    let resolve = |place: &Place| place.path().unwrap_or(Path::new("/dev/stdin")).canonicalize().ok();
+    resolve(a).is_some_and(|a| Some(a) == resolve(b))
 }
 
 fn decode(table: &TableReader) -> Result<()> {
@@ -120,7 +131,7 @@ fn check_original(tables: &[TableReader], original: &Place, options: &VerifyOpti
     let same: Vec<_> =
         sources.filter(|(_, source)| (source.bytes, source.sha256) == input.origin.fingerprint.get()).collect();
     if same.iter().any(|(_, source)| source.exact) {
-        return Ok(Ok(Held::Bytes));
+        return Ok(Ok(if input.origin.is_compressed { Held::Unpacked } else { Held::Bytes }));
     }
     if !options.values {
         let records_sources = tables.iter().any(|table| !table.table().sources.is_empty());

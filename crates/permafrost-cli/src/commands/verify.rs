@@ -74,6 +74,7 @@ fn describe(verdict: &Verdict, originals: &[Place]) -> Vec<String> {
     lines.extend(originals.iter().zip(&verdict.originals).map(|(original, outcome)| match outcome {
         Ok(_) if !is_sound => format!("KEEP {original} until the archive is repaired"),
         Ok(Held::Bytes) => format!("holds {original} byte for byte"),
+        Ok(Held::Unpacked) => format!("holds what {original} unpacks to byte for byte, but not its compression"),
         Ok(Held::Values) => format!("holds the values of {original}, but not its bytes"),
         Err(why) => format!("KEEP {original}: {why}"),
     }));

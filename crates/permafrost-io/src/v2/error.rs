@@ -58,6 +58,8 @@ pub enum ArchiveError {
     NotEncrypted,
     #[error("the last key slot cannot be removed; add another first")]
     LastSlot,
+    #[error("the {slot} has a slot already; nothing was changed")]
+    RepeatedSlot { slot: String },
 }
 
 impl ArchiveError {
@@ -82,7 +84,7 @@ impl From<ArchiveError> for Error {
             NotACopy => ErrorKind::Input,
             NotEncrypted => ErrorKind::Key,
             ParityPercent { .. } | NoIndexColumn { .. } | RepeatedTable { .. } => ErrorKind::Usage,
-            NoSuch { .. } | Misuse { .. } | LastSlot => ErrorKind::Usage,
+            NoSuch { .. } | Misuse { .. } | LastSlot | RepeatedSlot { .. } => ErrorKind::Usage,
         };
         Self::new(kind, error)
     }

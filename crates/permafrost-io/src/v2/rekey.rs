@@ -66,6 +66,12 @@ impl Rekey {
         let old_key = old.sealer.0.clone().ok_or(ArchiveError::NotEncrypted)?;
         self.remove.iter().try_for_each(|slot| nth(&old.slots, *slot, "key slot").map(drop))?;
         let kept = old.slots.iter().enumerate().filter(|(index, _)| !self.remove.contains(index)).map(|(_, slot)| slot);
+        // With two slots for one key, removing either would seem to shut that key out.
+        for slot in kept.clone() {
+            if slot.is_for(&self.add)? {
+                return Err(ArchiveError::RepeatedSlot { slot: slot.to_string() }.into());
+            }
+        }
         let (mut slots, key): (Vec<_>, _) = if self.rotate {
             let key = ArchiveKey::generate()?;
             (kept.map(|slot| slot.rewrap(keys, &key)).collect::<Result<_>>()?, key)

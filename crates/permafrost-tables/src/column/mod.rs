@@ -8,7 +8,7 @@ pub(crate) mod printer;
 pub(crate) mod reading;
 pub(crate) mod shape;
 pub(crate) mod spelling;
-mod stored;
+pub(crate) mod stored;
 pub(crate) mod typing;
 mod verdict;
 

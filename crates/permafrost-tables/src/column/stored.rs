@@ -6,6 +6,7 @@ use permafrost_model::{Scalar, Statistics};
 use super::evidence::{Candidate, Clock, Digits, Evidence};
 use super::reading::{Reading, is_json, ticks_per_second};
 use super::shape::{Shape, kind};
+use crate::cell::is_null_token;
 use crate::cell::number::{FLOAT_DIGITS, Mark};
 use crate::cell::temporal::{self, DateOrder};
 
@@ -18,12 +19,27 @@ impl Shape {
             DataType::Struct(fields) => (kind::OBJECT, fields.iter().map(|field| child(field)).collect()),
             DataType::List(item) => (kind::ARRAY, vec![child(item)]),
             DataType::Null => return Self::default(),
+            DataType::Utf8 if is_one_null_token(bounds) => {
+                let mut cells = Evidence { is_filled: true, ..Evidence::default() };
+                cells.rule_out(Candidate::Boolean, 0);
+                return Self::of_csv(cells);
+            }
             DataType::Boolean => (kind::BOOLEAN, Vec::new()),
             numeric if numeric.is_numeric() => (kind::NUMBER, Vec::new()),
             _ => (kind::STRING, Vec::new()),
         };
         Self { kinds, cells: evidence(&Reading::from_field(field), bounds), children }
     }
+}
+
+/// A column of nothing but `NA` is text only for want of a value.
+fn is_one_null_token(bounds: &Statistics) -> bool {
+    bounds.min == bounds.max && matches!(&bounds.min, Some(Scalar::Text(text)) if is_null_token(text.as_bytes()))
+}
+
+/// Whether a float holds every value of a stored numeric column.
+pub(crate) fn fits_float(field: &Field, bounds: &Statistics) -> bool {
+    !evidence(&Reading::from_field(field), bounds).digits[0].exceeds_float
 }
 
 fn evidence(reading: &Reading, bounds: &Statistics) -> Evidence {
@@ -38,7 +54,14 @@ fn evidence(reading: &Reading, bounds: &Statistics) -> Evidence {
         let exceeds_float = (whole + places) as usize > FLOAT_DIGITS;
         Digits { whole, places: Some((places, places)), has_fraction: places > 0, exceeds_float, ..Digits::default() }
     };
-    let by_mark: &[_] = if reading.mark == Mark::Comma { &[CommaNumber] } else { &[PointNumber] };
+    let by_mark = |places: i8| -> &[_] {
+        match reading.mark {
+            Mark::Comma => &[CommaNumber],
+            // The point is the default, so whole numbers say nothing by it.
+            Mark::Point if places == 0 => &[PointNumber, CommaNumber],
+            Mark::Point => &[PointNumber],
+        }
+    };
     let by_order: &[_] = match reading.order {
         Some(DateOrder::DayFirst) => &[DayFirstDate],
         Some(DateOrder::MonthFirst) => &[MonthFirstDate],
@@ -49,19 +72,19 @@ fn evidence(reading: &Reading, bounds: &Statistics) -> Evidence {
         DataType::Boolean => &[Boolean],
         integer if integer.is_integer() => {
             digits = Digits { exceeds_integer: *integer == DataType::UInt64, ..exact(20, 0) };
-            &[PointNumber, CommaNumber]
+            by_mark(0)
         }
         // The digits of stored floats are unknown, so only a float can hold them.
         float if float.is_floating() => {
             digits = Digits { has_non_finite: true, has_fraction: true, ..exact(1, (!reading.bare_wholes).into()) };
-            by_mark
+            by_mark(1)
         }
         DataType::Decimal64(precision, scale @ 0..)
         | DataType::Decimal128(precision, scale @ 0..)
         | DataType::Decimal256(precision, scale @ 0..) => {
             digits =
                 Digits { exceeds_integer: true, ..exact(precision.saturating_sub(*scale as u8).into(), *scale as u32) };
-            by_mark
+            by_mark(*scale)
         }
         DataType::Date32 => {
             clock = Clock { has_zoneless: true, exceeds_nanoseconds: exceeds_nanoseconds(bounds), ..clock };

@@ -84,7 +84,7 @@ pub(crate) struct Origin {
     /// Complete once its parts have been read.
     pub(crate) fingerprint: Fingerprint,
     stamp: Option<Stamp>,
-    is_compressed: bool,
+    pub(crate) is_compressed: bool,
 }
 
 impl Origin {

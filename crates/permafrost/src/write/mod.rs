@@ -1,6 +1,7 @@
 //! From inputs to an archive.
 
 mod append;
+mod committed;
 mod container;
 pub(crate) mod feed;
 mod freeze;

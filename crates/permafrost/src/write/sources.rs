@@ -8,12 +8,13 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use permafrost_model::{Job, Result, Source, Table};
 use permafrost_tables::typed::{TypedRows, rechunk};
-use permafrost_tables::{Format, TextOptions, TextTable, continue_schema, merge_schemas};
+use permafrost_tables::{Format, TextNotice, TextOptions, TextTable, merge_schemas};
 
+use super::committed::Committed;
 use super::feed::{Rows, job_of};
 use super::input::{Content, Input, Opener, Origin, Part};
 use crate::names::Names;
-use crate::{Notice, OperationError, Place, Query, TableReader};
+use crate::{Archive, Notice, OperationError, Place, Query, TableReader};
 
 /// Whether a table from a format 2 archive keeps its chunks, and with them its sources' bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,8 +36,12 @@ pub(crate) struct Sources {
     /// Whether `text` has a source, and where its columns come among the schemas.
     text_position: Option<usize>,
     schemas: Vec<Arc<Schema>>,
-    /// The schema and sources that were there before, in an append.
-    committed: Option<(Arc<Schema>, usize)>,
+    /// The columns and the number of sources that were there before, in an append.
+    committed: Option<(Committed, usize)>,
+    /// Whether the rows go into an existing archive that is not encrypted.
+    joins_plain_archive: bool,
+    /// The archives whose chunks are copied, which may have been healed on the way.
+    copied: Vec<Archive>,
     table: Table,
     names: Names,
     pub(crate) stored_chunks: StoredChunks,
@@ -63,6 +68,8 @@ impl Sources {
             text_position: None,
             schemas: Vec::new(),
             committed: None,
+            joins_plain_archive: false,
+            copied: Vec::new(),
             table: Table { name, schema: Schema::empty().into(), rows: 0, sources, losses, partitioned_by },
             names: Names::default(),
             stored_chunks: StoredChunks::Keep,
@@ -75,7 +82,7 @@ impl Sources {
     pub(crate) fn continue_from(&mut self, stored: &TableReader, copy: bool) -> Result<()> {
         self.table = stored.table().clone();
         self.table.sources.iter().for_each(|source| drop(self.names.distinct(&source.name)));
-        self.read_like(stored)?;
+        let committed = self.follow(stored)?;
         if copy {
             let bytes = stored.archive.summary().source_bytes.unwrap_or(0);
             let origin = Origin::named(String::new());
@@ -86,14 +93,20 @@ impl Sources {
             });
             self.current = Some((Reading::Chunks(stored.clone(), 0..stored.chunks()?.len(), 0), origin.into()));
         }
-        self.committed = Some((self.table.schema.clone(), self.table.sources.len()));
+        self.committed = Some((committed, self.table.sources.len()));
         Ok(())
     }
 
     /// Makes text take the types and conventions of a stored table, where its cells allow.
     pub(crate) fn read_like(&mut self, stored: &TableReader) -> Result<()> {
-        self.text.continue_from(stored.table().schema.fields().iter().map(AsRef::as_ref).zip(stored.bounds()?));
-        Ok(())
+        self.follow(stored).map(drop)
+    }
+
+    fn follow(&mut self, stored: &TableReader) -> Result<Committed> {
+        let committed = Committed::of(stored)?;
+        self.text.continue_from(committed.columns());
+        self.joins_plain_archive = stored.archive.summary().key_slots.is_empty();
+        Ok(committed)
     }
 
     fn add_source(&mut self, source: Source) {
@@ -132,6 +145,9 @@ impl Sources {
 
     fn begin_stored(&mut self, name: String, mut stored: TableReader) -> Result<Reading> {
         let (table, position) = (stored.table().clone(), self.table.sources.len());
+        if self.joins_plain_archive && !stored.archive.summary().key_slots.is_empty() {
+            return Err(permafrost_model::Error::from(OperationError::WouldDecrypt).at(name));
+        }
         if self.stored_chunks == StoredChunks::Resize && table.sources.iter().any(|source| source.exact) {
             return Err(permafrost_model::Error::from(OperationError::CannotRechunk).at(name));
         }
@@ -152,6 +168,7 @@ impl Sources {
         }
         // Its chunks are read later, on other threads, and an error there must still say which input failed.
         stored.archive.place = Some(Place::File(name.into()));
+        self.copied.push(stored.archive.clone());
         table.sources.into_iter().for_each(|source| self.add_source(source));
         self.table.rows += table.rows;
         self.schemas.push(table.schema);
@@ -162,7 +179,13 @@ impl Sources {
         let Some((reading, origin)) = &mut self.current else { return Ok(None) };
         let position = self.table.sources.len().saturating_sub(1);
         let job = match reading {
-            Reading::Text => self.text.next_job().map_err(|error| error.at(&origin.name))?,
+            Reading::Text => {
+                let job = self.text.next_job().map_err(|error| error.at(&origin.name))?;
+                match &self.committed {
+                    Some((committed, _)) => job.map(|job| committed.watch(job)),
+                    None => job,
+                }
+            }
             Reading::Batches(batches) => {
                 batches.next().transpose().map_err(|error| error.at(&origin.name))?.map(|batch| {
                     self.table.sources[position].rows += batch.num_rows() as u64;
@@ -234,7 +257,8 @@ impl Rows for Sources {
         if self.refuses_repeats {
             self.check_repeats()?;
         }
-        let mut committed = self.committed.as_ref().map(|(schema, _)| schema.clone());
+        self.notices.extend(self.copied.iter().flat_map(Archive::healed).map(Notice::Healed));
+        let committed = self.committed.as_ref().map(|(committed, _)| committed);
         if let Some(position) = self.text_position {
             let survey = self.text.finish()?;
             for (position, found) in survey.sources {
@@ -242,14 +266,22 @@ impl Rows for Sources {
                 (source.rows, source.other_lines, source.notes) = (found.rows, found.other_lines, found.notes);
                 self.table.rows += found.rows;
             }
-            match &committed {
-                Some(earlier) => committed = Some(continue_schema(earlier, &survey.schema, &survey.notices)?.into()),
+            match committed {
+                Some(committed) => self.schemas.insert(0, committed.with_text(&survey.schema, &survey.notices)?.into()),
                 None => self.schemas.insert(position, survey.schema.into()),
             }
-            self.notices.extend(survey.notices.into_iter().map(Notice::Text));
+            // A new column that is text from its first cell on is no surprise.
+            let first_new = self.committed.as_ref().and_then(|(_, sources)| self.table.sources.get(*sources));
+            let is_news = |notice: &TextNotice| match (notice, first_new) {
+                (TextNotice::WidenedToText { source, row: 1, .. }, Some(first)) => *source != first.name,
+                _ => true,
+            };
+            self.notices.extend(survey.notices.into_iter().filter(is_news).map(Notice::Text));
+        } else if let Some((committed, first)) = committed.zip(self.schemas.first_mut()) {
+            *first = committed.with_typed(first)?.into();
         }
-        let mut schemas = committed.into_iter().chain(self.schemas.drain(..));
-        let first = schemas.next().unwrap_or_else(|| Schema::empty().into());
+        let mut schemas = self.schemas.drain(..);
+        let first = schemas.next().unwrap_or_else(|| self.table.schema.clone());
         self.table.schema = schemas.try_fold(first, |earlier, later| merge_schemas(&earlier, &later).map(Arc::new))?;
         Ok(self.table.clone())
     }

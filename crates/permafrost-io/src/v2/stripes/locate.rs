@@ -41,8 +41,14 @@ impl Version {
         let records = Commit::parse_pair(&preamble);
         let mut found = Self::ending(copies, &copies[0], records);
         for copy in &copies[1..] {
-            if found.as_ref().is_err_and(|error| error.kind() == ErrorKind::Damaged) {
-                found = Self::ending(copies, copy, records);
+            match &found {
+                Err(error) if error.kind() == ErrorKind::Damaged => found = Self::ending(copies, copy, records),
+                // Without its records, a file that is cut where a version ended looks whole.
+                Ok(version) if records == [None, None] && copy.size() > version.end() => {
+                    let later = Self::ending(copies, copy, records).ok();
+                    found = later.filter(|later| later.stripes.starts_with(&version.stripes)).map_or(found, Ok);
+                }
+                _ => {}
             }
         }
         if preamble[..MAJOR_LEN] == SIGNATURE[..MAJOR_LEN] {

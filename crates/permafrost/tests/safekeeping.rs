@@ -1,0 +1,197 @@
+//! Appends, repairs and key changes that must not lose, alter or reveal what an archive holds.
+
+use std::fs;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, Float32Array, Float64Array, Int64Array, RecordBatch};
+use arrow_schema::DataType;
+use permafrost::*;
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn place(&self, name: &str) -> Place {
+        Place::from(&self.0.path().join(name))
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Place {
+        fs::write(self.0.path().join(name), bytes).unwrap();
+        self.place(name)
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn freeze(&self, name: &str, input: Input, keys: Keys) -> Place {
+        freeze(vec![input], &self.place(name), &FreezeOptions { keys, ..FreezeOptions::default() }).unwrap();
+        self.place(name)
+    }
+}
+
+fn text(name: &str, text: &str) -> Input {
+    Input::Stream { name: name.into(), bytes: Box::new(std::io::Cursor::new(text.to_owned())) }
+}
+
+fn typed(values: ArrayRef) -> Input {
+    let batch = RecordBatch::try_from_iter([("v", values)]).unwrap();
+    let rows = TypedRows { schema: batch.schema(), batches: Box::new([Ok(batch)].into_iter()) };
+    Input::Rows { name: "t".into(), rows }
+}
+
+/// The type and the cells of column `v` after an append.
+fn appended(first: Input, second: Input, options: &AppendOptions) -> Result<(DataType, Vec<String>)> {
+    let folder = Folder::new();
+    let archive = folder.freeze("a", first, Keys::default());
+    let before = folder.read("a");
+    append(&archive, vec![second], options).inspect_err(|_| assert_eq!(folder.read("a"), before))?;
+    assert!(verify(&archive, &VerifyOptions::default()).unwrap().passes());
+
+    let scan = Archive::open(&archive, &Keys::default())?.table(None)?.scan(&Query::default())?;
+    let (field, mut cells) = (scan.schema().field_with_name("v").unwrap().clone(), Vec::new());
+    for batch in scan.batches() {
+        let printed = standard_text(batch?.column_by_name("v").unwrap(), &field)?;
+        cells.extend(printed.iter().map(|cell| cell.unwrap_or_default().to_owned()));
+    }
+    Ok((field.data_type().clone(), cells))
+}
+
+fn plainly(first: Input, second: Input) -> Result<(DataType, Vec<String>)> {
+    appended(first, second, &AppendOptions::default())
+}
+
+fn ring(byte: u8) -> Keyring {
+    Key::from_bytes([byte; 32]).into()
+}
+
+#[test]
+fn a_given_type_never_rounds_committed_values() {
+    let mut options = AppendOptions::default();
+    options.read.text.types.insert("v".into(), TypeHint::Float);
+    let as_float = |stored| appended(text("a.csv", &format!("v\n{stored}\n")), text("b.csv", "v\n1.5\n"), &options);
+    for stored in ["9007199254740993", "0.12345678901234567890"] {
+        assert_eq!(as_float(stored).unwrap_err().kind(), ErrorKind::Unfit);
+    }
+    assert_eq!(as_float("7").unwrap().0, DataType::Float64);
+}
+
+#[test]
+fn a_column_that_new_text_lacks_or_leaves_empty_keeps_its_type() {
+    let columns: [ArrayRef; 2] = [Arc::new(Float32Array::from(vec![0.1])), Arc::new(BinaryArray::from_vec(vec![b"x"]))];
+    for column in columns {
+        for (name, new) in [("b.csv", "w\n1\n"), ("b.csv", "v,w\n,1\n"), ("b.jsonl", "{\"v\":null,\"w\":1}\n")] {
+            assert_eq!(&plainly(typed(column.clone()), text(name, new)).unwrap().0, column.data_type());
+        }
+    }
+}
+
+#[test]
+fn a_column_of_null_tokens_takes_the_type_of_its_first_values() {
+    let after = |new| plainly(text("a.csv", "k,v\na,NA\n"), text("b.csv", &format!("k,v\nb,{new}\n"))).unwrap();
+    assert_eq!(after("4"), (DataType::Int64, vec![String::new(), "4".into()]));
+    assert_eq!(after("2026-01-05").0, DataType::Date32);
+    assert_eq!(after("US"), (DataType::Utf8, vec!["NA".into(), "US".into()]));
+    let json_string = plainly(text("a.jsonl", "{\"v\":\"NA\"}\n"), text("b.csv", "v\n4\n")).unwrap();
+    assert_eq!(json_string, (DataType::Utf8, vec!["NA".into(), "4".into()]));
+}
+
+#[test]
+fn committed_integers_become_floats_only_if_they_all_fit() {
+    let with_floats = |stored| {
+        plainly(typed(Arc::new(Int64Array::from(vec![stored]))), typed(Arc::new(Float64Array::from(vec![0.5]))))
+    };
+    assert_eq!(with_floats(-7).unwrap().0, DataType::Float64);
+    assert_eq!(with_floats(-(1 << 53) - 1).unwrap_err().kind(), ErrorKind::Unfit);
+}
+
+#[test]
+fn whole_numbers_do_not_settle_an_ambiguous_mark() {
+    let outcome = plainly(text("a.csv", "k;v\na;18446744073709551615\n"), text("b.csv", "k;v\nb;1,500\n"));
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Unfit);
+}
+
+#[test]
+fn json_of_another_kind_is_refused_with_advice_that_works() {
+    let inputs = || (text("a.jsonl", "{\"v\":\"x\"}\n"), text("b.jsonl", "{\"v\":1}\n"));
+    assert!(plainly(inputs().0, inputs().1).unwrap_err().to_string().contains("--type COLUMN=text"));
+    let mut options = AppendOptions::default();
+    options.read.text.types.insert("v".into(), TypeHint::Text);
+    assert_eq!(appended(inputs().0, inputs().1, &options).unwrap().1, ["x", "1"]);
+}
+
+#[test]
+fn an_archive_is_no_reason_to_delete_itself() {
+    let folder = Folder::new();
+    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let passes = |original| {
+        let options = VerifyOptions { against: vec![original], values: true, ..VerifyOptions::default() };
+        verify(&archive, &options).unwrap().passes()
+    };
+    assert!(!passes(folder.place("./a")));
+    assert!(passes(folder.write("copy", folder.read("a"))));
+}
+
+#[test]
+fn a_compressed_original_is_not_said_to_come_back_as_it_is() {
+    // A zstd frame with one raw block of four bytes.
+    const PACKED: &[u8] = b"\x28\xb5\x2f\xfd\x20\x04\x21\x00\x00v\n1\n";
+    let folder = Folder::new();
+    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let against = vec![folder.write("a.csv.zst", PACKED), folder.write("a.csv", "v\n1\n")];
+    let verdict = verify(&archive, &VerifyOptions { against, ..VerifyOptions::default() }).unwrap();
+    assert_eq!(verdict.originals, [Ok(Held::Unpacked), Ok(Held::Bytes)]);
+}
+
+#[test]
+fn a_second_copy_shows_that_a_file_without_records_is_cut() {
+    let folder = Folder::new();
+    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let first_length = folder.read("a").len();
+    append(&archive, vec![text("b.csv", "v\n2\n")], &AppendOptions::default()).unwrap();
+    let mut cut = folder.read("a")[..first_length].to_vec();
+    cut[..64].fill(0);
+    repair(&folder.write("cut", cut), &[archive], &folder.place("mended"), Overwrite::No).unwrap();
+    assert_eq!(folder.read("mended"), folder.read("a"));
+}
+
+#[test]
+fn no_key_gets_a_second_slot() {
+    let (folder, mut recipient) = (Folder::new(), Keyring::default());
+    recipient.add_recipient(Identity::generate().unwrap().recipient());
+    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), ring(1).into());
+    let add = |add| rekey(&archive, &ring(1).into(), &Rekey { add, ..Rekey::default() });
+    assert_eq!(add(recipient.clone()).unwrap().len(), 2);
+    for repeated in [ring(1), recipient] {
+        assert!(add(repeated).unwrap_err().to_string().contains("has a slot already"));
+    }
+}
+
+#[test]
+fn a_recipient_in_a_key_file_is_named_as_such() {
+    let text = Identity::generate().unwrap().recipient().to_string();
+    assert!(Keyring::default().add_key_text(&text).unwrap_err().to_string().contains("--recipient"));
+}
+
+#[test]
+fn a_new_text_column_needs_no_explanation() {
+    let folder = Folder::new();
+    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let report = append(&archive, vec![text("b.csv", "v,site\n2,Esker\n")], &AppendOptions::default()).unwrap();
+    assert_eq!(report.notices, []);
+}
+
+#[test]
+fn a_conversion_tells_of_the_damage_that_it_heals() {
+    let folder = Folder::new();
+    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let table = Archive::open(&archive, &Keys::default()).unwrap().table(None).unwrap();
+    let mut bytes = folder.read("a");
+    bytes[table.chunks().unwrap()[0].position.start as usize + 20] ^= 1;
+    let report = freeze(vec![folder.write("hurt", bytes).into()], &folder.place("b"), &FreezeOptions::default());
+    assert!(matches!(report.unwrap().notices[..], [Notice::Healed(_)]));
+}
