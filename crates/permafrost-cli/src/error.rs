@@ -19,6 +19,8 @@ pub enum FlagError {
     WrongKindOfKey(&'static str),
     #[error("{0:?} is embedded already; choose another path with --as, or replace it with --force")]
     EmbeddedTwice(String),
+    #[error("{} is not a regular file, so it cannot be embedded", .0.display())]
+    NotAFile(PathBuf),
     #[error(
         "there is no codec {0:?} for this format; jzm has none, deflate and brotli, and the others zstd, lzma2 and zpaq"
     )]
@@ -33,7 +35,7 @@ impl From<FlagError> for Error {
     fn from(error: FlagError) -> Self {
         let kind = match error {
             FlagError::NoOutput | FlagError::BinaryToTerminal | FlagError::NoChange => ErrorKind::Usage,
-            FlagError::WrongKindOfKey(_) | FlagError::UnknownCodec(_) => ErrorKind::Usage,
+            FlagError::WrongKindOfKey(_) | FlagError::UnknownCodec(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
             FlagError::EmbeddedTwice(_) => ErrorKind::Exists,
             FlagError::SecretFile { .. } | FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
         };

@@ -71,6 +71,8 @@ pub enum JazminError {
     NoSuchFile(String),
     #[error("{0:?} is no path for an embedded file: it must be relative, with `/` between its parts and no `..`")]
     BadPath(String),
+    #[error("{0:?} and {1:?} cannot both be embedded, because one would be the other's folder")]
+    FileAsFolder(String, String),
     #[error("{0:?} leads through a symbolic link, which could leave the folder")]
     LinkInPath(String),
     #[error("{0:?} is no name for a column group: use 1 to 64 letters, digits, `_`, `.` or `-`, once")]
@@ -90,6 +92,10 @@ pub enum JazminError {
     NewColumn(String),
     #[error("the rows are not in the table's order, by {0}; sort them, or merge them in with `jzm update`")]
     OutOfOrder(String),
+    #[error(
+        "the new rows lack column {0:?}, so the rows that they replace would lose its values; give it, empty if you mean that"
+    )]
+    Erasure(String),
     #[error("two of the new rows have the same key")]
     RepeatedKey,
     #[error("what was read back differs from what was written")]
@@ -113,7 +119,7 @@ impl From<JazminError> for Error {
             OtherOwner | NotGranted | TokenNeeded | WrongToken | Expired(_) | ClockBehind | NotOwner | NotEncrypted => {
                 ErrorKind::Key
             }
-            Unfit { .. } | Required(_) | NewColumn(_) | OutOfOrder(_) | RepeatedKey => ErrorKind::Unfit,
+            Unfit { .. } | Required(_) | NewColumn(_) | OutOfOrder(_) | Erasure(_) | RepeatedKey => ErrorKind::Unfit,
             LinkInPath(_) => ErrorKind::Io,
             Mismatch => ErrorKind::Mismatch,
             _ => ErrorKind::Usage,

@@ -53,6 +53,11 @@ pub trait SettledTable: Send + Sync {
     /// The number of chunks. None is empty.
     fn chunk_count(&self) -> usize;
 
+    /// Whether any input has this column, as against one that is here only because the stored table has it.
+    fn is_given(&self, _column: usize) -> bool {
+        true
+    }
+
     /// Loads one chunk.
     fn chunk(&self, index: usize) -> Result<Box<dyn SettledChunk + '_>>;
 }

@@ -51,7 +51,9 @@ pub enum OperationError {
     NeedsFormat2(&'static str),
     #[error("this needs a JAZMIN file; convert the archive with freeze --format jzm")]
     NeedsJazmin,
-    #[error("it embeds {0} files, which would be lost; save them with `jzm extract`, then use freeze --drop-files")]
+    #[error(
+        "its embedded files, {0} in all, would be lost; save them with `jzm extract`, then use freeze --drop-files"
+    )]
     EmbeddedFiles(usize),
     #[error("this needs an archive in a file, not a pipe")]
     NeedsFile,

@@ -43,8 +43,8 @@ fn what_jazmin_has_no_type_for_is_not_rounded() {
 
     folder.ok("freeze trays.csv -o t.jzm");
     let before = folder.read("t.jzm");
-    folder.write("finer.csv", "id,cost\n7,0.125\n");
-    folder.fails(1, "append t.jzm finer.csv", "column \"cost\"");
+    folder.write("finer.csv", "id,cost\n7.5,1\n");
+    folder.fails(1, "append t.jzm finer.csv", "column \"id\"");
     folder.fails(1, "append t.jzm fine.csv", "no column \"at\"");
     assert_eq!(folder.read("t.jzm"), before);
 }
@@ -68,7 +68,7 @@ fn rows_are_appended_deleted_updated_and_compacted_in_their_order() {
     folder.write("password", "tundra\n");
     folder.ok("freeze trays.csv -o t.jzm --sorted-by id --index note --metadata {\"site\":7} --password-file password");
     folder.write("late.csv", "note,id\nsedge,8\n");
-    folder.write("early.csv", "id,note\n9,last\n2,new\n5,changed\n");
+    folder.write("early.csv", "id,zone,note\n9,,last\n2,,new\n5,,changed\n");
     let run = |code, arguments: &str, message| {
         folder.piped(code, &format!("{arguments} --password-file password"), b"").says(message).text()
     };
@@ -109,7 +109,10 @@ fn a_grant_shows_its_part_until_it_is_revoked() {
     folder.fails(1, "freeze t.jzm -o t.permafrost --key-file north", "cannot lock");
     folder.ok("freeze t.jzm -o mine.jzm --key-file north --decrypt").says("not granted");
 
-    folder.ok("jzm grant t.jzm --key-file owner --access-key-file north --all-rows");
+    folder.ok("jzm grant t.jzm --key-file owner --access-key-file north --rows north,suoth").says("\"suoth\" yet");
+    assert!(folder.text("jzm grants t.jzm --key-file owner").contains("2999-01-01"));
+    folder.ok("jzm grant t.jzm --key-file owner --access-key-file north --all-rows --never-expires");
+    assert!(!folder.text("jzm grants t.jzm --key-file owner").contains("2999-01-01"));
     assert_eq!(folder.text("thaw t.jzm --key-file north --columns id"), "id\n1\n3\n5\n");
     folder.ok("jzm revoke t.jzm north --key-file owner");
     folder.fails(1, "thaw t.jzm --key-file north", "not granted");
@@ -126,6 +129,13 @@ fn embedded_files_come_back_and_are_never_dropped_unasked() {
     folder.ok("jzm add t.jzm trays.csv --as source/trays.csv");
     folder.fails(1, "jzm add t.jzm trays.csv --as source/trays.csv", "--force");
     folder.fails(2, "jzm add t.jzm trays.csv --as ../trays.csv", "no path");
+    folder.fails(2, "jzm add t.jzm trays.csv --as source", "the other's folder");
+    folder.fails(2, "jzm add t.jzm trays.csv --as source/trays.csv/more", "the other's folder");
+    folder.fails(2, "jzm add t.jzm trays.csv --groups north", "not shared");
+    if cfg!(unix) {
+        folder.piped(2, "jzm add t.jzm /dev/stdin", b"lost").says("not a regular file");
+    }
+    folder.fails(2, r#"jzm set t.jzm --metadata {"permafrost":1}"#, "reserved");
     folder.ok(r#"jzm set t.jzm --package {"entry":"source/trays.csv"}"#);
     folder.fails(2, "jzm remove t.jzm source/trays.csv", "the package's entry");
 
@@ -187,4 +197,55 @@ fn a_column_that_was_empty_takes_values_later() {
     folder.ok("verify t.jzm --against first.csv --values");
     folder.ok("append t.jzm second.csv");
     assert_eq!(folder.text("thaw t.jzm"), "id,remark\n1,\n2,007\n");
+}
+
+#[test]
+fn a_conversion_that_adds_a_column_group_keeps_the_others_hidden() {
+    let folder = with_trays();
+    folder.ok("jzm key -o owner");
+    folder.ok("freeze trays.csv -o t.jzm --key-file owner --shared --column-group money=cost");
+    folder.ok("jzm grant t.jzm --key-file owner -o plain --all-rows");
+    for group in ["words=note", "money=note", "all=note,cost"] {
+        folder.ok(&format!("freeze t.jzm -o u.jzm --force --key-file owner --column-group {group}"));
+        assert_eq!(folder.text("thaw u.jzm --key-file plain --limit 1"), "id,zone\n1,north\n");
+    }
+}
+
+#[test]
+fn an_update_erases_no_value_that_its_rows_do_not_mention() {
+    let folder = with_trays();
+    folder.ok("freeze trays.csv -o t.jzm");
+    folder.write("costs.csv", "id,cost\n1,9.125\n");
+    folder.fails(1, "jzm update t.jzm costs.csv --by id", "lack column \"zone\"");
+    folder.fails(2, "jzm update t.jzm costs.csv --by zone", "the new rows do not have it");
+    assert_eq!(folder.text("thaw t.jzm"), TRAYS);
+    folder.write("costs.csv", "id,zone,note,cost\n1,north,,9.125\n");
+    folder.ok("jzm update t.jzm costs.csv --by id");
+    assert_eq!(folder.text("thaw t.jzm --columns note,cost"), "note,cost\n\"\",2.250\nmoss & reed,\n,9.125\n");
+    folder.write("none.jsonl", r#"{"id":5,"zone":null,"note":null}"#);
+    folder.ok("jzm update t.jzm none.jsonl --by id");
+    assert_eq!(folder.text("thaw t.jzm --where id=5"), "id,zone,note,cost\n5,,,\n");
+
+    folder.write("fine.csv", "at\n2027-01-31T10:00:00.000000001\n");
+    folder.ok("freeze fine.csv -o fine.jzm");
+    folder.write("two.csv", "at\n2027-01-31T10:00:00Z\n2027-01-31T10:00:00.000000001Z\n");
+    folder.fails(1, "freeze two.csv -o two.jzm --sorted-by at", "\"at\" as text");
+    folder.fails(2, "jzm update fine.jzm fine.csv --by at", "held as text");
+}
+
+#[test]
+fn later_rows_may_be_finer_where_the_jazmin_type_holds_them() {
+    let folder = Scratch::new();
+    folder.write("first.csv", "day,at,cost\n2027-01-01,2027-01-01T10:00:00Z,1.50\n");
+    folder.write("second.csv", "day,at,cost\n2027-01-02T08:30:00,2027-01-02T10:00:00.25Z,0.125\n");
+    folder.ok("jzm key -o owner");
+    folder.ok("freeze first.csv -o t.jzm --key-file owner --shared --column-group money=cost --index cost");
+    folder.ok("jzm grant t.jzm --key-file owner -o all --all-rows --all-groups");
+    folder.ok("append t.jzm second.csv --key-file owner");
+    folder.ok("append t.jzm first.csv --key-file owner");
+    let first = "2027-01-01T00:00:00,2027-01-01T10:00:00.000Z,1.500\n";
+    let second = "2027-01-02T08:30:00,2027-01-02T10:00:00.250Z,0.125\n";
+    assert_eq!(folder.text("thaw t.jzm --key-file all"), format!("day,at,cost\n{first}{second}{first}"));
+    assert_eq!(folder.text("thaw t.jzm --key-file owner --where cost=0.125"), format!("day,at,cost\n{second}"));
+    folder.ok("verify t.jzm --key-file owner");
 }

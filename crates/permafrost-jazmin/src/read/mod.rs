@@ -145,6 +145,11 @@ impl Reader {
         Ok(self.contents()?.owner_directory()?.grants.into_iter().map(|stored| stored.0).collect())
     }
 
+    /// The names of a shared file's partitions, which only the owner can list.
+    pub fn partitions(&self) -> Result<Vec<String>> {
+        Ok(self.contents()?.owner_directory()?.partitions)
+    }
+
     /// Fails for a name that is no table's column group.
     pub fn check_groups(&self, names: &[String]) -> Result<()> {
         let known = self.contents()?.header.tables.iter().flat_map(|table| &table.groups);

@@ -113,6 +113,31 @@ fn an_append_that_would_round_is_refused_by_the_columns_name() {
 }
 
 #[test]
+fn an_append_widens_a_type_but_never_changes_what_a_value_means() {
+    let batch = |values: ArrayRef| RecordBatch::try_from_iter([("a", values)]).unwrap();
+    let joined = |first: &ArrayRef, second: &ArrayRef| {
+        let file = write(&batch(first.clone()), Options::default()).unwrap();
+        appended(&file, &no_keys(), |writer| writer.extend_with_batch(0, &batch(second.clone())).map(drop))
+    };
+    let time = TimestampMillisecondArray::from(vec![0]);
+    let (wall, instant): (ArrayRef, ArrayRef) = (Arc::new(time.clone()), Arc::new(time.with_timezone("+01:00")));
+    let day: ArrayRef = Arc::new(Date32Array::from(vec![0]));
+    let text: ArrayRef = Arc::new(StringArray::from(vec!["a"]));
+    let bytes: ArrayRef = Arc::new(BinaryArray::from_vec(vec![b"a"]));
+    for (first, second) in [(&wall, &instant), (&instant, &wall), (&day, &instant), (&instant, &day), (&text, &bytes)] {
+        assert!(refusal(joined(first, second)).contains(&format!("these {} values", second.data_type())));
+    }
+
+    let small: ArrayRef = Arc::new(Int8Array::from(vec![1]));
+    for (number, wanted) in [(2, "Int8"), (300, "Int64")] {
+        let file = joined(&small, &(Arc::new(Int32Array::from(vec![number])) as ArrayRef)).unwrap();
+        let rows = read_all(&open(&file, &no_keys()).unwrap(), 0).unwrap();
+        assert_eq!(rows.column(0).data_type().to_string(), wanted);
+        assert_eq!(printed(rows.column(0)), ["1".into(), number.to_string()]);
+    }
+}
+
+#[test]
 fn once_another_writer_has_appended_a_column_has_jazmins_own_type() {
     let days = RecordBatch::try_from_iter([("day", Arc::new(Date32Array::from(vec![1])) as ArrayRef)]).unwrap();
     let type_of =

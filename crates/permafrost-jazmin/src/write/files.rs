@@ -46,6 +46,9 @@ pub struct FileDraft {
 impl Writer {
     /// Embeds a file, in place of any with the same path.
     pub fn add_file(&mut self, label: FileLabel, bytes: &dyn Object) -> Result<()> {
+        if let Some(other) = self.files.in_the_way_of(&label.path) {
+            return Err(JazminError::FileAsFolder(label.path, other.clone()).into());
+        }
         let blocks = |take: &mut dyn FnMut(&[u8]) -> Result<()>| {
             let mut digest = Context::new(&SHA256);
             for start in (0..bytes.size()).step_by(BLOCK_BYTES as usize) {
@@ -106,6 +109,14 @@ impl FileDraft {
             draft.keep(content);
         }
         Ok(draft)
+    }
+
+    /// A file that is one of the path's folders, or that has the path as a folder.
+    fn in_the_way_of(&self, path: &str) -> Option<&String> {
+        let folder = format!("{path}/");
+        let below = self.entries.range(folder.clone()..).next().filter(|(other, _)| other.starts_with(&folder));
+        let above = || path.match_indices('/').find_map(|(end, _)| self.entries.get_key_value(&path[..end]));
+        below.or_else(above).map(|(other, _)| other)
     }
 
     fn keep(&mut self, content: Content) {

@@ -12,6 +12,7 @@ mod sharing;
 mod source;
 mod table;
 mod transaction;
+mod widen;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use arrow_buffer::BooleanBuffer;
 use permafrost_crypto::Keyring;
 use permafrost_model::{ArchiveWriter, Feed, Level, Result, SettledTable, Table, default_window};
 use permafrost_store::{Appendable, Sink};
+use serde::de::IgnoredAny;
 
 use self::files::FileDraft;
 pub use self::files::FileLabel;
@@ -127,7 +129,11 @@ impl Writer {
 
     /// Sets the members of a JSON object in the file's metadata, and keeps the others.
     pub fn merge_metadata(&mut self, object: &str) -> Result<()> {
-        self.metadata.merge(Members::given(object, "the metadata")?);
+        let members = Members::given(object, "the metadata")?;
+        if members.get::<IgnoredAny>(NOTES).is_some() {
+            return Err(JazminError::Misuse("the metadata's member \"permafrost\" is reserved; rename it").into());
+        }
+        self.metadata.merge(members);
         Ok(())
     }
 
@@ -138,13 +144,15 @@ impl Writer {
 
     /// Appends rows to a table, once for each table, and returns their number.
     ///
-    /// Columns are matched by name, and each value must fit its column's type exactly.
+    /// Columns are matched by name, and each value must fit its column's JAZMIN type exactly.
     pub fn extend_table(&mut self, table: usize, rows: &dyn SettledTable, window: usize) -> Result<u64> {
         self.guard(|writer| {
             let base = writer.base()?;
             let (contents, stored) = (base.contents()?, base.contents()?.table(table)?);
-            let shape = Shape::new(stored.columns.clone(), &base.layout(table)?, &writer.output.vault)?;
+            let columns = widen::widened(&stored.columns, rows, window)?;
+            let shape = Shape::new(columns, &base.layout(table)?, &writer.output.vault)?;
             let shape = shape.with_groups_of(stored).with_chunk_rows(writer.layout.chunk_rows);
+            writer.tables[table].redefine(&stored.columns, &shape, &mut writer.output)?;
             let chunks = &stored.listing(&contents.sections)?.chunks;
             let last = chunks.iter().rfind(|chunk| !chunk.rows.is_empty() && !shape.sorted_by.is_empty());
             let last = last.map(|chunk| contents.read_stored(stored, chunk, &shape.sorted_by)).transpose()?;

@@ -94,7 +94,11 @@ impl Piece {
 }
 
 pub fn out_of_order(shape: &Shape) -> Error {
-    let names: Vec<String> = shape.sorted_by.iter().map(|&column| format!("{:?}", shape.name(column))).collect();
+    let name = |&column: &usize| {
+        let how = if shape.columns[column].is_spelled() { " as text, since JAZMIN lacks its type" } else { "" };
+        format!("{:?}{how}", shape.name(column))
+    };
+    let names: Vec<String> = shape.sorted_by.iter().map(name).collect();
     JazminError::OutOfOrder(names.join(", ")).into()
 }
 

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::piece::{CHUNK_ROWS, Piece, Rows, SortKey};
 use super::shape::Shape;
 use super::source::Input;
+use super::widen::widened;
 use super::{Layout, Options, Writer, page_form};
 use crate::layout::catalog::Kind;
 use crate::values::column::Column;
@@ -26,6 +27,8 @@ pub struct Upsert<'a> {
     /// The rows, which are held in memory.
     pub rows: &'a dyn SettledTable,
     /// The columns by which a new row replaces the old ones with the same values. With none, all are inserted.
+    ///
+    /// It is an error to replace a row that has a value in a column which the new rows lack.
     pub key: &'a [String],
 }
 
@@ -80,7 +83,10 @@ impl Writer {
     ) -> Result<u64> {
         self.guard(|writer| {
             let (contents, stored) = (source.contents()?, source.contents()?.table(table)?);
-            let mut columns = stored.columns.clone();
+            let mut columns = match &upsert {
+                Some(upsert) => widened(&stored.columns, upsert.rows, default_window())?,
+                None => stored.columns.clone(),
+            };
             columns.iter_mut().zip(0..).for_each(|(column, position)| column.definition.position = position);
             let shape = Shape::new(columns, layout, &writer.output.vault)?;
             let mut merger = upsert.map(|upsert| Merger::new(&shape, upsert)).transpose()?.flatten();
@@ -124,6 +130,8 @@ struct Merger<'a> {
     shape: &'a Shape,
     key: Vec<usize>,
     new_keys: BTreeSet<SortKey<'static>>,
+    /// The columns that the new rows do not have.
+    lacking: Vec<usize>,
     /// The new rows that have no place yet, in the table's order.
     rest: Rows,
     replaced: u64,
@@ -134,6 +142,11 @@ impl<'a> Merger<'a> {
     fn new(shape: &'a Shape, upsert: Upsert<'_>) -> Result<Option<Self>> {
         let key = upsert.key.iter().map(|name| shape.key_column(name)).collect::<Result<Vec<_>>>()?;
         let input = Input::appended(shape, upsert.rows)?;
+        let lacking = input.lacking();
+        if let Some(&column) = key.iter().find(|column| lacking.contains(column) && upsert.rows.chunk_count() > 0) {
+            let problem = "is a key, but the new rows do not have it";
+            return Err(JazminError::BadLayout { column: shape.name(column), problem }.into());
+        }
         let parts = (0..upsert.rows.chunk_count()).map(|number| input.load(number)).collect::<Result<Vec<_>>>()?;
         if parts.is_empty() {
             return Ok(None);
@@ -144,7 +157,7 @@ impl<'a> Merger<'a> {
         if !key.is_empty() && new_keys.len() < rest.count {
             return Err(JazminError::RepeatedKey.into());
         }
-        Ok(Some(Self { shape, key, new_keys, rest, replaced: 0 }))
+        Ok(Some(Self { shape, key, new_keys, lacking, rest, replaced: 0 }))
     }
 
     fn merge(&mut self, old: Rows) -> Result<Rows> {
@@ -152,6 +165,10 @@ impl<'a> Merger<'a> {
         let kept = old.take(
             old.keys(shape, &self.key).enumerate().filter(|(_, key)| !new_keys.contains(key)).map(|(row, _)| row),
         )?;
+        let values = |rows: &Rows, column: usize| rows.count - rows.columns[column].null_count();
+        if let Some(&column) = self.lacking.iter().find(|&&column| values(&kept, column) < values(&old, column)) {
+            return Err(JazminError::Erasure(shape.name(column)).into());
+        }
         self.replaced += (old.count - kept.count) as u64;
         let Some(last) = old.keys(shape, &shape.sorted_by).last() else { return Ok(kept) };
         let due = self.rest.keys(shape, &shape.sorted_by).take_while(|key| *key < last).count();
@@ -173,10 +190,11 @@ impl Shape {
         let is_key =
             |column: &Column| column.definition.name == *name && column.kind.is_ordered() && column.kind != Kind::Float;
         let problem = "must be in the table, and hold integers, decimals, text, times or booleans, to serve as a key";
-        Ok(self
-            .columns
-            .iter()
-            .position(is_key)
-            .ok_or_else(|| JazminError::BadLayout { column: name.clone(), problem })?)
+        let unfit = |problem| JazminError::BadLayout { column: name.clone(), problem };
+        let position = self.columns.iter().position(is_key).ok_or_else(|| unfit(problem))?;
+        if self.columns[position].is_spelled() {
+            return Err(unfit("is held as text, in which equal values may differ, so it cannot serve as a key").into());
+        }
+        Ok(position)
     }
 }

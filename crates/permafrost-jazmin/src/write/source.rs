@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Field, Schema};
 use permafrost_model::{ErrorKind, Result, SettledChunk, SettledTable, Table, locate_columns, map_in_order};
 
 use super::piece::{Piece, Rows};
 use super::shape::Shape;
 use super::table::Session;
 use crate::JazminError;
-use crate::values::column::{Column, kinds_for};
+use crate::layout::catalog::Kind;
+use crate::values::column::{Column, UTC, kinds_for, value_type};
 use crate::values::convert::{restore, store};
 
 /// Gives each column the best type that holds all of its values, which may take a pass over them.
@@ -60,6 +61,32 @@ fn unique_names(schema: &Schema) -> Vec<String> {
     schema.fields().iter().enumerate().map(name).collect()
 }
 
+/// For each column, its position in `given`, which must have no others.
+pub fn positions_in(columns: &[Column], given: &Schema) -> Result<Vec<Option<usize>>> {
+    let table = Schema::new(columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>());
+    match locate_columns(given, &table).iter().position(Option::is_none) {
+        Some(new) => Err(JazminError::NewColumn(given.field(new).name().clone()).into()),
+        None => Ok(locate_columns(&table, given)),
+    }
+}
+
+/// Whether values of this field mean the same in the column, if they fit it.
+fn takes(column: &Column, given: &Field) -> bool {
+    use DataType::*;
+    match (value_type(column.field.data_type()), value_type(given.data_type())) {
+        (_, Null) => true,
+        // Text is read back by the rules in the table's field.
+        _ if column.is_spelled() => {
+            (given.data_type(), given.metadata()) == (column.field.data_type(), column.field.metadata())
+        }
+        // A time on the wall is no instant. JAZMIN's own convention makes a date its midnight in UTC.
+        (Timestamp(_, own), Timestamp(_, new)) => own.is_some() == new.is_some(),
+        (Timestamp(_, zone), Date32 | Date64) => zone.as_deref().is_none_or(|zone| zone == UTC),
+        (Date32 | Date64, Timestamp(_, zone)) => zone.is_none(),
+        _ => kinds_for(given)[0] != Kind::Binary || column.kind == Kind::Binary,
+    }
+}
+
 /// Rows on their way into a table.
 pub struct Input<'a> {
     shape: &'a Shape,
@@ -76,23 +103,20 @@ impl<'a> Input<'a> {
     }
 
     pub fn appended(shape: &'a Shape, rows: &'a dyn SettledTable) -> Result<Self> {
-        let table = Schema::new(shape.columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>());
         let given = &rows.table().schema;
-        if let Some(new) = locate_columns(given, &table).iter().position(Option::is_none) {
-            return Err(JazminError::NewColumn(given.field(new).name().clone()).into());
-        }
-        let positions = locate_columns(&table, given);
+        let positions = positions_in(&shape.columns, given)?;
         for (column, position) in shape.columns.iter().zip(&positions) {
-            let field = position.map(|position| given.field(position)).filter(|field| !field.data_type().is_null());
-            // Text is read back by the rules in the table's field.
-            let differs = |field: &&arrow_schema::Field| {
-                (field.data_type(), field.metadata()) != (column.field.data_type(), column.field.metadata())
-            };
-            if let Some(field) = field.filter(|_| column.is_spelled()).filter(differs) {
+            if let Some(field) = position.map(|position| given.field(position)).filter(|field| !takes(column, field)) {
                 return Err(column.unfit(field.data_type()));
             }
         }
         Ok(Self { shape, rows, positions, is_whole: false })
+    }
+
+    /// The positions of the table's columns that the rows do not have.
+    pub fn lacking(&self) -> Vec<usize> {
+        let is_lacking = |&column: &usize| self.positions[column].is_none_or(|position| !self.rows.is_given(position));
+        (0..self.positions.len()).filter(is_lacking).collect()
     }
 
     pub fn pour(&self, session: &mut Session<'_>, window: usize) -> Result<()> {
@@ -110,8 +134,11 @@ impl<'a> Input<'a> {
             None => Ok(new_null_array(column.stored.data_type(), count)),
         });
         let stored = stored.collect::<Result<Vec<_>>>()?;
-        let restored =
-            columns.iter().zip(&stored).map(|(column, values)| restore(column, values)).collect::<Result<_>>()?;
+        let restored = columns.iter().zip(&stored).zip(&self.positions).map(|((column, values), position)| {
+            let given = position.map_or(&DataType::Null, |position| chunk.columns().column(position).data_type());
+            restore(column, values).map_err(|_| column.unfit(given))
+        });
+        let restored = restored.collect::<Result<_>>()?;
         if self.is_whole {
             let schema = Schema::new(columns.iter().map(Column::chunk_field).collect::<Vec<_>>());
             let options = RecordBatchOptions::new().with_row_count(Some(count));

@@ -8,7 +8,7 @@ use permafrost_model::{Level, Result};
 use super::indexing::IndexBuilder;
 use super::output::Output;
 use super::piece::{EncodedChunk, Piece, SortKey, out_of_order};
-use super::shape::Shape;
+use super::shape::{self, Shape};
 use crate::layout::catalog::{
     Block, BlockStatistics, ColumnStatistics, Definitions, Directory, Group, IndexEntry, Partition, Reference,
     TableEntry,
@@ -39,18 +39,7 @@ pub struct TableDraft {
 
 impl TableDraft {
     pub fn start(number: usize, name: &str, shape: &Shape, output: &mut Output) -> Result<Self> {
-        let mut groups = Vec::new();
-        for group in &shape.groups {
-            let columns: Vec<_> =
-                group.columns.iter().map(|&column| shape.columns[column].definition.clone()).collect();
-            let (name, column_count) = (group.name.clone(), columns.len() as u32);
-            groups.push(if group.is_restricted() {
-                let definitions = output.message(&SectionId::columns(number, &name), &Definitions { columns })?;
-                Group { name, column_count, definitions: Some(definitions), columns: Vec::new() }
-            } else {
-                Group { name, columns, ..Group::default() }
-            });
-        }
+        let groups = shape.groups.iter().map(|group| define(number, group, shape, output)).collect::<Result<_>>()?;
         let entry = TableEntry {
             name: name.into(),
             column_count: shape.columns.len() as u32,
@@ -88,6 +77,16 @@ impl TableDraft {
         })
     }
 
+    /// Defines anew the groups in which a column is no longer as it was `before`.
+    pub fn redefine(&mut self, before: &[Column], shape: &Shape, output: &mut Output) -> Result<()> {
+        for (listed, group) in self.entry.groups.iter_mut().zip(&shape.groups) {
+            if group.columns.iter().any(|&at| before[at].field != shape.columns[at].field) {
+                *listed = define(self.number, group, shape, output)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gets ready for the rows of append number `append`.
     pub fn begin<'a>(&'a mut self, shape: &'a Shape, output: &'a mut Output, append: u32) -> Result<Session<'a>> {
         if self.added.is_some() {
@@ -96,6 +95,17 @@ impl TableDraft {
         let indexes = shape.indexes.iter().map(|&(column, kind)| IndexBuilder::new(shape, column, kind)).collect();
         Ok(Session { draft: self, shape, output, append, indexes, segments: BTreeMap::new(), last_key: None })
     }
+}
+
+/// A group's entry in the header. The columns of a restricted group go into a section of their own.
+fn define(table: usize, group: &shape::Group, shape: &Shape, output: &mut Output) -> Result<Group> {
+    let columns: Vec<_> = group.columns.iter().map(|&column| shape.columns[column].definition.clone()).collect();
+    let (name, column_count) = (group.name.clone(), columns.len() as u32);
+    if !group.is_restricted() {
+        return Ok(Group { name, columns, ..Group::default() });
+    }
+    let definitions = output.message(&SectionId::columns(table, &name), &Definitions { columns })?;
+    Ok(Group { name, column_count, definitions: Some(definitions), columns: Vec::new() })
 }
 
 /// Takes a table's new rows, in order.

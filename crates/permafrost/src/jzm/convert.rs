@@ -1,7 +1,7 @@
 //! Starts a new JAZMIN file, and carries over or names what a JAZMIN input has beyond its rows.
 
 use permafrost_crypto::Keyring;
-use permafrost_jazmin::{Codec, Layout, Options, PageForm, Reader, Writer};
+use permafrost_jazmin::{Codec, ColumnGroup, Layout, Options, PageForm, Reader, Writer};
 use permafrost_model::{ArchiveReader, ArchiveWriter, Labels, Level, Result};
 use permafrost_store::Sink;
 
@@ -39,10 +39,21 @@ impl Settings {
             indexes: [own.indexes, given.indexes].concat(),
             sorted_by: if given.sorted_by.is_empty() { own.sorted_by } else { given.sorted_by },
             partition_by: given.partition_by.or(own.partition_by.filter(|_| self.shared)),
-            groups: if given.groups.is_empty() { own_groups } else { given.groups },
+            groups: merge_groups(own_groups, given.groups),
             chunk_rows: given.chunk_rows,
         }
     }
+}
+
+/// A column leaves its group only for another, because the grants are kept and would show a column that is in none.
+fn merge_groups(mut own: Vec<ColumnGroup>, mut given: Vec<ColumnGroup>) -> Vec<ColumnGroup> {
+    for group in &mut own {
+        group.columns.retain(|column| given.iter().all(|other| !other.columns.contains(column)));
+        if let Some(namesake) = given.iter_mut().find(|other| other.name == group.name) {
+            namesake.columns.append(&mut group.columns);
+        }
+    }
+    own.into_iter().filter(|group| !group.columns.is_empty()).chain(given).collect()
 }
 
 /// Copies tables of one JAZMIN file into a new one, with their layouts and the file's metadata, files and grants.

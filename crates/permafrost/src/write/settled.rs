@@ -46,6 +46,11 @@ impl SettledTable for Settled {
         self.chunks.len()
     }
 
+    fn is_given(&self, column: usize) -> bool {
+        let name = self.table().schema.field(column).name();
+        self.table.chunks().is_ok_and(|chunks| chunks.iter().any(|chunk| chunk.schema.fields().find(name).is_some()))
+    }
+
     fn chunk(&self, index: usize) -> Result<Box<dyn SettledChunk + '_>> {
         let index = self.chunks[index];
         let (conformer, projection) =

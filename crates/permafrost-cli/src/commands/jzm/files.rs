@@ -83,12 +83,19 @@ pub struct Add {
 impl Add {
     pub fn run(self, context: &Context) -> Result<()> {
         let updated = jzm::edit(&self.target.archive, &self.target.keys.keys()?, |writer| {
+            if !self.groups.is_empty() && !writer.base()?.is_shared() {
+                return Err(JazminError::NotShared.into());
+            }
             let stored = if self.force { Vec::new() } else { writer.base()?.files()? };
             let mut taken: std::collections::HashSet<String> = stored.into_iter().map(|file| file.path).collect();
             for file in &self.files {
                 let label = self.label(file);
                 if !taken.insert(label.path.clone()) {
                     return Err(FlagError::EmbeddedTwice(label.path).into());
+                }
+                // A pipe has no length, and would be stored as an empty file.
+                if file.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+                    return Err(FlagError::NotAFile(file.clone()).into());
                 }
                 writer.add_file(label, &FileObject::open(file)?)?;
             }

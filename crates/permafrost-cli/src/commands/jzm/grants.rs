@@ -23,7 +23,7 @@ pub struct Give {
     /// Make an access key, and write it to this file
     #[arg(short, long, value_name = "FILE", group = "holder")]
     output: Option<PathBuf>,
-    /// Or grant an access key that exists, in place of what it had, which must not be more
+    /// Or grant an access key that exists, in place of its rows and groups, which must not be more
     #[arg(long, value_name = "FILE", group = "holder")]
     access_key_file: Option<PathBuf>,
     /// The partitions; a table without any has the one partition `*`
@@ -47,6 +47,9 @@ pub struct Give {
     /// When readers start to refuse the key, such as 2027-06-30 or 2027-06-30T17:00:00+02:00
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     expires: Option<i64>,
+    /// Lift the expiry that an existing key has, which otherwise stays
+    #[arg(long, conflicts_with_all = ["expires", "output"])]
+    never_expires: bool,
     /// Make the key need an unlock token too, and write the token to this file
     #[arg(long, value_name = "FILE")]
     online: Option<PathBuf>,
@@ -57,7 +60,10 @@ pub struct Give {
 impl Give {
     pub fn run(self, context: &Context) -> Result<()> {
         let updated = jzm::edit(&self.target.archive, &self.target.keys.keys()?, |writer| {
-            let grant = self.grant(writer.base()?.as_ref())?;
+            let file = writer.base()?;
+            let (grant, partitions) = (self.grant(&file)?, file.partitions()?);
+            let absent = flags::split_names(&self.rows).into_iter().filter(|name| !partitions.contains(name));
+            context.terminal.notes(absent.map(|name| format!("no table has rows in a partition {name:?} yet")));
             writer.grant(grant.clone())?;
             let key = self.output.as_ref().map(|path| secret_file(path, &grant.key.to_text()));
             let token =
@@ -76,7 +82,8 @@ impl Give {
             grant.key = keys.access_keys().first().cloned().ok_or(FlagError::WrongKindOfKey("an access key"))?;
         }
         let earlier = file.grants()?.into_iter().find(|earlier| earlier.id() == grant.id());
-        let (label, token) = earlier.map(|earlier| (earlier.label, earlier.token)).unwrap_or_default();
+        let (label, token, expires_ms) =
+            earlier.map(|earlier| (earlier.label, earlier.token, earlier.expires_ms)).unwrap_or_default();
         let groups = flags::split_names(&self.groups);
         file.check_groups(&groups)?;
         Ok(Grant {
@@ -84,7 +91,7 @@ impl Give {
             columns: if self.all_groups { Scope::All } else { Scope::Named([vec!["*".into()], groups].concat()) },
             files: Scope::Named(flags::split_names(&self.file_groups)),
             label: self.label.clone().or(label),
-            expires_ms: self.expires,
+            expires_ms: self.expires.or(expires_ms).filter(|_| !self.never_expires),
             token: if token.is_none() && self.online.is_some() { Some(UnlockToken(Key::generate()?)) } else { token },
             ..grant
         })
