@@ -195,3 +195,21 @@ fn a_conversion_tells_of_the_damage_that_it_heals() {
     let report = freeze(vec![folder.write("hurt", bytes).into()], &folder.place("b"), &FreezeOptions::default());
     assert!(matches!(report.unwrap().notices[..], [Notice::Healed(_)]));
 }
+
+#[test]
+fn a_second_salvage_counts_rows_as_the_original_did() {
+    let folder = Folder::new();
+    let rows: String = (0..60).map(|row| format!("{row}\n")).collect();
+    let container = Container::V2 { parity_percent: 0, indexes: Vec::new() };
+    let options = FreezeOptions { chunk_rows: Some(10), container, ..FreezeOptions::default() };
+    freeze(vec![text("a.csv", &format!("v\n{rows}"))], &folder.place("a"), &options).unwrap();
+    let lose = |chunk: usize| {
+        let table = Archive::open(&folder.place("a"), &Keys::default()).unwrap().table(None).unwrap();
+        let (position, mut bytes) = (table.chunks().unwrap()[chunk].position.clone(), folder.read("a"));
+        bytes[position.start as usize..position.end as usize].fill(0);
+        salvage(&folder.write("hurt", bytes), &[], &Keys::default(), &folder.place("a"), Overwrite::Yes).unwrap().lost
+    };
+    assert_eq!(lose(1), ["rows 10..20"]);
+    assert_eq!(lose(3), ["rows 10..20", "rows 40..50"]);
+    assert_eq!(lose(1), ["rows 10..30", "rows 40..50"]);
+}

@@ -39,11 +39,13 @@ impl Plan {
             known.entry(chunk.table).or_default();
         }
         let mut tables: Vec<(Table, Vec<Kept>)> = Vec::new();
+        let lost_before = std::mem::take(&mut catalog.lost);
         for (index, (old_index, known)) in known.into_iter().enumerate() {
             let is_complete = is_final && known.chunks.is_some();
             let chunks = choose(wreck, old_index, known.chunks.as_deref().unwrap_or_default(), is_complete);
             let listed = known.chunks.as_deref().filter(|_| is_complete);
-            catalog.lost.extend(lost_rows(index, &chunks, listed));
+            let earlier: Vec<_> = lost_before.iter().filter(|lost| lost.table == old_index).collect();
+            catalog.lost.extend(join_losses(index, &earlier, &lost_rows(index, &chunks, listed)));
             let names = catalog.tables.iter().map(|entry| &entry.name);
             let table = known.table.unwrap_or_else(|| blank_table(catalog.tables.get(old_index), old_index, names));
             tables.push(rebuild(table, &chunks, known.chunks.as_deref()));
@@ -120,6 +122,29 @@ fn lost_rows(table: usize, chunks: &[&Found], complete: Option<&[ChunkEntry]>) -
         lose(next_row, None);
     }
     lost
+}
+
+/// All that a table has lost, in the original's row numbers. `later` counts only the rows that `earlier` left.
+fn join_losses(table: usize, earlier: &[&LostRows], later: &[LostRows]) -> Vec<LostRows> {
+    let original = |row: u64| {
+        earlier.iter().fold(row, |row, lost| match lost.end {
+            Some(end) if lost.start <= row => row.saturating_add(end.saturating_sub(lost.start)),
+            _ => row,
+        })
+    };
+    let later = later.iter().map(|lost| (original(lost.start), lost.end.map(original)));
+    let mut ranges: Vec<_> = earlier.iter().map(|lost| (lost.start, lost.end)).chain(later).collect();
+    ranges.sort_unstable();
+    let mut joined: Vec<LostRows> = Vec::new();
+    for (start, end) in ranges {
+        match joined.last_mut() {
+            Some(last) if last.end.is_none_or(|last_end| start <= last_end) => {
+                last.end = last.end.zip(end).map(|(a, b)| a.max(b));
+            }
+            _ => joined.push(LostRows { table, start, end }),
+        }
+    }
+    joined
 }
 
 /// A table of which at most the catalog's own `entry` is left, without its sources.
