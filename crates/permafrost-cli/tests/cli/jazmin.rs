@@ -249,3 +249,19 @@ fn later_rows_may_be_finer_where_the_jazmin_type_holds_them() {
     assert_eq!(folder.text("thaw t.jzm --key-file owner --where cost=0.125"), format!("day,at,cost\n{second}"));
     folder.ok("verify t.jzm --key-file owner");
 }
+
+#[test]
+fn later_rows_are_read_by_the_tables_conventions() {
+    let folder = Scratch::new();
+    folder.write("first.csv", "day;cost\n25/01/2027;1,50\n");
+    folder.ok("freeze first.csv -o t.jzm");
+    for row in ["01/02/2027;1.234", "01/03/2027 10:00:00;1,234", "01/04/2027;2.345"] {
+        folder.write("next.csv", format!("day;cost\n{row}\n"));
+        folder.ok("append t.jzm next.csv");
+    }
+    folder.write("next.csv", "day;cost\n01/05/2027;007\n");
+    folder.fails(1, "append t.jzm next.csv", "column \"cost\"");
+    let rows = "day,cost\n2027-01-25T00:00:00,1.500\n2027-02-01T00:00:00,1234.000\n\
+                2027-03-01T10:00:00,1.234\n2027-04-01T00:00:00,2345.000\n";
+    assert_eq!(folder.text("thaw t.jzm"), rows);
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef, BinaryArray, Decimal256Array, StringArray, new_null_array};
+use arrow_array::{Array, ArrayRef, BinaryArray, Decimal256Array, Float64Array, StringArray, new_null_array};
 use arrow_cast::CastOptions;
 use arrow_schema::{DECIMAL256_MAX_PRECISION, DataType, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -43,6 +43,10 @@ pub fn store(column: &Column, values: &ArrayRef, text: impl FnOnce() -> Result<S
                 _ => None,
             };
             Some(shared((0..plain.len()).map(number).collect()))
+        }
+        Kind::Decimal if found.is_floating() => {
+            let floats = cast(&plain, &DataType::Float64).ok_or_else(unfit)?;
+            decimals_of_floats(floats.as_primitive(), &spelled()?).map(shared)
         }
         Kind::Decimal => map_cells(&spelled()?, |text| Some(Decimal::parse(text)?.to_string())).map(shared),
         Kind::Binary if found.is_string() => {
@@ -86,6 +90,17 @@ pub fn restore(column: &Column, stored: &ArrayRef) -> Result<ArrayRef> {
         _ => cast(stored, values),
     };
     restored.and_then(|restored| cast(&restored, wanted)).ok_or_else(|| column.unfit(stored.data_type()))
+}
+
+/// A float keeps the places that it was spelled with, unless that spelling reads as another number here, as `1.234`
+/// does where the point groups thousands.
+fn decimals_of_floats(floats: &Float64Array, spellings: &StringArray) -> Option<StringArray> {
+    let decimal = |float: f64, spelling: &str| {
+        let as_spelled = Decimal::parse(spelling).filter(|_| spelling.parse() == Ok(float));
+        Some(as_spelled.or_else(|| Decimal::parse(&float.to_string()))?.to_string())
+    };
+    let cells = floats.iter().zip(spellings).map(|(float, spelling)| float.zip(spelling));
+    cells.map(|cell| cell.map_or(Some(None), |(float, spelling)| decimal(float, spelling).map(Some))).collect()
 }
 
 fn is_json_value(text: &str) -> bool {

@@ -83,6 +83,8 @@ fn takes(column: &Column, given: &Field) -> bool {
         (Timestamp(_, own), Timestamp(_, new)) => own.is_some() == new.is_some(),
         (Timestamp(_, zone), Date32 | Date64) => zone.as_deref().is_none_or(|zone| zone == UTC),
         (Date32 | Date64, Timestamp(_, zone)) => zone.is_none(),
+        // Cells that were not read as numbers, such as `007`, are not taken for some now.
+        (own, new) if own.is_numeric() && new.is_string() => kinds_for(given)[0] == Kind::Decimal,
         _ => kinds_for(given)[0] != Kind::Binary || column.kind == Kind::Binary,
     }
 }
