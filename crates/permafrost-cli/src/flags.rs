@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::Read;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -9,8 +10,8 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use permafrost::{
-    Error, Format, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result, TextOptions,
-    TypeHint,
+    Error, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result,
+    TextOptions, TypeHint,
 };
 use zeroize::Zeroizing;
 
@@ -114,6 +115,9 @@ pub struct ReadFlags {
     /// The first record is data
     #[arg(long)]
     no_header: bool,
+    /// The line that names the columns, counted from 1 [default: the first that is no title]
+    #[arg(long, value_name = "N", conflicts_with = "no_header")]
+    header_line: Option<NonZeroUsize>,
     /// A column's type: text, integer, float, decimal, decimal-comma, decimal-point, boolean, date, day-first,
     /// month-first, time or timestamp
     #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_assignment::<TypeHint>)]
@@ -121,10 +125,11 @@ pub struct ReadFlags {
 }
 
 impl From<ReadFlags> for ReadOptions {
-    fn from(ReadFlags { input_format, delimiter, encoding, no_header, types }: ReadFlags) -> Self {
+    fn from(ReadFlags { input_format, delimiter, encoding, no_header, header_line, types }: ReadFlags) -> Self {
+        let header = if no_header { Header::None } else { header_line.map_or(Header::Find, Header::OnLine) };
         Self {
             format: input_format,
-            text: TextOptions { delimiter, encoding, no_header, types: types.into_iter().collect() },
+            text: TextOptions { delimiter, encoding, header, types: types.into_iter().collect() },
         }
     }
 }

@@ -10,11 +10,18 @@ use permafrost::{Result, Scan, standard_text};
 use crate::terminal::escape;
 
 const MAX_CELL_CHARS: usize = 60;
+const MIN_COLUMN_CHARS: usize = 10;
 
 /// Prints rows under a header, with the columns at the positions in `right` aligned as numbers.
 pub fn print_table(header: &[&str], right: &[usize], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     let mut table = Table::new();
-    table.load_style(NOTHING).set_content_arrangement(ContentArrangement::Disabled);
+    // Squeezed much further than this, wrapped cells are harder to read than long lines.
+    let has_room = table.width().is_some_and(|width| usize::from(width) >= header.len() * MIN_COLUMN_CHARS);
+    table.load_style(NOTHING).set_content_arrangement(if has_room {
+        ContentArrangement::Dynamic
+    } else {
+        ContentArrangement::Disabled
+    });
     table.set_header(header.iter().map(|name| escape(name)));
     table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| escape(cell)).collect::<Vec<_>>()));
     for (_, column) in table.column_iter_mut().enumerate().filter(|(at, _)| right.contains(at)) {

@@ -26,8 +26,8 @@ use crate::error::{BadSpelling, TableError};
 use crate::json::keys::OTHER;
 use crate::json::print::Node;
 use crate::json::reread;
+use crate::source::notes::QUOTED_EMPTY_IS_NULL;
 use crate::source::setting::Setting;
-use crate::source::table::QUOTED_EMPTY_IS_NULL;
 use crate::standard::{self, cast, from_simple, print_all, simple_field, standard_text};
 
 /// How one chunk's columns map to its table's. Columns are named by their position in the table.
@@ -49,7 +49,7 @@ pub struct Stored<'a> {
 impl Conformer {
     /// `source` is the chunk's, where the archive records it.
     pub fn new(table: SchemaRef, chunk: SchemaRef, source: Option<&Source>) -> Self {
-        let quoted_empty_is_null = source.is_some_and(|source| source.notes == QUOTED_EMPTY_IS_NULL);
+        let quoted_empty_is_null = source.is_some_and(|source| source.notes.contains(&QUOTED_EMPTY_IS_NULL));
         Self { positions: locate_columns(&table, &chunk), table, chunk, quoted_empty_is_null }
     }
 

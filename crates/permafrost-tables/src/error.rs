@@ -29,11 +29,17 @@ pub enum TableError {
     UnknownEncoding(String),
     #[error("{0:?} cannot be a delimiter; use one ASCII character other than a quote or a line end")]
     BadDelimiter(char),
+    #[error("its first lines do not include line {0}, which should be the header")]
+    NoHeaderLine(usize),
+    #[error("it is compressed with {0}, which cannot be read; pipe it through `{0} -dc`")]
+    OtherCompression(&'static str),
     #[error("{given:?} is no {what}; use one of {}", choices.join(", "))]
     UnknownName { what: &'static str, given: String, choices: Vec<&'static str> },
     #[error("column {column:?} cannot be read as {hint}: {why}")]
     HintDoesNotFit { column: String, hint: TypeHint, why: String },
-    #[error("column {column:?} is {earlier} so far, but the new rows make it {later}, and no type holds both")]
+    #[error(
+        "column {column:?} is {earlier} so far, but the new rows make it {later}, and no type holds both exactly; keep them in separate tables"
+    )]
     Conflict { column: String, earlier: DataType, later: DataType },
     #[error(
         "column {column:?} would mix JSON values of several kinds with values of one type; if that type is text, use --type COLUMN=text"
@@ -70,7 +76,7 @@ impl From<TableError> for Error {
             Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | InvalidEncoding { .. } => {
                 ErrorKind::Input
             }
-            HintDoesNotFit { .. } | Arrow(_) => ErrorKind::Input,
+            HintDoesNotFit { .. } | NoHeaderLine(_) | OtherCompression(_) | Arrow(_) => ErrorKind::Input,
         };
         Self::new(kind, error)
     }

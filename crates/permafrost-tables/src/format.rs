@@ -146,13 +146,17 @@ pub enum Wrapper {
 }
 
 impl Wrapper {
-    /// Tells a wrapper by an input's first bytes.
-    pub fn detect(head: &[u8]) -> Option<Self> {
-        match head {
+    /// Tells a wrapper by an input's first bytes, and refuses the kinds that would otherwise be read as text.
+    pub fn detect(head: &[u8]) -> Result<Option<Self>, TableError> {
+        Ok(match head {
             [0x1F, 0x8B, 8, ..] => Some(Self::Gzip),
             [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
+            [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => return Err(TableError::OtherCompression("xz")),
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => {
+                return Err(TableError::OtherCompression("bzip2"));
+            }
             _ => None,
-        }
+        })
     }
 
     /// The name of the file inside.

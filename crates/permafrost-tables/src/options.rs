@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use crate::error::TableError;
@@ -15,10 +16,22 @@ pub struct TextOptions {
     pub delimiter: Option<char>,
     /// A label of the WHATWG Encoding Standard, such as `windows-1252`.
     pub encoding: Option<String>,
-    /// Whether the first record is data.
-    pub no_header: bool,
+    /// Which record names the columns.
+    pub header: Header,
     /// Types by column name.
     pub types: BTreeMap<String, TypeHint>,
+}
+
+/// Where a CSV file's header is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Header {
+    /// The first record that is no title.
+    #[default]
+    Find,
+    /// On this line, counted from 1. The lines above it are titles.
+    OnLine(NonZeroUsize),
+    /// Nowhere: the first record is data.
+    None,
 }
 
 /// A type that a column must have. Reading fails rather than change a value to fit it.

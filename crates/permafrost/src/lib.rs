@@ -51,7 +51,7 @@ pub use permafrost_model::{
 };
 pub use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink};
 pub use permafrost_tables::typed::TypedRows;
-pub use permafrost_tables::{Format, TextNotice, TextOptions, TypeHint, standard_text};
+pub use permafrost_tables::{Format, Header, TextNotice, TextOptions, TypeHint, standard_text};
 pub use place::Place;
 pub use progress::{Progress, Step};
 pub use read::{Archive, Query, Scan, TableReader, ThawOptions, ThawReport, thaw, thaw_into};

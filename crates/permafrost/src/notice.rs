@@ -13,6 +13,7 @@ pub enum Notice {
     Text(TextNotice),
     ValuesOnly { source: String },
     Renamed { source: String, stored: String },
+    TypesNotApplied { table: String },
     Regrouped,
     Rounded(Loss),
     FormatKeepsValues { format: &'static str },
@@ -21,6 +22,7 @@ pub enum Notice {
     NotKept { archive: String, what: Vec<&'static str> },
     Healed(Damage),
     ThawedAsValues { source: String },
+    UnknownExtension { output: String },
     Partial,
 }
 
@@ -30,9 +32,12 @@ impl fmt::Display for Notice {
             Self::Text(notice) => notice.fmt(f),
             Self::ValuesOnly { source } => write!(f, "the values of {source} are kept, but not its bytes"),
             Self::Renamed { source, stored } => write!(f, "a second {source} is stored as {stored}"),
+            Self::TypesNotApplied { table } => {
+                write!(f, "--type applies only to text, so table {table:?} keeps its own types")
+            }
             Self::Regrouped => f.write_str("rows are grouped, so neither their order nor the sources' bytes are kept"),
             Self::Rounded(Loss { column, max_error }) => {
-                write!(f, "column {column:?} is rounded, by up to {max_error}")
+                write!(f, "column {column:?} is rounded, by up to {max_error} (in seconds, for times)")
             }
             Self::FormatKeepsValues { format } => write!(
                 f,
@@ -48,6 +53,9 @@ impl fmt::Display for Notice {
             }
             Self::Healed(damage) => write!(f, "damage at {} was healed in reading; run repair soon", damage.place),
             Self::ThawedAsValues { source } => write!(f, "{source} is written from its values, not its original bytes"),
+            Self::UnknownExtension { output } => {
+                write!(f, "the name {output} picks no format, so it is text; for another, use --to")
+            }
             Self::Partial => f.write_str("the archive is a salvage, and lacks rows"),
         }
     }

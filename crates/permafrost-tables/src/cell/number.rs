@@ -119,6 +119,10 @@ impl Number {
         Some(parse(zmij::Buffer::new().format(value).as_bytes(), Mark::Point)?.number)
     }
 
+    pub(crate) fn is_zero(&self) -> bool {
+        self.length == 0
+    }
+
     /// The digits before the decimal mark; at least one.
     pub(crate) fn whole_digits(&self) -> u32 {
         (i32::from(self.length) + self.exponent).max(1) as u32

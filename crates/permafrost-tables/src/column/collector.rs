@@ -11,8 +11,8 @@ pub(crate) enum Collector {
 }
 
 impl Collector {
-    pub(crate) fn new(rules: Rules) -> Self {
-        if rules.hint.is_some() { Self::Cells(Cells::new()) } else { Self::Numbers(Numbers::default()) }
+    pub(crate) fn new(rules: Rules, expected_rows: usize) -> Self {
+        if rules.hint.is_some() { Self::Cells(Cells::new()) } else { Self::Numbers(Numbers::expecting(expected_rows)) }
     }
 
     pub(crate) fn extend(&mut self, text: &[u8], spans: impl ExactSizeIterator<Item = Span> + Clone, rules: Rules) {

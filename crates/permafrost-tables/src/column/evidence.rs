@@ -48,6 +48,11 @@ pub(super) struct Digits {
     /// The fewest and the most decimal places.
     pub(super) places: Option<(u32, u32)>,
     pub(super) has_fraction: bool,
+    /// Some fraction could not be thousands instead, as `1.234` could.
+    pub(super) has_sure_fraction: bool,
+    /// Some cell has thousands that could not be a list instead, as `104,110` could.
+    pub(super) has_sure_groups: bool,
+    pub(super) has_groups: bool,
     pub(super) has_exponent: bool,
     /// The first cell that is a number only among fractions, such as `31E4`.
     pub(super) first_doubtful: Option<u64>,
@@ -73,16 +78,21 @@ fn span<T: Ord + Copy>(a: Option<(T, T)>, b: Option<(T, T)>) -> Option<(T, T)> {
 }
 
 impl Digits {
-    fn of(found: &SpelledNumber, text: &[u8], row: u64) -> Self {
+    fn of(found: &SpelledNumber, row: u64) -> Self {
         let (whole, has_exponent) = (found.number.whole_digits(), found.style.exponent.is_some());
         let is_integer = !found.has_fraction && !has_exponent;
-        // `555 123 456` may be a telephone number, and `192.168.100.200` an address.
+        // `555 123 456` may be a telephone number, and `10.100.200.123` an address.
         let group = GROUP_MARKS[usize::from(found.style.group)];
-        let is_doubtful = has_exponent || group == " " || (group == "." && text.len() == 15);
+        let is_doubtful = has_exponent || group == " " || (group == "." && (10..=12).contains(&whole));
+        let could_be_thousands =
+            found.places == 3 && whole <= 3 && found.number.magnitude() >= 0 && !found.number.is_zero();
         Self {
             whole,
             places: Some((found.places, found.places)),
             has_fraction: found.has_fraction,
+            has_sure_fraction: found.has_fraction && (has_exponent || !could_be_thousands),
+            has_sure_groups: !group.is_empty() && whole % 3 != 0,
+            has_groups: !group.is_empty(),
             has_exponent,
             first_doubtful: is_doubtful.then_some(row),
             has_code: found.is_code,
@@ -97,6 +107,9 @@ impl Digits {
         self.whole = self.whole.max(later.whole);
         self.places = span(self.places, later.places);
         self.has_fraction |= later.has_fraction;
+        self.has_sure_fraction |= later.has_sure_fraction;
+        self.has_sure_groups |= later.has_sure_groups;
+        self.has_groups |= later.has_groups;
         self.has_exponent |= later.has_exponent;
         self.first_doubtful = self.first_doubtful.or(later.first_doubtful.map(|row| first_row + row));
         self.has_code |= later.has_code;
@@ -178,8 +191,8 @@ impl Evidence {
         }
         self.first_value.get_or_insert(row);
 
-        // JSON itself says that a string is no number.
-        let literal = if is_json && cell.quote != Quote::Never && rules.hint.is_none() { &[] } else { text };
+        let literal =
+            if rules.quotes_mark_text && cell.quote != Quote::Never && rules.hint.is_none() { &[] } else { text };
         if self.allows(Candidate::Boolean) && parse_boolean(literal).is_none() {
             self.rule_out(Candidate::Boolean, row);
         }
@@ -196,7 +209,7 @@ impl Evidence {
                 }
                 let found = number::parse(text, mark);
                 let digits = match &found {
-                    Some(found) => admit(found, Digits::of(found, text, row), rules),
+                    Some(found) => admit(found, Digits::of(found, row), rules),
                     None => number::parse_non_finite(text)
                         .filter(|_| rules.hint != Some(TypeHint::Integer))
                         .map(|_| Digits { has_non_finite: true, first_doubtful: Some(row), ..Digits::default() }),

@@ -44,6 +44,8 @@ impl Span {
 pub(crate) struct Rules {
     pub(crate) syntax: Syntax,
     pub(crate) hint: Option<TypeHint>,
+    /// JSON and workbooks say themselves which cells are text, so a quoted cell is no number there.
+    pub(crate) quotes_mark_text: bool,
 }
 
 impl Rules {

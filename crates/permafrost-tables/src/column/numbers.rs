@@ -29,6 +29,7 @@ pub(crate) struct Numbers {
     digits: Vec<i64>,
     notes: Vec<u8>,
     null_tokens: Literals,
+    expected_rows: usize,
 }
 
 fn style_of(note: u8) -> Style {
@@ -43,11 +44,20 @@ fn style_of(note: u8) -> Style {
 }
 
 impl Numbers {
+    pub(super) fn expecting(expected_rows: usize) -> Self {
+        Self { expected_rows, ..Self::default() }
+    }
+
     /// Takes cells up to the first that is something else, and returns how many.
     pub(super) fn extend(&mut self, text: &[u8], spans: impl ExactSizeIterator<Item = Span>, rules: Rules) -> usize {
         // Beside semicolons, a point may separate thousands.
         let max_places = if rules.has_semicolons() { 0 } else { PLACES };
         let first = self.notes.len();
+        // Only a column whose first cells were numbers is given room for all.
+        if first > 0 {
+            self.digits.reserve(self.expected_rows.saturating_sub(first));
+            self.notes.reserve(self.expected_rows.saturating_sub(first));
+        }
         self.digits.resize(first + spans.len(), 0);
         self.notes.resize(first + spans.len(), 0);
         let (mut taken, mut has_short_integers) = (0, true);
@@ -65,7 +75,7 @@ impl Numbers {
             let found = match quick {
                 Some(plain) => Some((plain.digits, plain.places)),
                 None if self.null_tokens.is_first(span.of(text)) => Some((0, NULL)),
-                None => read_carefully(span.of(text), rules.syntax, &mut self.null_tokens),
+                None => read_carefully(span.of(text), rules, &mut self.null_tokens),
             };
             match found {
                 Some(found) if found.1 & PLACES <= max_places || found.1 >= NULL => (*digits, *note) = found,
@@ -154,10 +164,16 @@ impl Numbers {
     fn evidence(&self, whole: u32, (fewest, most): (u8, u8), rules: Rules) -> Evidence {
         let first_row = |test: fn(&u8) -> bool| self.notes.iter().position(test).unwrap_or(0) as u64;
         let first = first_row(|&note| note < NULL);
+        let is_sure_fraction = |(digits, &note): (&i64, &u8)| {
+            note < NULL
+                && note & PLACES > 0
+                && (note & PLACES != 3 || !(1_000..1_000_000).contains(&digits.unsigned_abs()))
+        };
         let digits = Digits {
             whole,
             places: Some((fewest.into(), most.into())),
             has_fraction: most > 0,
+            has_sure_fraction: most > 0 && self.digits.iter().zip(&self.notes).any(is_sure_fraction),
             exceeds_float: whole as usize > FLOAT_DIGITS,
             ..Digits::default()
         };
@@ -211,7 +227,8 @@ impl Numbers {
 
 /// The digits and note of a cell that is long, quoted, padded, minus zero or null.
 #[inline(never)]
-fn read_carefully(cell: &[u8], syntax: Syntax, null_tokens: &mut Literals) -> Option<(i64, u8)> {
+fn read_carefully(cell: &[u8], rules: Rules, null_tokens: &mut Literals) -> Option<(i64, u8)> {
+    let syntax = rules.syntax;
     let unquoted = unquote(cell, syntax).filter(|unquoted| unquoted.is_regular)?;
     let (text, is_csv) = (&*unquoted.text, matches!(syntax, Syntax::Csv { .. }));
     // Tokens in mixed case go the general way, so that fewer than 128 can occur here.
@@ -223,7 +240,7 @@ fn read_carefully(cell: &[u8], syntax: Syntax, null_tokens: &mut Literals) -> Op
     let plain = plain::parse(text)?;
     let quoted = match unquoted.quote {
         Quote::Never => 0,
-        Quote::Always => QUOTED,
+        Quote::Always if !rules.quotes_mark_text => QUOTED,
         _ => return None,
     };
     let after_space = if unquoted.after_space { AFTER_SPACE } else { 0 };

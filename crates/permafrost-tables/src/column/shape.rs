@@ -11,9 +11,9 @@ pub(crate) use super::verdict::{Marks, Untyped};
 use crate::TypeHint;
 
 /// Nested objects with more distinct keys than this use them as data, and stay JSON text.
-pub(crate) const MAX_STRUCT_FIELDS: usize = 500;
+pub(crate) const MAX_STRUCT_FIELDS: usize = 128;
 /// The same for a whole nested column, where few keys at each level can still multiply.
-const MAX_LEAVES: usize = 2_000;
+const MAX_LEAVES: usize = 1_000;
 
 /// The kinds of value that were seen, as bits.
 pub(crate) mod kind {

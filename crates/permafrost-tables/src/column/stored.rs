@@ -52,7 +52,15 @@ fn evidence(reading: &Reading, bounds: &Statistics) -> Evidence {
     let exact = |most_whole: u32, places: u32| {
         let whole = largest.map_or(most_whole, |largest| most_whole.min(largest.max(1.0).log10() as u32 + 1));
         let exceeds_float = (whole + places) as usize > FLOAT_DIGITS;
-        Digits { whole, places: Some((places, places)), has_fraction: places > 0, exceeds_float, ..Digits::default() }
+        Digits {
+            whole,
+            places: Some((places, places)),
+            has_fraction: places > 0,
+            has_sure_fraction: places > 0,
+            has_sure_groups: true,
+            exceeds_float,
+            ..Digits::default()
+        }
     };
     let by_mark = |places: i8| -> &[_] {
         match reading.mark {

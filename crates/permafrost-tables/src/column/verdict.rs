@@ -34,8 +34,8 @@ impl Evidence {
     pub(crate) fn marks(&self) -> Marks {
         let (point, comma) = (self.allows(Candidate::PointNumber), self.allows(Candidate::CommaNumber));
         Marks {
-            point: point && !comma && self.digits[0].has_fraction,
-            comma: comma && !point && self.digits[1].has_fraction,
+            point: point && !comma && self.digits[0].has_sure_fraction,
+            comma: comma && !point && self.digits[1].has_sure_fraction,
         }
     }
 
@@ -79,10 +79,20 @@ impl Evidence {
             }
             (Some(Candidate::Boolean), _) => Ok(Reading::of(DataType::Boolean)),
             (Some(Candidate::PointNumber), true) if self.marks_disagree => match (others.point, others.comma) {
-                (true, false) if !self.in_comma_file => self.numbers(Mark::Point, hint),
-                (false, true) if !self.in_comma_file => self.numbers(Mark::Comma, hint),
+                // Other columns can vouch for a decimal mark, but never for dropping a mark as thousands.
+                (true, false) if !self.in_comma_file && self.digits[0].has_fraction => self.numbers(Mark::Point, hint),
+                (false, true) if !self.in_comma_file && self.digits[1].has_fraction => self.numbers(Mark::Comma, hint),
                 _ => Err(Untyped::AmbiguousNumbers),
             },
+            (Some(Candidate::PointNumber), false)
+                if hint.is_none()
+                    && !self.in_comma_file
+                    && others.comma
+                    && self.digits[0].has_fraction
+                    && !self.digits[0].has_sure_fraction =>
+            {
+                Err(Untyped::AmbiguousNumbers)
+            }
             (Some(Candidate::PointNumber), _) => self.numbers(Mark::Point, hint),
             // Unless semicolons speak for a decimal comma, `1,2` may be a list.
             (Some(Candidate::CommaNumber), _)
@@ -127,6 +137,9 @@ impl Evidence {
         let digits = &self.digits[mark as usize];
         if let (Some(row), false, None) = (digits.first_doubtful, digits.has_fraction, hint) {
             return Err(Untyped::Row(row));
+        }
+        if digits.has_groups && !digits.has_fraction && !digits.has_sure_groups && hint.is_none() {
+            return Err(Untyped::AmbiguousNumbers);
         }
         let (fewest, most) = digits.places.unwrap_or_default();
         let is_amount = fewest == most && FIXED_PLACES.contains(&most) && !digits.has_exponent;

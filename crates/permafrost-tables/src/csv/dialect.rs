@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::records::{Records, Separator, is_blank};
+use crate::Header;
 use crate::cell::number::{self, Mark};
 use crate::cell::quoting::unquote;
 use crate::cell::temporal::{self, DateOrder};
@@ -28,6 +29,8 @@ pub(crate) struct Dialect {
     /// The lines above the header.
     pub(crate) title_lines: u64,
     pub(crate) header_is_quoted: bool,
+    /// Whether a quoted cell is text, as in CSV that was made from a workbook.
+    pub(crate) quotes_mark_text: bool,
     pub(crate) header_looks_like_data: bool,
     /// Whether a record with nothing in it is a row of nulls, as in CSV that was made from XML.
     pub(crate) has_empty_rows: bool,
@@ -71,10 +74,11 @@ struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    fn take(text: &'a [u8], start: usize, separator: Separator, has_header: bool) -> Self {
+    fn take(text: &'a [u8], start: usize, separator: Separator, header: Header) -> Self {
         let (mut records, mut lines, mut filled) = (Records::new(text, start, separator), Vec::new(), 0);
         let mut fields = Vec::new();
-        while filled < SAMPLE_LINES
+        let skipped = if let Header::OnLine(line) = header { line.get() } else { 0 };
+        while filled < SAMPLE_LINES + skipped
             && let Some(record) = records.next(&mut fields, MAX_COLUMNS)
         {
             let cells = || fields.iter().map(|field| field.of(text));
@@ -83,7 +87,9 @@ impl<'a> Sample<'a> {
             lines.push(Line {
                 is_blank,
                 is_quoted: cells().all(|cell| cell.trim_ascii_start().starts_with(b"\"")),
-                is_padded: cells().skip(1).all(|cell| cell.starts_with(b" ") || cell.is_empty()),
+                is_padded: cells()
+                    .skip(1)
+                    .all(|cell| cell.starts_with(b" ") || cell.starts_with(b"\" ") || cell.is_empty()),
                 cells: cells().filter_map(|cell| Some(unquote(cell, separator.syntax())?.text)).collect(),
                 end: records.position,
             });
@@ -94,8 +100,10 @@ impl<'a> Sample<'a> {
         let width = widths.iter().copied().max_by_key(frequency).unwrap_or(0);
         let first = lines.iter().position(|line| !line.is_blank);
         let mut sample = Self { separator, lines, width, header: first };
-        if has_header {
-            sample.header = sample.header_below_titles().or(first);
+        match header {
+            Header::Find => sample.header = sample.header_below_titles().or(first),
+            Header::OnLine(line) => sample.header = Some(line.get() - 1).filter(|&at| at < sample.lines.len()),
+            Header::None => {}
         }
         sample
     }
@@ -110,9 +118,15 @@ impl<'a> Sample<'a> {
         let is_header = if header.has_values() {
             // Years as column names, as in `country,2019,2020`.
             !header.filled().next().is_some_and(is_value) && most_filled <= 1 && (is_set_apart || self.width > 2)
+        } else if is_set_apart {
+            // Titles and export details have a cell or two; more would be another table.
+            above.iter().all(|line| line.is_remark() || line.filled().count() <= 2)
+        } else if self.lines[at + 1..].iter().any(Line::has_values) {
+            // Names of groups of columns span the table's width.
+            most_filled * 2 <= self.width
+                && above.iter().all(|line| line.filled().count() <= 1 || line.cells.len() >= self.width)
         } else {
-            let heads_values = self.lines[at + 1..].iter().any(Line::has_values);
-            is_set_apart || (most_filled * 2 <= self.width && (heads_values || (most_filled == 1 && self.width > 2)))
+            self.width > 2 && above.iter().all(|line| line.cells.iter().skip(1).all(|cell| cell.is_empty()))
         };
         is_header.then_some(at)
     }
@@ -139,16 +153,16 @@ impl Dialect {
         start: usize,
         given: Option<u8>,
         usual: u8,
-        has_header: bool,
+        wanted: Header,
     ) -> Result<Self, TableError> {
         let sample = |delimiter| {
-            let padded = Sample::take(text, start, Separator { delimiter, padded: true }, has_header);
+            let padded = Sample::take(text, start, Separator { delimiter, padded: true }, wanted);
             let is_padded = delimiter != b' ' && padded.width > 1 && padded.table().all(|line| line.is_padded);
             let spaced = [delimiter, b' '];
             if is_padded && text.windows(2).any(|pair| pair == spaced) {
                 return padded;
             }
-            Sample::take(text, start, Separator { delimiter, padded: false }, has_header)
+            Sample::take(text, start, Separator { delimiter, padded: false }, wanted)
         };
         let best = given.map(sample).unwrap_or_else(|| {
             let rank = |sample: &Sample<'_>| {
@@ -164,6 +178,11 @@ impl Dialect {
             return Err(TableError::TooManyColumns);
         }
 
+        if let (Header::OnLine(line), None) = (wanted, best.header) {
+            return Err(TableError::NoHeaderLine(line.get()));
+        }
+
+        let has_header = wanted != Header::None;
         let header = best.header.filter(|_| has_header).map(|at| &best.lines[at]);
         let titles: Vec<String> = match header {
             Some(header) => header.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect(),
@@ -175,6 +194,7 @@ impl Dialect {
             names: distinct_names(&titles, titles.len()),
             preamble: header.map_or(start, |header| header.end),
             title_lines: best.header.filter(|_| has_header).unwrap_or(0) as u64,
+            quotes_mark_text: false,
             header_is_quoted: header.is_none_or(|header| header.is_quoted),
             header_looks_like_data: header.is_some_and(|header| header.filled().all(is_value)),
             has_empty_rows: false,
@@ -205,7 +225,7 @@ mod tests {
     use super::*;
 
     fn check(text: &str, delimiter: char, names: &[&str]) {
-        let dialect = Dialect::sniff(text.as_bytes(), 0, None, b',', true).unwrap();
+        let dialect = Dialect::sniff(text.as_bytes(), 0, None, b',', Header::Find).unwrap();
         assert_eq!(dialect.names, names, "{text:?}");
         assert_eq!(char::from(dialect.separator.delimiter), delimiter, "{text:?}");
     }
@@ -234,6 +254,9 @@ mod tests {
         check("a,b\n1,2,3,4\n5,6,7,8\n", ',', &["a", "b"]);
         check("a,b\nr,x,y\ns,x,y\n", ',', &["a", "b"]);
         check(",value\nx,y\n", ',', &["column_1", "value"]);
+        check(",,total\nAnn,x,y\nBob,p,q\n", ',', &["column_1", "column_2", "total"]);
+        check("id,tags\nfoo,a,b,c\nbar,1,2,3\nbaz,4,5,6\n", ',', &["id", "tags"]);
+        check("a,b,c\n1,2,3\n\nw,x,y,z\nq,r,s,t\nq,r,s,t\n", ',', &["a", "b", "c"]);
     }
 
     #[test]

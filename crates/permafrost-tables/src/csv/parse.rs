@@ -52,7 +52,11 @@ pub(crate) fn parse(piece: &PieceText<'_>, dialect: &Dialect, hints: &Hints) -> 
 }
 
 fn rules(name: &str, dialect: &Dialect, hints: &Hints) -> Rules {
-    Rules { syntax: dialect.separator.syntax(), hint: hints.get(name).copied() }
+    Rules {
+        syntax: dialect.separator.syntax(),
+        hint: hints.get(name).copied(),
+        quotes_mark_text: dialect.quotes_mark_text,
+    }
 }
 
 /// What follows each row (its line end and any blank lines), and how many fields it lacks.
@@ -77,6 +81,7 @@ struct Row {
 struct Segment {
     columns: Vec<(Collector, Rules)>,
     rows: Vec<Row>,
+    expected_rows: usize,
     blank_lines: u64,
     quoted_fields: usize,
 }
@@ -90,6 +95,8 @@ impl Segment {
     ) -> Result<Self, Stop> {
         let text = &piece.text[..range.end];
         let (mut segment, mut fields) = (Self::default(), Vec::new());
+        segment.expected_rows = piece.records * range.len() / piece.text.len().max(1) * 9 / 8;
+        segment.rows.reserve(segment.expected_rows);
         segment.widen(&dialect.names, dialect, hints);
         let mut records = Records::new(text, range.start, dialect.separator);
         let mut start = 0;
@@ -125,7 +132,7 @@ impl Segment {
     fn widen(&mut self, names: &[String], dialect: &Dialect, hints: &Hints) {
         for name in &names[self.columns.len()..] {
             let rules = rules(name, dialect, hints);
-            let mut collector = Collector::new(rules);
+            let mut collector = Collector::new(rules, self.expected_rows);
             collector.extend(&[], repeat_n(Span::default(), self.rows.len()), rules);
             self.columns.push((collector, rules));
         }

@@ -91,9 +91,9 @@ impl Shredder<'_> {
     }
 
     fn scalars(&self, name: &str, tokens: &[u32], kinds: u8, hint: Option<TypeHint>) -> Option<Column> {
-        let rules = Rules { syntax: Syntax::Json, hint };
+        let rules = Rules { syntax: Syntax::Json, hint, quotes_mark_text: true };
         let parts = tokens.par_chunks(RUN_CELLS).map(|run| {
-            let mut collector = Collector::new(rules);
+            let mut collector = Collector::new(rules, run.len());
             collector.extend(self.tape.text, run.iter().map(|&token| self.tape.cell(token)), rules);
             collector
         });

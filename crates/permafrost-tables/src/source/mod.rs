@@ -2,6 +2,7 @@
 
 pub(crate) mod charset;
 mod ledger;
+pub(crate) mod notes;
 pub(crate) mod notice;
 pub(crate) mod parsed;
 mod pieces;

@@ -30,12 +30,15 @@ impl fmt::Display for TextNotice {
             Self::StrayBytes { source, encoding, lines } => {
                 write!(f, "{source} has bytes that are not {encoding} on {lines} line(s); their cells are a best guess")
             }
-            Self::OtherLines { source, titles, blanks } => {
-                write!(
-                    f,
-                    "{source} has {titles} line(s) above its header and {blanks} empty one(s), which are not rows"
-                )
+            Self::OtherLines { source, titles: 0, blanks } => {
+                write!(f, "{source} has {blanks} empty line(s), which are not rows")
             }
+            Self::OtherLines { source, titles, blanks } => write!(
+                f,
+                "{source} has its header on line {}, and {} line(s) that are not rows; if that is wrong, use --header-line",
+                titles + 1,
+                titles + blanks
+            ),
             Self::HeaderLooksLikeData { source } => {
                 write!(f, "the header of {source} looks like data; if it is, use --no-header")
             }
@@ -58,7 +61,7 @@ impl fmt::Display for TextNotice {
             ),
             Self::AmbiguousNumbers { column } => write!(
                 f,
-                "column {column:?} is text because its decimal mark is unclear; \
+                "column {column:?} is text because its commas or points can be read in two ways; \
                  settle that with --type {column}=decimal-comma or decimal-point"
             ),
             Self::KeysAreData => {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow_schema::{Field, Schema};
@@ -9,6 +10,7 @@ use permafrost_model::{Error, Job, Result, Statistics, find_column};
 
 use super::charset::Charset;
 use super::ledger::Ledger;
+use super::notes::{QUOTED_EMPTY_IS_NULL, TRANSCRIPT};
 use super::notice::TextNotice;
 use super::parsed::Tally;
 use super::pieces::{Chunks, Context, Grammar};
@@ -20,10 +22,7 @@ use crate::error::TableError;
 use crate::json::array::AsLines;
 use crate::json::keys::{KeyPlan, OTHER};
 use crate::typed::ChunkLimits;
-use crate::{Format, TextOptions};
-
-/// A source's notes, if it quotes every field and so cannot tell an empty string from a null.
-pub(crate) const QUOTED_EMPTY_IS_NULL: &[u8] = b"q";
+use crate::{Format, Header, TextOptions};
 
 /// A cell takes about nine bytes as a value, so a chunk's text may not have more than one for this many bytes.
 const BYTES_PER_CELL: usize = 3;
@@ -120,8 +119,10 @@ impl TextTable {
                 let usual = if format == Format::Tsv { b'\t' } else { b',' };
                 let given = if format.comes_as_csv() { Some(usual) } else { self.delimiter()? };
                 let is_xml = format == Format::Xml;
-                let dialect = Dialect::sniff(&head, start, given, usual, !self.options.no_header || is_xml)?;
-                Some(Dialect { has_empty_rows: is_xml, ..dialect })
+                let header = if is_xml { Header::OnLine(NonZeroUsize::MIN) } else { self.options.header };
+                let dialect =
+                    Dialect::sniff(&head, start, given, usual, if head.is_empty() { Header::Find } else { header })?;
+                Some(Dialect { has_empty_rows: is_xml, quotes_mark_text: format == Format::Xlsx, ..dialect })
             }
         };
         let grammar = match &dialect {
@@ -280,7 +281,11 @@ impl Opened {
         let quotes_all = self.format.keeps_bytes()
             && !tally.has_bare_field
             && self.dialect.as_ref().is_some_and(|dialect| dialect.header_is_quoted);
-        let notes = if quotes_all { QUOTED_EMPTY_IS_NULL.to_vec() } else { Vec::new() };
+        let notes = quotes_all
+            .then_some(QUOTED_EMPTY_IS_NULL)
+            .into_iter()
+            .chain((!self.format.keeps_bytes()).then_some(TRANSCRIPT))
+            .collect();
         Ok(SourceSurvey { rows: tally.rows, other_lines: titles + tally.other_lines, notes })
     }
 }

@@ -1,7 +1,7 @@
 //! A file as people save it gives the same table as a clean one.
 
 use permafrost_tables::typed::ChunkLimits;
-use permafrost_tables::{Format, TextNotice, TextOptions};
+use permafrost_tables::{Format, Header, TextNotice, TextOptions};
 
 use crate::{read, read_in_chunks, read_with};
 
@@ -76,13 +76,24 @@ fn one_very_wide_row_does_not_pad_all_the_others() {
 
 #[test]
 fn options_settle_the_rest() {
-    let options =
-        TextOptions { delimiter: Some(':'), no_header: true, encoding: Some("koi8-r".into()), ..Default::default() };
+    let options = TextOptions {
+        delimiter: Some(':'),
+        header: Header::None,
+        encoding: Some("koi8-r".into()),
+        ..Default::default()
+    };
     let reading = read_with(b"\xC4\xC1:1\n", Format::Csv, &options).unwrap();
     assert_eq!(
         (reading.types(), reading.printed(Format::Csv)),
         ("column_1: Utf8, column_2: Int64".into(), "да,1\n".into())
     );
+}
+
+#[test]
+fn the_header_can_be_named_by_its_line() {
+    let options = TextOptions { header: Header::OnLine(2.try_into().unwrap()), ..Default::default() };
+    assert_eq!(read_with("x;y\na;b\n1;2\n", Format::Csv, &options).unwrap().types(), "a: Int64, b: Int64");
+    assert!(read_with("x;y\n", Format::Csv, &options).is_err());
 }
 
 #[test]

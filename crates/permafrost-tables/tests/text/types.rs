@@ -94,7 +94,20 @@ fn the_decimal_mark_must_be_settled_too() {
     expect(&column("1.234|5.678", ';', None).unwrap(), "Utf8", "1.234|5.678");
     check("1.234|5.678", "Decimal128(18, 3)", "1.234|5.678");
     ["\"1,2\"|3", "\"1,234\""].into_iter().for_each(stays_text);
-    assert_eq!(read("a;b\n1.234;0,5\n", Format::Csv).printed(Format::Csv), "1234,0.5\n");
+    assert_eq!(read("a;b\n1,234;0,5\n", Format::Csv).printed(Format::Csv), "1.234,0.5\n");
+    assert_eq!(read("a;b\n51.507;1,2\n", Format::Csv).types(), "a: Utf8, b: Float64");
+    assert_eq!(read("a\tb\n1,5\t12.000\n", Format::Csv).types(), "a: Float64, b: Utf8");
+}
+
+#[test]
+fn lists_and_addresses_are_no_thousands() {
+    stays_text("\"104,110,116\"|\"122,128\"");
+    expect(&column("10.100.200.123|52.217.169.110", ';', None).unwrap(), "Utf8", "10.100.200.123|52.217.169.110");
+}
+
+#[test]
+fn a_workbooks_text_cells_are_no_numbers() {
+    assert_eq!(read("a,b\n\"1.10\",1\n\"1.1\",\"NA\"\n", Format::Xlsx).types(), "a: Utf8, b: Int64");
 }
 
 #[test]

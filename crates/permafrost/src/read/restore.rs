@@ -1,9 +1,9 @@
-//! Gives back a text source's own bytes.
+//! Gives back a text source's own bytes, or the text through which it was read.
 
 use std::io::Write;
 
 use permafrost_model::{Result, map_in_order};
-use permafrost_tables::Text;
+use permafrost_tables::{Format, Text};
 
 use super::TableReader;
 use super::printout::Printout;
@@ -14,10 +14,38 @@ impl TableReader {
     /// Writes the bytes of the [exact](permafrost_model::Source::exact) source at this position, and checks them
     /// against its stored length and digest.
     pub fn restore(&self, source: usize, out: &mut dyn Write) -> Result<()> {
+        let (fingerprint, expected) = (Fingerprint::default(), &self.table().sources[source]);
+        self.spell(source, |part| {
+            fingerprint.add(part);
+            Ok(out.write_all(part)?)
+        })?;
+        if fingerprint.get() != (expected.bytes, expected.sha256) {
+            return Err(self.archive.locate(OperationError::DigestDiffers(expected.name.clone()).into()));
+        }
+        Ok(())
+    }
+
+    /// Writes the transcript of a sheet or a JSON document, with the records in an array if `format` is JSON.
+    pub(super) fn transcribe(&self, source: usize, format: Format, out: &mut dyn Write) -> Result<()> {
+        if format != Format::Json {
+            return self.spell(source, |part| Ok(out.write_all(part)?));
+        }
+        out.write_all(b"[")?;
+        let mut separator: &[u8] = b"\n";
+        self.spell(source, |part| {
+            let records = part.split(|&byte| byte == b'\n').filter(|record| !record.is_empty());
+            let texts: Vec<&[u8]> =
+                records.flat_map(|record| [std::mem::replace(&mut separator, b",\n"), record]).collect();
+            Ok(out.write_all(&texts.concat())?)
+        })?;
+        Ok(out.write_all(b"\n]\n")?)
+    }
+
+    /// Hands a source's text to `consume`, in parts of whole records.
+    fn spell(&self, source: usize, mut consume: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.archive.check_readable()?;
-        let (fingerprint, progress) = (Fingerprint::default(), &self.archive.resources.progress);
-        let expected = &self.table().sources[source];
-        progress.begin("thawing", Some(expected.bytes));
+        let progress = &self.archive.resources.progress;
+        progress.begin("thawing", Some(self.table().sources[source].bytes));
         // Chunks are in the order of their sources.
         let chunks = self.chunks()?;
         let own = chunks.partition_point(|chunk| chunk.source < source)
@@ -29,14 +57,9 @@ impl TableReader {
         };
         map_in_order(own.map(Ok), self.window()?, decode, |printout| {
             printout.finish(|part| {
-                fingerprint.add(part);
                 progress.advance(part.len() as u64);
-                Ok(out.write_all(part)?)
+                consume(part)
             })
-        })?;
-        if fingerprint.get() != (expected.bytes, expected.sha256) {
-            return Err(self.archive.locate(OperationError::DigestDiffers(expected.name.clone()).into()));
-        }
-        Ok(())
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use permafrost_model::{Batch, ChunkInfo, ColumnUsage, Projection, Result, Scalar, Statistics, Table};
 use permafrost_tables::{Conformer, Stored, unpack};
 
@@ -38,6 +38,13 @@ impl TableReader {
     /// Its name, schema, row count and sources.
     pub fn table(&self) -> &Table {
         &self.table
+    }
+
+    /// The same table with every column as the text that its source spelled.
+    pub(super) fn as_spelled(&self) -> Self {
+        let fields = self.table.schema.fields().iter().map(|field| Field::new(field.name(), DataType::Utf8, true));
+        let table = Table { schema: Schema::new(fields.collect::<Vec<_>>()).into(), ..Table::clone(&self.table) };
+        Self { table: table.into(), ..self.clone() }
     }
 
     /// Its position in the archive.

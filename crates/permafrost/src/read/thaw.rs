@@ -4,7 +4,7 @@ use std::path::Path;
 
 use permafrost_model::{Result, Source};
 use permafrost_store::{Overwrite, Sink, StoreError};
-use permafrost_tables::{Format, Wrapper};
+use permafrost_tables::{Format, Wrapper, has_transcript};
 
 use super::{Archive, Query, TableReader};
 use crate::names::{Names, file_name, stem};
@@ -58,10 +58,18 @@ pub fn thaw(archive: &Archive, output: &Place, options: &ThawOptions) -> Result<
     let has_own_extension =
         |source: &Source| extension.is_some_and(|(_, extension)| source.name[stem(&source.name).len()..] == *extension);
     let format = match whole_source(&table, &options.query)? {
-        Some(source) if has_own_extension(&table.table().sources[source]) => None,
+        Some(source) if table.table().sources[source].exact && has_own_extension(&table.table().sources[source]) => {
+            None
+        }
         _ => options.format.or(name.as_deref().and_then(Format::of_file_name)),
     };
     let mut report = ThawReport::default();
+    if let Some((name, extension)) =
+        extension.filter(|(name, extension)| !extension.is_empty() && Format::of_file_name(name).is_none())
+    {
+        let is_own = table.table().sources.iter().any(|source| source.name.ends_with(extension));
+        report.notices.extend((!is_own).then(|| Notice::UnknownExtension { output: name.to_owned() }));
+    }
     write(&table, &options.query, format, || output.create(options.overwrite, &archive.place), &mut report)?;
     Ok(report.closed(archive))
 }
@@ -81,14 +89,14 @@ impl ThawReport {
     }
 }
 
-/// The source whose own bytes answer the query.
+/// The source that the query asks for all of.
 fn whole_source(table: &TableReader, query: &Query) -> Result<Option<usize>> {
     let sources = &table.table().sources;
     let source = match &query.source {
         Some(name) => Some(table.find_source(name)?),
         None => (sources.len() == 1).then_some(0),
     };
-    Ok(source.filter(|&source| query.is_whole() && sources[source].exact))
+    Ok(source.filter(|_| query.is_whole()))
 }
 
 fn write(
@@ -99,9 +107,12 @@ fn write(
     report: &mut ThawReport,
 ) -> Result<()> {
     let sources = &table.table().sources;
-    let is_wanted = |&source: &usize| format.is_none_or(|format| format.to_string() == sources[source].format);
+    let is_wanted = |&source: &usize| {
+        sources[source].exact && format.is_none_or(|format| format.to_string() == sources[source].format)
+    };
+    let whole = whole_source(table, query)?;
     report.outputs += 1;
-    if let Some(source) = whole_source(table, query)?.filter(is_wanted) {
+    if let Some(source) = whole.filter(is_wanted) {
         let mut sink = create()?;
         table.restore(source, &mut sink)?;
         report.rows += sources[source].rows;
@@ -110,7 +121,19 @@ fn write(
     }
     let is_json = |source: &Source| matches!(source.format.parse(), Ok(Format::Json | Format::JsonLines));
     let usual = if !sources.is_empty() && sources.iter().all(is_json) { Format::JsonLines } else { Format::Csv };
-    report.rows += table.scan(query)?.export(format.unwrap_or(usual), create()?)?;
+    let format = format.unwrap_or(usual);
+    // Typing would respell cells such as `1.10`, and these sources have no bytes to fall back on.
+    let transcribed = whole.filter(|&source| has_transcript(&sources[source]));
+    report.rows += match (transcribed, transcribed.and_then(|source| sources[source].format.parse().ok()), format) {
+        (Some(source), Some(Format::Xlsx), Format::Csv)
+        | (Some(source), Some(Format::Json), Format::Json | Format::JsonLines) => {
+            let mut sink = create()?;
+            table.transcribe(source, format, &mut sink)?;
+            sink.commit().map(|()| sources[source].rows)?
+        }
+        (_, Some(Format::Xml), Format::Xml) => table.as_spelled().scan(query)?.export(format, create()?)?,
+        _ => table.scan(query)?.export(format, create()?)?,
+    };
     Ok(())
 }
 

@@ -207,6 +207,10 @@ impl FreezeOptions {
         let table = writer.write_table(&mut Feeder { rows, resources, chunk_bytes: limits.bytes })?;
 
         report.notices.append(&mut sources.notices);
+        report.notices.extend(
+            (!sources.has_text() && !self.read.text.types.is_empty())
+                .then(|| Notice::TypesNotApplied { table: table.name.clone() }),
+        );
         report.notices.extend(table.losses.iter().filter(|_| rounds).cloned().map(Notice::Rounded));
         if rounds && !regroups && table.losses.is_empty() {
             report

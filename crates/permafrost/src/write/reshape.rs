@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Schema};
 use permafrost_io::v1::Predictor;
 use permafrost_model::{Error, Job, Loss, Quant, Result, Table, find_column};
 use permafrost_predictors::quantize::{Rounding, round};
-use permafrost_tables::unpack;
+use permafrost_tables::{forget_transcript, unpack};
 
 use super::feed::{Rows, job_of};
 use crate::TableReader;
@@ -105,6 +105,9 @@ impl Rows for Rounded {
 /// The same table, once its spelling is gone.
 pub(super) fn without_bytes(table: &Table) -> Table {
     let mut table = table.clone();
-    table.sources.iter_mut().for_each(|source| source.exact = false);
+    for source in &mut table.sources {
+        source.exact = false;
+        forget_transcript(source);
+    }
     table
 }

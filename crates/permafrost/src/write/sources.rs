@@ -109,6 +109,10 @@ impl Sources {
         Ok(committed)
     }
 
+    pub(crate) fn has_text(&self) -> bool {
+        self.text_position.is_some()
+    }
+
     fn add_source(&mut self, source: Source) {
         let name = self.names.distinct(&source.name);
         if name != source.name {

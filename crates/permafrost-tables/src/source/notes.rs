@@ -1,0 +1,19 @@
+//! The flags in a source's notes, a byte each.
+
+use permafrost_model::Source;
+
+/// It quotes every field, and so cannot tell an empty string from a null.
+pub(crate) const QUOTED_EMPTY_IS_NULL: u8 = b'q';
+/// See [`has_transcript`].
+pub(crate) const TRANSCRIPT: u8 = b't';
+
+/// Whether a source whose bytes are not kept was read through CSV or JSON Lines that its chunks still spell. That text
+/// has every cell as the source had it, which the typed table may not.
+pub fn has_transcript(source: &Source) -> bool {
+    source.notes.contains(&TRANSCRIPT)
+}
+
+/// Records that a source's spelling is gone.
+pub fn forget_transcript(source: &mut Source) {
+    source.notes.retain(|&flag| flag != TRANSCRIPT);
+}
