@@ -5,6 +5,7 @@ use std::path::Path;
 
 use permafrost_model::{Damage, ErrorKind, Quant, Result, map_in_order};
 
+use crate::Format;
 use crate::compare::first_difference;
 use crate::write::input::Unwrapped;
 use crate::write::sources::Sources;
@@ -133,12 +134,16 @@ fn check_original(tables: &[TableReader], original: &Place, options: &VerifyOpti
     if same.iter().any(|(_, source)| source.exact) {
         return Ok(Ok(if input.origin.is_compressed { Held::Unpacked } else { Held::Bytes }));
     }
+    // Equal values are no proof where the digests show another file: its titles or spellings may say something else.
+    let knows_its_sources = |table: &TableReader| {
+        let sources = &table.table().sources;
+        !sources.is_empty() && sources.iter().all(|source| source.format.parse::<Format>().is_ok())
+    };
+    if same.is_empty() && tables.iter().all(knows_its_sources) {
+        return Ok(Err("no source in the archive has the same bytes".into()));
+    }
     if !options.values {
-        let records_sources = tables.iter().any(|table| !table.table().sources.is_empty());
-        return Ok(Err(match same.is_empty() && records_sources {
-            true => "no source in the archive has the same bytes".into(),
-            false => "the archive keeps values, not bytes; to compare those, add --values".into(),
-        }));
+        return Ok(Err("the archive keeps values, not bytes; to compare those, add --values".into()));
     }
     if *original == Place::Pipe {
         return Err(OperationError::PipeTwice.into());

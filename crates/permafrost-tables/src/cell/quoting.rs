@@ -51,6 +51,9 @@ pub(crate) fn unquote(cell: &[u8], syntax: Syntax) -> Option<Unquoted<'_>> {
     let after_space = matches!(syntax, Syntax::Csv { padded: true, .. }) && cell.starts_with(b" ");
     let cell = &cell[after_space.into()..];
     let (text, quote, is_regular) = match (syntax, cell) {
+        (Syntax::Csv { delimiter, .. }, [b'"', inner @ .., b'"']) if !any_byte(inner, |byte| byte == b'"') => {
+            (inner.into(), if needs_quotes(inner, delimiter) { Quote::IfNeeded } else { Quote::Always }, true)
+        }
         (Syntax::Csv { delimiter, .. }, [b'"', rest @ ..]) => match closing_quote(rest) {
             Some(close) => {
                 let (inner, after) = (&rest[..close], &rest[close + 1..]);
@@ -60,9 +63,9 @@ pub(crate) fn unquote(cell: &[u8], syntax: Syntax) -> Option<Unquoted<'_>> {
             }
             None => (cell.into(), Quote::Never, true),
         },
-        (Syntax::Json, [b'"', inner @ .., b'"']) => match memchr(b'\\', inner) {
-            None => (inner.into(), Quote::Unescaped, true),
-            Some(_) => (serde_json::from_slice::<String>(cell).ok()?.into_bytes().into(), json_quote(inner), false),
+        (Syntax::Json, [b'"', inner @ .., b'"']) => match any_byte(inner, |byte| byte == b'\\') {
+            false => (inner.into(), Quote::Unescaped, true),
+            true => (serde_json::from_slice::<String>(cell).ok()?.into_bytes().into(), json_quote(inner), false),
         },
         _ => (cell.into(), Quote::Never, true),
     };
@@ -98,12 +101,23 @@ fn undouble_quotes(inner: &[u8]) -> Cow<'_, [u8]> {
 #[inline]
 fn needs_quotes(text: &[u8], delimiter: u8) -> bool {
     let is_special = |byte: u8| (byte == delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
-    text.iter().fold(text.is_empty(), |found, &byte| found | is_special(byte))
+    text.is_empty() || any_byte(text, is_special)
 }
 
 #[inline]
 fn needs_escapes(text: &[u8]) -> bool {
-    text.iter().fold(false, |found, &byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+    any_byte(text, |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+}
+
+/// Tests whole vectors, the last of which overlaps, so that no loop runs over a remainder.
+#[inline(always)]
+fn any_byte(text: &[u8], test: impl Fn(u8) -> bool + Copy) -> bool {
+    let any = |bytes: &[u8]| bytes.iter().fold(false, |found, &byte| found | test(byte));
+    match (text.last_chunk::<16>(), text.first_chunk::<8>().zip(text.last_chunk::<8>())) {
+        (Some(last), _) => text.as_chunks::<16>().0.iter().any(|block| any(block)) || any(last),
+        (None, Some((first, last))) => any([*first, *last].as_flattened()),
+        (None, None) => any(text),
+    }
 }
 
 /// The likeliest habits of the program that wrote these escapes.

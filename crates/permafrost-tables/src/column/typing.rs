@@ -88,6 +88,16 @@ impl Entries {
         let has_null_tokens = matches!(syntax, Syntax::Csv { .. }) && reading.data_type != DataType::Utf8;
         for (at, cell) in entries.iter().enumerate() {
             let unquoted = unquote(cell, syntax)?;
+            // Most cells of text are in the style of the one before, and need only be copied.
+            if let Values::Text(strings) = &mut values
+                && !unquoted.is_absent(syntax)
+                && let Some(code) = stylist.repeat(&unquoted)
+            {
+                nulls.append(true);
+                strings.push(&unquoted.text);
+                spelling.codes.set(at, code);
+                continue;
+            }
             let is_null =
                 unquoted.is_absent(syntax) || (has_null_tokens && is_null_token(trim_spaces(&unquoted.text).1));
             nulls.append(!is_null);
@@ -195,6 +205,17 @@ impl Stylist {
         };
         self.uses[code] += 1;
         codes.set(at, code as u32);
+    }
+
+    /// The favourite style's code, if that is sure to print this text.
+    #[inline(always)]
+    fn repeat(&mut self, cell: &Unquoted<'_>) -> Option<u32> {
+        let style = self.styles.get(self.favourite).filter(|style| matches!(style.form, Form::Text))?;
+        let is_same = style.quote == cell.quote || (style.quote, cell.quote) == (Quote::Always, Quote::IfNeeded);
+        (cell.is_regular && is_same && style.after_space == cell.after_space).then(|| {
+            self.uses[self.favourite] += 1;
+            self.favourite as u32
+        })
     }
 
     fn most_used(&self) -> Option<usize> {

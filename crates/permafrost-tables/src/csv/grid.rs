@@ -29,7 +29,7 @@ const TOP_BYTE: u64 = 0xFF << 56;
 
 const BLOCK_SLOTS: usize = 1024;
 const MIN_BLOCK_ROWS: usize = 8;
-const RECENT_VALUES: usize = 64;
+const RECENT_VALUES: usize = 256;
 
 pub(crate) struct Grid {
     columns: Vec<GridColumn>,
@@ -137,38 +137,47 @@ impl GridColumn {
             }
             (Values::Scaled(values, 0), _, Some(0)) => {
                 let (shift, lead) = self.lead.map_or((0, 0), |lead| (8, u64::from(lead) | (1 << 56)));
+                let mut last_large = (0, [0; SLOT]);
                 for (slot, &value) in targets.zip(&values[rows.clone()]) {
                     *slot = match plain::small_integer(value) {
                         Some(text) => {
                             let length = (text + (lead & TOP_BYTE)) & TOP_BYTE;
                             (u128::from((text << shift) | lead) | (u128::from(length) << 64)).to_le_bytes()
                         }
-                        None => self
-                            .number_slot(value, 0, 0)
-                            .unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out))),
+                        None if value == last_large.0 => last_large.1,
+                        None => {
+                            let quick = self.number_slot(value, 0, 0);
+                            last_large =
+                                (value, quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out))));
+                            last_large.1
+                        }
                     };
                 }
             }
-            (Values::Scaled(values, scale), None, Some(min_places)) => {
-                for (slot, &value) in targets.zip(&values[rows.clone()]) {
-                    let quick = self.number_slot(value, *scale as u32, min_places);
-                    *slot = quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out)));
-                }
+            (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), None, rule) => {
+                let scale = if let Values::Scaled(_, scale) = printer.values { Some(scale as u32) } else { None };
+                fill_by_memory(targets, values[rows.clone()].iter().copied(), recent, |value| {
+                    let quick =
+                        scale.zip(rule).and_then(|(scale, min_places)| self.number_slot(value, scale, min_places));
+                    quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out)))
+                });
             }
-            (Values::Floats(values, Some(scale)), _, Some(min_places)) => {
-                for (slot, &value) in targets.zip(&values[rows.clone()]) {
-                    let quick = plain::float_digits(value, *scale)
-                        .and_then(|digits| self.number_slot(digits, *scale, min_places));
-                    *slot = quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value.to_bits() as i64, out)));
-                }
-            }
-            (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), None, _) => {
-                let values = values[rows.clone()].iter().copied();
-                fill_by_memory(targets, values, recent, |value| slot_of(&|out| printer.print_by_rule(value, out)));
-            }
-            (Values::Floats(values, _), ..) => {
-                let values = values[rows.clone()].iter().map(|value| value.to_bits() as i64);
-                fill_by_memory(targets, values, recent, |bits| slot_of(&|out| printer.print_by_rule(bits, out)));
+            (Values::Floats(values, scale), _, rule) => {
+                fill_by_memory(
+                    targets,
+                    values[rows.clone()].iter().map(|value| value.to_bits() as i64),
+                    recent,
+                    |bits| {
+                        let quick = scale.zip(rule).and_then(|(scale, min_places)| {
+                            self.number_slot(
+                                plain::float_digits(f64::from_bits(bits as u64), scale)?,
+                                scale,
+                                min_places,
+                            )
+                        });
+                        quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(bits, out)))
+                    },
+                );
             }
             _ => {
                 let slot_of = |(slot, row): (&mut Slot, _)| {
@@ -206,16 +215,18 @@ fn narrow_range(values: &[i64], printer: &Printer) -> Option<Range<i64>> {
 }
 
 /// Prints only the values that were not seen a moment ago.
+#[inline(always)]
 fn fill_by_memory<'a>(
     slots: impl Iterator<Item = &'a mut Slot>,
-    values: impl Iterator<Item = i64>,
+    values: impl Iterator<Item = i64> + Clone,
     recent: &mut Vec<(i64, Slot)>,
     mut print: impl FnMut(i64) -> Slot,
 ) {
+    if let Some(first) = values.clone().next().filter(|_| recent.is_empty()) {
+        recent.resize(RECENT_VALUES, (first, print(first)));
+    }
+    let recent = &mut recent[..RECENT_VALUES];
     for (slot, value) in slots.zip(values) {
-        if recent.is_empty() {
-            recent.resize(RECENT_VALUES, (value, print(value)));
-        }
         let known =
             &mut recent[((value as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_VALUES.ilog2())) as usize];
         if known.0 != value {

@@ -37,8 +37,12 @@ pub(crate) fn parse(piece: &PieceText<'_>, dialect: &Dialect, hints: &Hints) -> 
         let shape = Shape::of_csv(typed.evidence);
         Ok(Column { field, values: typed.values, streams: typed.spelling.into_streams(), shape })
     });
-    let rows: Vec<&[Row]> = segments.iter().map(|segment| &segment.rows[..]).collect();
-    let rows = rows.concat();
+    let rows = segments.iter_mut().map(|segment| std::mem::take(&mut segment.rows));
+    let rows = rows.reduce(|mut rows, later| {
+        rows.extend(later);
+        rows
+    });
+    let rows = rows.unwrap_or_default();
     let (columns, record_streams) =
         rayon::join(|| columns.collect::<Result<_, Stop>>(), || record_streams(piece.text, &rows, width));
     let fields: usize = rows.iter().map(|row| row.width as usize).sum();

@@ -57,12 +57,14 @@ pub(crate) fn parse(piece: &PieceText<'_>, plan: &KeyPlan, hints: &Hints) -> Res
 fn read_segments<'a>(piece: &PieceText<'a>) -> (Tape<'a>, Vec<Line>, u64) {
     let segments = piece.cuts.par_windows(2).map(|ends| {
         let mut tape = Tape::new(piece.text);
-        tape.tokens.reserve((ends[1] - ends[0]) / 8);
+        tape.tokens.reserve((ends[1] - ends[0]) / 6);
         (tape.read_lines(ends[0]..ends[1]), tape.tokens)
     });
-    let segments: Vec<_> = segments.collect();
-    let (mut tape, mut lines, mut blank) = (Tape::new(piece.text), Vec::new(), 0);
-    tape.tokens.reserve_exact(segments.iter().map(|(_, tokens)| tokens.len()).sum());
+    let mut segments = segments.collect::<Vec<_>>().into_iter();
+    let ((mut lines, mut blank), tokens) = segments.next().unwrap_or_default();
+    let mut tape = Tape::new(piece.text);
+    tape.tokens = tokens;
+    tape.tokens.reserve_exact(segments.as_slice().iter().map(|(_, tokens)| tokens.len()).sum());
     for ((more_lines, more_blank), tokens) in segments {
         let first = tape.tokens.len() as u32;
         lines.extend(more_lines.into_iter().map(|line| Line { token: first + line.token, ..line }));

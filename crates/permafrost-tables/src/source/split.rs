@@ -13,8 +13,10 @@ use crate::limits::MAX_RECORD_BYTES;
 
 /// Read at a time: little enough to be scanned while it is still in the cache.
 const READ_BYTES: usize = 1 << 18;
-/// A piece is parsed in segments of about this size, in parallel.
-const SEGMENT_BYTES: usize = 1 << 20;
+/// A piece is parsed in segments of about this size, in parallel. Joining them costs a copy, so only the first piece,
+/// which may be the only one, has smaller ones.
+const SEGMENT_BYTES: usize = 2 << 20;
+const FIRST_SEGMENT_BYTES: usize = 1 << 20;
 /// The sample from which a dialect is found has this many lines, within these sizes.
 const HEAD_LINES: usize = 200;
 const HEAD_BYTES: std::ops::RangeInclusive<usize> = READ_BYTES..=16 << 20;
@@ -167,12 +169,13 @@ impl Splitter {
             self.raw.reserve((likely + 2 * READ_BYTES).saturating_sub(self.raw.len()));
         }
         let unit = self.charset().unit();
+        let segment_bytes = if self.offset == 0 { FIRST_SEGMENT_BYTES } else { SEGMENT_BYTES };
         let mut end = std::mem::take(&mut self.preamble);
         let (mut cuts, mut records) = (vec![end * unit], 0);
         while records == 0 || (records < max_records && end * unit < max_bytes) {
             match framing.record_end(self.outline(), end, self.is_at_end) {
                 Some(next) => {
-                    if (end * unit).saturating_sub(cuts[cuts.len() - 1]) >= SEGMENT_BYTES {
+                    if (end * unit).saturating_sub(cuts[cuts.len() - 1]) >= segment_bytes {
                         cuts.push(end * unit);
                     }
                     (end, records) = (next, records + 1);
