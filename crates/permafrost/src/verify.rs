@@ -139,7 +139,7 @@ fn check_original(tables: &[TableReader], original: &Place, options: &VerifyOpti
         let sources = &table.table().sources;
         !sources.is_empty() && sources.iter().all(|source| source.format.parse::<Format>().is_ok())
     };
-    if same.is_empty() && tables.iter().all(knows_its_sources) {
+    if same.is_empty() && tables.iter().all(knows_its_sources) && !input.is_archive() {
         return Ok(Err("no source in the archive has the same bytes".into()));
     }
     if !options.values {

@@ -6,6 +6,7 @@ mod harness;
 mod healing;
 mod inputs;
 mod jazmin;
+mod transcripts;
 mod keys;
 mod killing;
 mod pipes;

@@ -142,6 +142,10 @@ impl Unwrapped {
         })
     }
 
+    pub(crate) fn is_archive(&self) -> bool {
+        Archive::has_magic(&self.head) || [".permafrost", ".jzm"].iter().any(|end| self.origin.name.ends_with(end))
+    }
+
     /// Reads it to its end for the fingerprint, and opens it for reading by range.
     fn into_object(self) -> Result<(Origin, Arc<dyn Object>)> {
         let Some((file, path)) = self.file else { return Ok((self.origin, Spool::fill(self.stream)?)) };
@@ -200,10 +204,7 @@ impl Opener {
     /// Each table in the input, with its name if it has one.
     fn contents(&self, input: Unwrapped) -> Result<(Origin, Vec<(String, Content)>)> {
         let only = |content| vec![(String::new(), content)];
-        if self.format.is_none()
-            && (Archive::has_magic(&input.head)
-                || [".permafrost", ".jzm"].iter().any(|end| input.origin.name.ends_with(end)))
-        {
+        if self.format.is_none() && input.is_archive() {
             let (origin, object) = input.into_object()?;
             let archive = Archive::from_object(object, &Keys { is_ambient: true, ..self.keys.clone() })?;
             archive.check_readable()?;
