@@ -29,12 +29,16 @@ pub enum FlagError {
     PasswordsDiffer,
     #[error("there is nothing to change; add or remove a slot, or use --rotate")]
     NoChange,
+    #[error("repair works on the stored bytes and checks no key; leave the key out, or add --salvage")]
+    KeyForRepair,
 }
 
 impl From<FlagError> for Error {
     fn from(error: FlagError) -> Self {
         let kind = match error {
-            FlagError::NoOutput | FlagError::BinaryToTerminal | FlagError::NoChange => ErrorKind::Usage,
+            FlagError::KeyForRepair | FlagError::NoOutput | FlagError::BinaryToTerminal | FlagError::NoChange => {
+                ErrorKind::Usage
+            }
             FlagError::WrongKindOfKey(_) | FlagError::UnknownCodec(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
             FlagError::EmbeddedTwice(_) => ErrorKind::Exists,
             FlagError::SecretFile { .. } | FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,

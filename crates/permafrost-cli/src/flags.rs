@@ -10,7 +10,7 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use permafrost::{
-    Error, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result,
+    Error, ErrorKind, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result,
     TextOptions, TypeHint,
 };
 use zeroize::Zeroizing;
@@ -49,16 +49,30 @@ impl KeyFlags {
         Self { key_file, password_file, token_file: Vec::new(), ask_password }
     }
 
+    pub fn are_given(&self) -> bool {
+        self.ask_password || self.files().next().is_some()
+    }
+
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.key_file, &self.password_file, &self.token_file].into_iter().flatten()
+    }
+
     /// The keys to read with.
     pub fn keys(&self) -> Result<Keys> {
         Self::or_environment(self.keyring(&[], Purpose::Unlock)?)
+    }
+
+    /// Fails if `output` is one of the files with secrets, whose loss would lock archives for good.
+    pub fn check_apart_from(&self, output: &Place) -> Result<()> {
+        output.check_apart_from(&self.files().cloned().map(Place::File).collect::<Vec<_>>())
     }
 
     pub fn or_environment(keyring: Keyring) -> Result<Keys> {
         if keyring.is_empty() { Keys::from_environment() } else { Ok(keyring.into()) }
     }
 
-    pub fn keyring(&self, recipients: &[Recipient], purpose: Purpose) -> Result<Keyring> {
+    /// `recipients` are parsed here, since clap would echo a secret that was given by mistake.
+    pub fn keyring(&self, recipients: &[String], purpose: Purpose) -> Result<Keyring> {
         let mut keyring = Keyring::default();
         for path in &self.key_file {
             let text = Zeroizing::new(String::from_utf8_lossy(&read_secret(path)?).into_owned());
@@ -81,7 +95,9 @@ impl KeyFlags {
             }
             keyring.add_password(Password::new(password.as_bytes())?);
         }
-        recipients.iter().for_each(|recipient| keyring.add_recipient(*recipient));
+        for recipient in recipients {
+            keyring.add_recipient(recipient.parse::<Recipient>().map_err(|error| Error::new(ErrorKind::Usage, error))?);
+        }
         Ok(keyring)
     }
 }

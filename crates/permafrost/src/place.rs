@@ -79,23 +79,28 @@ impl Place {
         }
     }
 
+    /// Fails if writing here would replace one of `inputs`, under whatever name.
+    pub fn check_apart_from<'a>(&self, inputs: impl IntoIterator<Item = &'a Place>) -> Result<()> {
+        let metadata = |place: &Place, pipe| fs::metadata(place.path().unwrap_or(Path::new(pipe))).ok();
+        let Some(output) = metadata(self, "/dev/stdout").filter(fs::Metadata::is_file) else { return Ok(()) };
+        if inputs
+            .into_iter()
+            .filter_map(|input| metadata(input, "/dev/stdin"))
+            .any(|input| is_same_file(&output, &input))
+        {
+            return Err(OperationError::OutputIsInput(self.to_string()).into());
+        }
+        Ok(())
+    }
+
     /// Starts an output. A file appears only when the sink is committed, and is never one of `inputs`.
     pub fn create<'a>(
         &self,
         overwrite: Overwrite,
         inputs: impl IntoIterator<Item = &'a Place>,
     ) -> Result<Box<dyn Sink>> {
-        let existing = fs::metadata(self.path().unwrap_or(Path::new("/dev/stdout"))).ok();
-        let is_input = |input: &Place| {
-            let input = fs::metadata(input.path().unwrap_or(Path::new("/dev/stdin")));
-            existing
-                .as_ref()
-                .zip(input.ok())
-                .is_some_and(|(output, input)| output.is_file() && is_same_file(output, &input))
-        };
-        if inputs.into_iter().any(is_input) {
-            return Err(OperationError::OutputIsInput(self.to_string()).into());
-        }
+        self.check_apart_from(inputs)?;
+        let existing = self.path().ok().and_then(|path| path.metadata().ok());
         Ok(match (self, existing) {
             (Self::Pipe, _) => Box::new(StreamSink(io::stdout())),
             (Self::File(path), Some(device)) if !device.is_file() && !device.is_dir() => {

@@ -3,9 +3,7 @@
 use std::io::IsTerminal;
 
 use clap::{Args, ValueEnum};
-use permafrost::{
-    Codec, Container, FreezeOptions, Input, Level, OperationError, Place, Predictor, Quant, Recipient, Result,
-};
+use permafrost::{Codec, Container, FreezeOptions, Input, Level, OperationError, Place, Predictor, Quant, Result};
 
 use super::jzm::{JzmFlags, codec_named};
 use crate::Context;
@@ -75,7 +73,7 @@ pub struct Freeze {
     keys: KeyFlags,
     /// Encrypt for the holder of this public key
     #[arg(long, value_name = "KEY")]
-    recipient: Vec<Recipient>,
+    recipient: Vec<String>,
     /// Use the keys only to open the inputs, and write an unencrypted archive
     #[arg(long, conflicts_with = "recipient")]
     decrypt: bool,
@@ -104,6 +102,7 @@ impl Freeze {
             }
             (None, _) => return Err(FlagError::NoOutput.into()),
         };
+        self.keys.check_apart_from(&output)?;
         let (container, level) = self.container()?;
         let options = FreezeOptions {
             container,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use permafrost::{Place, Recipient, Result};
+use permafrost::{Place, Result};
 
 use crate::Context;
 use crate::error::FlagError;
@@ -28,7 +28,7 @@ pub struct Rekey {
     add_password: bool,
     /// Add a slot for this public key
     #[arg(long, value_name = "KEY")]
-    add_recipient: Vec<Recipient>,
+    add_recipient: Vec<String>,
     /// Remove the slot with this number in `audit`
     #[arg(long, value_name = "N")]
     remove_slot: Vec<usize>,

@@ -38,12 +38,16 @@ impl Repair {
         if *output == Place::Pipe && std::io::stdout().is_terminal() {
             return Err(FlagError::BinaryToTerminal.into());
         }
+        self.keys.check_apart_from(output)?;
         if self.salvage {
             let salvage = permafrost::salvage(&self.archive, &self.from, &self.keys.keys()?, output, overwrite)?;
             terminal.notes(salvage.lost.iter().map(|lost| format!("lost: {lost}")));
             let state = if salvage.lost.is_empty() { "nothing was lost" } else { "the archive is marked as partial" };
             terminal.summary(format_args!("{output}: saved {}; {state}", count(salvage.rows, "row")));
         } else {
+            if self.keys.are_given() {
+                return Err(FlagError::KeyForRepair.into());
+            }
             let mended = permafrost::repair(&self.archive, &self.from, output, overwrite)?;
             terminal.notes(mended.iter().map(|damage| format!("mended {}", damage.place)));
             terminal.summary(format_args!(

@@ -75,6 +75,7 @@ impl Thaw {
             overwrite: flags::overwrite(self.force),
         };
         let output = self.output.unwrap_or(Place::Pipe);
+        self.keys.check_apart_from(&output)?;
         let mut archive = Archive::open(&self.archive, &self.keys.keys()?)?;
         if self.allow_partial {
             archive = archive.allow_partial();

@@ -1,10 +1,11 @@
 //! Sources whose bytes are not kept still give back every cell as they had it.
 
-use crate::harness::Folder;
+use crate::harness::Scratch;
 
 #[test]
 fn a_json_document_keeps_its_spellings() {
-    let (folder, records) = (Folder::new(), [r#"{"at":"2027-01-02T10:00:00+02:00"}"#, r#"{"at":"2027-01-02T10:00:00-05:00","n":1.10}"#]);
+    let (folder, records) =
+        (Scratch::new(), [r#"{"at":"2027-01-02T10:00:00+02:00"}"#, r#"{"at":"2027-01-02T10:00:00-05:00","n":1.10}"#]);
     folder.write("in.json", format!("[{}]", records.join(", ")));
     folder.ok("freeze in.json -o a");
     assert_eq!(folder.text("thaw a"), records.join("\n") + "\n");
@@ -13,7 +14,7 @@ fn a_json_document_keeps_its_spellings() {
 
 #[test]
 fn xml_keeps_its_spellings() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("in.xml", "<r><row><v>1.10</v></row><row><v>1.1</v></row></r>");
     folder.ok("freeze in.xml -o a");
     let xml = folder.text("thaw a --to xml");
@@ -22,7 +23,7 @@ fn xml_keeps_its_spellings() {
 
 #[test]
 fn another_file_with_equal_values_is_not_vouched_for() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("one.json", r#"[{"v":1.10},{"v":2}]"#);
     folder.write("other.json", r#"[{"v":1.1},{"v":2}]"#);
     folder.ok("freeze one.json -o a");

@@ -23,6 +23,11 @@ pub(crate) fn is_null_token(text: &[u8]) -> bool {
     text.len() <= 4 && TOKENS.iter().any(|token| text.eq_ignore_ascii_case(token))
 }
 
+/// The one null token that is a value among floats.
+pub(crate) fn is_nan(text: &[u8]) -> bool {
+    text.eq_ignore_ascii_case(b"NAN")
+}
+
 /// Splits off the spaces around `text`, and counts them. More than a style can count stay in the text.
 pub(crate) fn trim_spaces(text: &[u8]) -> (u8, &[u8], u8) {
     let lead = text.iter().take(u8::MAX.into()).take_while(|&&byte| byte == b' ').count();

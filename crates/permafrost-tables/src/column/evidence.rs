@@ -7,7 +7,7 @@ use crate::TypeHint;
 use crate::cell::number::{self, FLOAT_DIGITS, GROUP_MARKS, Mark, SpelledNumber};
 use crate::cell::quoting::{Quote, Unquoted};
 use crate::cell::temporal::{self, DateOrder, SpelledMoment};
-use crate::cell::{Syntax, is_null_token, parse_boolean, trim_spaces};
+use crate::cell::{Syntax, is_nan, is_null_token, parse_boolean, trim_spaces};
 
 /// A way to read every cell of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,6 +186,9 @@ impl Evidence {
         if !is_json && is_null_token(text) {
             if !text.is_empty() && rules.hint.is_none() {
                 self.rule_out(Candidate::Boolean, row);
+            }
+            if is_nan(text) && !matches!(rules.hint, Some(TypeHint::Integer | TypeHint::Decimal)) {
+                self.digits.iter_mut().for_each(|digits| digits.has_non_finite = true);
             }
             return;
         }

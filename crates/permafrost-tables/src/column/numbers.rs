@@ -14,7 +14,7 @@ use crate::cell::number::{FLOAT_DIGITS, Number, NumberStyle};
 use crate::cell::plain;
 use crate::cell::quoting::{Quote, unquote};
 use crate::cell::style::{Form, Style, Value};
-use crate::cell::{Syntax, is_null_token};
+use crate::cell::{Syntax, is_nan, is_null_token};
 
 // One byte notes how a cell was written. For a null, the bits below `NULL` number its token.
 const PLACES: u8 = 0x0F;
@@ -232,9 +232,8 @@ fn read_carefully(cell: &[u8], rules: Rules, null_tokens: &mut Literals) -> Opti
     let unquoted = unquote(cell, syntax).filter(|unquoted| unquoted.is_regular)?;
     let (text, is_csv) = (&*unquoted.text, matches!(syntax, Syntax::Csv { .. }));
     // Tokens in mixed case go the general way, so that fewer than 128 can occur here.
-    let is_usual_token =
-        || matches!(text, b"" | b"NaN" | b"None" | b"null") || !text.iter().any(u8::is_ascii_lowercase);
-    if cell.is_empty() || (is_csv && is_null_token(text) && is_usual_token()) {
+    let is_usual_token = || matches!(text, b"" | b"None" | b"null") || !text.iter().any(u8::is_ascii_lowercase);
+    if cell.is_empty() || (is_csv && is_null_token(text) && !is_nan(text) && is_usual_token()) {
         return Some((0, NULL + null_tokens.number(cell) as u8));
     }
     let plain = plain::parse(text)?;

@@ -19,7 +19,7 @@ use super::{Rules, TypedColumn};
 use crate::cell::quoting::{Quote, Unquoted, unquote};
 use crate::cell::style::{Form, Style, Value};
 use crate::cell::temporal::{self, SECONDS_PER_DAY};
-use crate::cell::{Syntax, is_null_token, number, parse_boolean, trim_spaces};
+use crate::cell::{Syntax, is_nan, is_null_token, number, parse_boolean, trim_spaces};
 
 /// Types cells by their own evidence. `None` if a JSON string has escapes that make no text.
 pub(super) fn infer(cells: &Cells, rules: Rules) -> Option<TypedColumn> {
@@ -86,6 +86,7 @@ impl Entries {
         let mut nulls = NullBufferBuilder::new(entries.len());
         let mut values = Values::new(&reading.data_type, entries);
         let has_null_tokens = matches!(syntax, Syntax::Csv { .. }) && reading.data_type != DataType::Utf8;
+        let stands_for_null = |text: &[u8]| is_null_token(text) && !(is_nan(text) && reading.data_type.is_floating());
         for (at, cell) in entries.iter().enumerate() {
             let unquoted = unquote(cell, syntax)?;
             // Most cells of text are in the style of the one before, and need only be copied.
@@ -99,7 +100,7 @@ impl Entries {
                 continue;
             }
             let is_null =
-                unquoted.is_absent(syntax) || (has_null_tokens && is_null_token(trim_spaces(&unquoted.text).1));
+                unquoted.is_absent(syntax) || (has_null_tokens && stands_for_null(trim_spaces(&unquoted.text).1));
             nulls.append(!is_null);
             if is_null {
                 values.push_null();

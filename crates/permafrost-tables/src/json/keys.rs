@@ -25,7 +25,8 @@ pub(crate) struct KeyPlan {
 }
 
 impl KeyPlan {
-    pub(crate) fn sniff(text: &[u8], start: usize) -> Self {
+    /// The `columns` that the table has already stay columns.
+    pub(crate) fn sniff(text: &[u8], start: usize, columns: &HashSet<String>) -> Self {
         let end = memchr::memchr_iter(b'\n', text).nth(SAMPLE_RECORDS).unwrap_or(text.len());
         let mut tape = Tape::new(text);
         let (mut lines, _) = tape.read_lines(start..end);
@@ -36,8 +37,9 @@ impl KeyPlan {
         }
         counts.retain(|_, count| *count * 10 >= lines.len() && *count >= lines.len().min(2));
         let limit = MIN_KEY_LIMIT.max(counts.len() * 2).min(crate::limits::MAX_COLUMNS);
-        let steady =
+        let mut steady =
             if counts.len() > limit { HashSet::new() } else { counts.keys().map(|key| column_name(key)).collect() };
+        steady.extend(columns.iter().cloned());
         Self { limit, steady }
     }
 

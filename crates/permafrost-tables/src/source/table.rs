@@ -133,7 +133,8 @@ impl TextTable {
                 Grammar::Csv(dialect.clone())
             }
             None => {
-                Grammar::Json(self.ledger().key_plan.get_or_insert_with(|| KeyPlan::sniff(&head, start).into()).clone())
+                let Ledger { key_plan, headings, .. } = &mut *self.ledger();
+                Grammar::Json(key_plan.get_or_insert_with(|| KeyPlan::sniff(&head, start, headings).into()).clone())
             }
         };
         let (hints, max_cells) = (self.options.types.clone(), self.limits.bytes / BYTES_PER_CELL);

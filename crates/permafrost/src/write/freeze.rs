@@ -87,6 +87,15 @@ pub fn freeze(mut inputs: Vec<Input>, output: &Place, options: &FreezeOptions) -
         return Err(OperationError::OneTableOnly { format: options.container.name(), names }.into());
     }
 
+    let is_encrypted = |part: &Part| matches!(&part.content, Content::Stored(stored) if !stored.archive.summary().key_slots.is_empty());
+    if options.decrypt
+        && inputs.is_empty()
+        && !parts.iter().any(is_encrypted)
+        && !options.keys.for_archive(false).is_empty()
+    {
+        return Err(OperationError::KeyForPlainArchive.into());
+    }
+
     let mut report = FreezeReport::default();
     let keys = if options.decrypt { Keyring::default() } else { options.keys.ring.clone() };
     report.notices.extend((options.keys.is_ambient && !keys.is_empty()).then_some(Notice::EncryptedByVariable));
@@ -211,8 +220,10 @@ impl FreezeOptions {
             (!sources.has_text() && !self.read.text.types.is_empty())
                 .then(|| Notice::TypesNotApplied { table: table.name.clone() }),
         );
-        report.notices.extend(table.losses.iter().filter(|_| rounds).cloned().map(Notice::Rounded));
-        if rounds && !regroups && table.losses.is_empty() {
+        report
+            .notices
+            .extend(table.losses.iter().filter(|loss| rounds && loss.max_error > 0.0).cloned().map(Notice::Rounded));
+        if rounds && !regroups && table.losses.iter().all(|loss| loss.max_error == 0.0) {
             report
                 .notices
                 .extend(table.sources.iter().map(|source| Notice::ValuesOnly { source: source.name.clone() }));
