@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use permafrost_model::{Error, Result};
@@ -9,6 +10,8 @@ use tempfile::{Builder, TempPath};
 
 use crate::{Sink, StoreError};
 
+/// The disk is kept busy in steps of this size, so that the sync at the end has little left to wait for.
+const SEND_BYTES: u64 = 1 << 20;
 const DRAFT_PREFIX: &str = ".permafrost-";
 
 /// Whether an existing output may be replaced.
@@ -28,6 +31,8 @@ pub struct NewFile {
     draft: Option<TempPath>,
     path: PathBuf,
     overwrite: Overwrite,
+    /// The bytes that have been written, but not yet sent on their way to the disk.
+    unsent: Range<u64>,
 }
 
 impl NewFile {
@@ -63,7 +68,7 @@ impl NewFile {
                 (file, Some(draft))
             }
         };
-        Ok(Self { file, draft, path: path.into(), overwrite })
+        Ok(Self { file, draft, path: path.into(), overwrite, unsent: 0..0 })
     }
 
     fn publish(&mut self) -> io::Result<()> {
@@ -92,12 +97,27 @@ fn folder_of(path: &Path) -> &Path {
 
 impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).map_err(|cause| Error::from(StoreError::file("write", &self.path)(cause)).into())
+        let count =
+            self.file.write(bytes).map_err(|cause| Error::from(StoreError::file("write", &self.path)(cause)))?;
+        self.unsent.end += count as u64;
+        if self.unsent.end - self.unsent.start >= SEND_BYTES {
+            start_writeback(&self.file, &self.unsent);
+            self.unsent.start = self.unsent.end;
+        }
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+/// On Linux this advice starts writing dirty pages without waiting. It is only advice: the sync reports any failure.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+fn start_writeback(file: &File, range: &Range<u64>) {
+    #[cfg(target_os = "linux")]
+    let _ =
+        rustix::fs::fadvise(file, range.start, (range.end - range.start).try_into().ok(), rustix::fs::Advice::DontNeed);
 }
 
 impl Sink for NewFile {

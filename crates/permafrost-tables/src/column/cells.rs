@@ -9,7 +9,7 @@ use super::Span;
 
 /// How many cells are looked at before judging whether they repeat.
 const TRIAL_CELLS: usize = 1024;
-const GUESSES: usize = 1024;
+const GUESSES: usize = 2048;
 
 /// Byte strings end to end.
 #[derive(Clone, Debug)]
@@ -58,10 +58,9 @@ impl Strings {
 }
 
 /// A cell's first 16 bytes and last 8. Up to [`SKETCH_BYTES`], cells are told apart by this alone.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 struct Sketch {
-    head: u128,
-    tail: u64,
+    words: [u64; 3],
     length: u32,
 }
 
@@ -76,7 +75,14 @@ impl Sketch {
             None => cell.iter().rev().fold(0, |head, &byte| (head << 8) | u128::from(byte)),
         };
         let tail = cell.last_chunk().filter(|_| cell.len() > 16).map_or(0, |bytes| u64::from_le_bytes(*bytes));
-        Self { head, tail, length: cell.len() as u32 }
+        Self { words: [head as u64, (head >> 64) as u64, tail], length: cell.len() as u32 }
+    }
+
+    /// Word by word, so that a fresh sketch is compared while it is still in registers.
+    #[inline(always)]
+    fn matches(&self, other: &Self) -> bool {
+        let ([a, b, c], [x, y, z]) = (self.words, other.words);
+        (a ^ x) | (b ^ y) | (c ^ z) | u64::from(self.length ^ other.length) == 0
     }
 }
 
@@ -144,28 +150,34 @@ impl Cells {
     #[inline(always)]
     fn intern(&mut self, text: &[u8], span: Span) -> u32 {
         let (cell, sketch) = (span.of(text), Sketch::of(text, span));
-        let is_short = cell.len() <= SKETCH_BYTES;
-        let hash = if is_short { self.hasher.hash_one((sketch.head, sketch.tail)) } else { self.hasher.hash_one(cell) };
-        let is_same = |&entry: &u32| {
-            self.sketches[entry as usize].0 == sketch && (is_short || self.entries.get(entry as usize) == cell)
-        };
-        // Most columns have so few distinct cells that a guess from the hash alone is nearly always right.
-        let guess = hash as usize % GUESSES;
-        if let Some(&entry) = self.guesses.get(guess).filter(|entry| is_same(entry)) {
-            return entry;
+        let [first, second, last] = sketch.words;
+        if cell.len() > SKETCH_BYTES {
+            return self.find_or_add(cell, self.hasher.hash_one(cell), sketch.words);
         }
-        let entry = self.known.find(hash, is_same).copied().unwrap_or_else(|| self.add(cell, sketch, hash));
-        self.guesses[guess] = entry;
-        entry
+        let hash = self.hasher.hash_one((first, second, last));
+        // Most columns have so few distinct cells that a guess from the hash alone is nearly always right.
+        match self.guesses.get(hash as usize % GUESSES) {
+            Some(&entry) if self.sketches[entry as usize].0.matches(&sketch) => entry,
+            _ => self.find_or_add(cell, hash, [first, second, last]),
+        }
     }
 
     #[inline(never)]
-    fn add(&mut self, cell: &[u8], sketch: Sketch, hash: u64) -> u32 {
-        let entry = self.entries.len() as u32;
-        self.entries.push(cell);
-        self.sketches.push((sketch, hash));
-        self.guesses.resize(GUESSES, 0);
-        self.known.insert_unique(hash, entry, |&entry| self.sketches[entry as usize].1);
+    fn find_or_add(&mut self, cell: &[u8], hash: u64, words: [u64; 3]) -> u32 {
+        let sketch = Sketch { words, length: cell.len() as u32 };
+        let is_same = |&entry: &u32| {
+            self.sketches[entry as usize].0.matches(&sketch)
+                && (cell.len() <= SKETCH_BYTES || self.entries.get(entry as usize) == cell)
+        };
+        let entry = self.known.find(hash, is_same).copied().unwrap_or_else(|| {
+            let entry = self.entries.len() as u32;
+            self.entries.push(cell);
+            self.sketches.push((sketch, hash));
+            self.guesses.resize(GUESSES, 0);
+            self.known.insert_unique(hash, entry, |&entry| self.sketches[entry as usize].1);
+            entry
+        });
+        self.guesses[hash as usize % GUESSES] = entry;
         entry
     }
 

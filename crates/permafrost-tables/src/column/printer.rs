@@ -124,22 +124,26 @@ impl Shortcut {
     }
 }
 
+const SHORT_TEXT: usize = 48;
+
 /// Short text goes in one fixed move, which beats a call to `memcpy`.
 #[inline(always)]
 fn copy(text: &StringArray, index: usize, quotes: usize, out: &mut Vec<u8>) {
     let (start, end) = (text.value_offsets()[index] as usize, text.value_offsets()[index + 1] as usize);
-    if quotes > 0 {
-        out.push(b'"');
+    let (first, length) = (out.len() + quotes, end - start);
+    match text.value_data()[start..].first_chunk::<SHORT_TEXT>() {
+        Some(bytes) if length <= SHORT_TEXT => {
+            out.extend_from_slice(&[b'"'; SHORT_TEXT + 2]);
+            out[first..first + SHORT_TEXT].copy_from_slice(bytes);
+            out[first + length] = b'"';
+        }
+        _ => {
+            out.resize(first, b'"');
+            out.extend_from_slice(&text.value_data()[start..end]);
+            out.push(b'"');
+        }
     }
-    let stop = out.len() + end - start;
-    match text.value_data()[start..].first_chunk::<48>() {
-        Some(bytes) if end - start <= bytes.len() => out.extend_from_slice(bytes),
-        _ => out.extend_from_slice(&text.value_data()[start..end]),
-    }
-    out.truncate(stop);
-    if quotes > 0 {
-        out.push(b'"');
-    }
+    out.truncate(first + length + quotes);
 }
 
 impl Printer {

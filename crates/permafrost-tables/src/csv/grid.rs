@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use arrow_array::Array;
-use arrow_buffer::ScalarBuffer;
+use arrow_buffer::bit_iterator::BitIndexIterator;
+use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 use rayon::prelude::*;
 
 use crate::cell::plain;
@@ -41,6 +42,7 @@ pub(crate) struct Grid {
 struct GridColumn {
     printer: Printer,
     position: usize,
+    null_rows: Option<BooleanBuffer>,
     /// The delimiter, in all columns but the first.
     lead: Option<u8>,
     table: Option<Table>,
@@ -105,7 +107,7 @@ impl GridColumn {
         };
         let table = integers
             .map(|integers| Table::new(integers, position, lead, |integer, out| printer.print_by_rule(integer, out)));
-        Self { printer, position, lead, table }
+        Self { null_rows: printer.nulls.as_ref().map(|nulls| !nulls.inner()), printer, position, lead, table }
     }
 
     #[inline(always)]
@@ -186,10 +188,9 @@ impl GridColumn {
                 return targets.zip(rows).for_each(slot_of);
             }
         }
-        if let Some(nulls) = &printer.nulls {
+        if let Some(nulls) = &self.null_rows {
             let null = slot_of(&|out| out.extend_from_slice(printer.usual_null_token()));
-            (!&nulls.inner().slice(rows.start, rows.len()))
-                .set_indices()
+            BitIndexIterator::new(nulls.values(), nulls.offset() + rows.start, rows.len())
                 .for_each(|at| slots[at * stride + self.position] = null);
         }
         for (at, _) in exceptions(&printer.codes, &rows) {

@@ -59,7 +59,7 @@ impl Literal {
         Self { padded: [text, &[0; Self::MOVE]].concat(), length: text.len() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn print(&self, out: &mut Vec<u8>) {
         let end = out.len() + self.length;
         match self.padded.first_chunk::<{ Self::MOVE }>() {
@@ -135,7 +135,7 @@ impl Node {
     }
 
     /// `None` if the spelling does not suit the values, or the text passes its limit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
         let is_null = |nulls: &Option<NullBuffer>| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
         match self {
@@ -185,6 +185,7 @@ impl Object {
         })
     }
 
+    #[inline(never)]
     fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
         let code = self.codes.get(row).map_or(0, |&code| code as usize);
         let (steps, last) = self.layout_list.get(self.layouts.get(code)?.clone())?.as_chunks::<2>();
@@ -210,6 +211,7 @@ fn keys_and_values(object: &[u8]) -> Vec<&[u8]> {
 }
 
 impl Items {
+    #[inline(never)]
     fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
         let first = self.offsets[row] as usize;
         let count = self.offsets[row + 1] as usize - first;
