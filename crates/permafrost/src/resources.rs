@@ -29,6 +29,8 @@ impl Resources {
     /// How many chunks from this much source can be in flight.
     pub(crate) fn window(&self, chunk_bytes: u64) -> usize {
         let memory = self.memory.unwrap_or(MEMORY_PER_THREAD * rayon::current_num_threads() as u64);
-        (memory / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1)).clamp(1, default_window() as u64) as usize
+        // Reading, hashing and writing stall the calling thread in bursts, which a second round of chunks evens out.
+        let most = 2 * default_window() as u64;
+        (memory / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1)).clamp(1, most) as usize
     }
 }

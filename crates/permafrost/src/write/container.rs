@@ -64,7 +64,8 @@ impl Container {
     pub(super) fn chunk_limits(&self, level: Level) -> ChunkLimits {
         match (self, level) {
             (Self::V2 { .. }, Level::Fast) => ChunkLimits { rows: 1 << 20, bytes: 2 << 20 },
-            (Self::V2 { .. }, _) => ChunkLimits { rows: 1 << 20, bytes: 32 << 20 },
+            (Self::V2 { .. }, Level::Default) => ChunkLimits { rows: 1 << 20, bytes: 24 << 20 },
+            (Self::V2 { .. }, Level::Max) => ChunkLimits { rows: 1 << 20, bytes: 32 << 20 },
             (Self::V1 { .. } | Self::Jazmin(_), _) => ChunkLimits { rows: 1 << 16, bytes: 16 << 20 },
         }
     }
