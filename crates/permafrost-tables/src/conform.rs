@@ -1,34 +1,23 @@
 //! Gives a chunk's columns the types of their table.
-//!
-//! Where a conversion of the values is sure to agree with the text, that is used. Otherwise the cells are spelled out
-//! and read again, so that the result is the same as if the final type had been known from the start.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal64Type, Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, BooleanArray, ListArray, StringArray, StructArray, new_null_array};
-use arrow_schema::{DataType, Field, SchemaRef};
+use arrow_array::{Array, ArrayRef, BooleanArray, StringArray, new_null_array};
+use arrow_schema::{DataType, SchemaRef};
 use permafrost_model::{Batch, Projection, Result, Scalar, Source, Statistics, keeps_order, locate_columns};
 use rayon::prelude::*;
 
 use crate::Text;
-use crate::cell::Syntax;
 use crate::cell::quoting::unquote;
-use crate::cell::style::Style;
-use crate::column::cells::{Cells, Strings};
-use crate::column::printer::Printer;
-use crate::column::reading::{Reading, is_json};
-use crate::column::spelling::Streams;
-use crate::column::typing::{read_as, string_array};
+use crate::column::cells::Strings;
+use crate::column::reading::is_json;
+use crate::column::values::string_array;
+use crate::convert::{Found, is_ready, unpack};
 use crate::error::{BadSpelling, TableError};
 use crate::json::keys::OTHER;
-use crate::json::print::Node;
 use crate::json::reread;
 use crate::source::notes::QUOTED_EMPTY_IS_NULL;
-use crate::source::setting::Setting;
-use crate::standard::{self, cast, from_simple, print_all, simple_field, standard_text};
 
 /// How one chunk's columns map to its table's. Columns are named by their position in the table.
 pub struct Conformer {
@@ -179,116 +168,5 @@ impl Conformer {
             None => Some(new_null_array(&DataType::Utf8, batch.columns.num_rows())),
         };
         Ok(folded.ok_or(BadSpelling)?)
-    }
-}
-
-/// Turns the dictionary that [`Conformer::columns`] may return into its field's type.
-pub fn unpack(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
-    if values.data_type() == field.data_type() {
-        return Ok(values.clone());
-    }
-    Ok(cast(values, field.data_type()).map_err(TableError::from)?)
-}
-
-fn is_ready(stored: &Field, target: &Field) -> bool {
-    let is_text_dictionary = |data_type: &DataType| matches!(data_type, DataType::Dictionary(keys, values) if **keys == DataType::UInt32 && **values == DataType::Utf8);
-    is_json(stored) == is_json(target)
-        && (stored.data_type() == target.data_type()
-            || (is_text_dictionary(stored.data_type()) && target.data_type() == &DataType::Utf8))
-}
-
-/// One stored column, with the streams of its records and its own.
-struct Found<'a> {
-    field: &'a Field,
-    values: &'a ArrayRef,
-    spelling: Option<(&'a [ArrayRef], &'a [ArrayRef])>,
-}
-
-impl Found<'_> {
-    fn convert(&self, target: &Field) -> Result<Option<ArrayRef>> {
-        if is_ready(self.field, target) {
-            return Ok(Some(self.values.clone()));
-        }
-        let Some((_, streams)) = self.spelling else { return self.convert_unspelled(target) };
-        let styles = streams.iter().filter_map(|stream| stream.as_binary_opt::<i32>()).flatten().flatten();
-        let zeros_are_plain = !styles.filter_map(Style::from_bytes).any(|style| style.may_sign_zero());
-        if let Some(values) = convert_values(self.values, self.field, target, zeros_are_plain) {
-            return Ok(Some(values));
-        }
-        let (simple, (cells, syntax)) = (simple_field(target), self.spell()?.ok_or(BadSpelling)?);
-        let values = match syntax {
-            Syntax::Json => reread::values(&cells, &simple),
-            _ => read_as(&Cells::interned(&cells), syntax, &Reading::from_field(&simple)).map(|(values, _)| values),
-        };
-        Ok(values.and_then(|values| match values.data_type() {
-            DataType::Dictionary(..) if target.data_type() == &DataType::Utf8 => Some(values),
-            _ => from_simple(&values, target.data_type()),
-        }))
-    }
-
-    /// The column came from a typed source, or its container holds it as text.
-    fn convert_unspelled(&self, target: &Field) -> Result<Option<ArrayRef>> {
-        Ok(match (self.values.data_type(), target.data_type()) {
-            (DataType::Null, to) => Some(new_null_array(to, self.values.len())),
-            (DataType::Utf8, _) => standard::parse(self.values.as_string(), target),
-            (from, to) if to.is_string() && !keeps_order(from, to) => {
-                let (offsets, bytes, _) = standard_text(self.values, self.field)?.into_parts();
-                cast(&StringArray::new(offsets, bytes, self.values.logical_nulls()), to).ok()
-            }
-            (_, to) => cast(self.values, to).ok(),
-        })
-    }
-
-    /// The cells as they stood in the source. A JSON null is empty.
-    fn spell(&self) -> Result<Option<(Strings, Syntax)>> {
-        let Some((records, streams)) = self.spelling else { return Ok(None) };
-        let (syntax, streams) = (Setting::read(&mut Streams::new(records))?.syntax, &mut Streams::new(streams));
-        let node = match syntax {
-            Syntax::Json => Node::spelled(self.values, streams)?,
-            _ => Node::Scalar(Printer::spelled(self.values, streams, syntax)?),
-        };
-        let nulls = self.values.logical_nulls().filter(|_| syntax == Syntax::Json);
-        let is_omitted = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
-        let cells =
-            print_all(self.values.len(), |row, out| if is_omitted(row) { Some(()) } else { node.print(row, out) });
-        Ok(Some((cells.ok_or(BadSpelling)?, syntax)))
-    }
-}
-
-/// Converts values that were read from text, where reading that text again is sure to give the same.
-fn convert_values(values: &ArrayRef, stored: &Field, target: &Field, zeros_are_plain: bool) -> Option<ArrayRef> {
-    use DataType::*;
-    let child =
-        |values: &ArrayRef, stored: &Field, target: &Field| convert_values(values, stored, target, zeros_are_plain);
-    match (values.data_type(), target.data_type()) {
-        (Null, to) => Some(new_null_array(to, values.len())),
-        _ if is_ready(stored, target) => unpack(values, target).ok(),
-        (Int64, Float64) if zeros_are_plain => {
-            Some(Arc::new(values.as_primitive::<Int64Type>().unary::<_, Float64Type>(|n| n as f64)))
-        }
-        // Both operands are exact, so the quotient is the nearest float.
-        (Decimal64(_, scale @ 0..=18), Float64) if zeros_are_plain => {
-            let (decimals, divisor) = (values.as_primitive::<Decimal64Type>(), 10_i64.pow(*scale as u32) as f64);
-            let is_exact = decimals.values().iter().all(|digits| digits.unsigned_abs() < 1 << f64::MANTISSA_DIGITS);
-            is_exact.then(|| Arc::new(decimals.unary::<_, Float64Type>(|digits| digits as f64 / divisor)) as ArrayRef)
-        }
-        (Int64 | Decimal64(..) | Decimal128(..), to @ (Decimal128(..) | Decimal256(..)))
-        | (Date32 | Timestamp(..), to @ Timestamp(..))
-        | (Time32(_) | Time64(_), to @ (Time32(_) | Time64(_))) => cast(values, to).ok(),
-        (List(stored), List(item)) => {
-            let list = values.as_list::<i32>();
-            let items = child(list.values(), stored, item)?;
-            Some(Arc::new(ListArray::try_new(item.clone(), list.offsets().clone(), items, list.nulls().cloned()).ok()?))
-        }
-        (Struct(stored), Struct(fields)) => {
-            let columns = fields.iter().map(|field| match stored.find(field.name()) {
-                Some((at, stored)) => child(values.as_struct().column(at), stored, field),
-                None => Some(new_null_array(field.data_type(), values.len())),
-            });
-            Some(Arc::new(
-                StructArray::try_new(fields.clone(), columns.collect::<Option<_>>()?, values.nulls().cloned()).ok()?,
-            ))
-        }
-        _ => None,
     }
 }

@@ -24,6 +24,7 @@
 mod cell;
 mod column;
 mod conform;
+mod convert;
 mod csv;
 mod error;
 mod format;
@@ -37,14 +38,16 @@ mod text;
 pub mod typed;
 mod xml;
 
-pub use conform::{Conformer, Stored, unpack};
+pub use conform::{Conformer, Stored};
+pub use convert::unpack;
 pub use error::{BadSpelling, TableError};
 pub use format::{Format, Wrapper};
 pub use options::{Header, TextOptions, TypeHint};
 pub use schemas::{continue_schema, export_schema, extend_schema, merge_schemas};
 pub use source::notes::{forget_transcript, has_transcript};
 pub use source::notice::TextNotice;
-pub use source::table::{SourceSurvey, Survey, TextTable};
+pub use source::survey::{SourceSurvey, Survey};
+pub use source::table::TextTable;
 pub use standard::standard_text;
 pub use text::{Frame, Text};
 pub use xml::{XmlError, XmlPrinter, read_xml};

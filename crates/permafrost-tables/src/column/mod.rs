@@ -9,7 +9,9 @@ pub(crate) mod reading;
 pub(crate) mod shape;
 pub(crate) mod spelling;
 pub(crate) mod stored;
+mod stylist;
 pub(crate) mod typing;
+pub(crate) mod values;
 mod verdict;
 
 use arrow_array::ArrayRef;

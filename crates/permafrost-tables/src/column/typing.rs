@@ -2,23 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::*;
-use arrow_array::{
-    Array, ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int64Array, NullArray, PrimitiveArray, StringArray,
-    UInt32Array,
-};
-use arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer, i256};
+use arrow_array::{Array, ArrayRef, BooleanArray, DictionaryArray, UInt32Array};
+use arrow_buffer::NullBufferBuilder;
 use arrow_schema::DataType;
-use hashbrown::HashMap;
 
 use super::cells::{Cells, Strings};
 use super::evidence::Evidence;
-use super::reading::{Reading, ticks_per_second};
-use super::spelling::{CellSpelling, Codes};
+use super::reading::Reading;
+use super::spelling::CellSpelling;
+use super::stylist::Stylist;
+use super::values::Values;
 use super::{Rules, TypedColumn};
-use crate::cell::quoting::{Quote, Unquoted, unquote};
+use crate::cell::quoting::{Unquoted, unquote};
 use crate::cell::style::{Form, Style, Value};
-use crate::cell::temporal::{self, SECONDS_PER_DAY};
+use crate::cell::temporal::{self};
 use crate::cell::{Syntax, is_nan, is_null_token, number, parse_boolean, trim_spaces};
 
 /// Types cells by their own evidence. `None` if a JSON string has escapes that make no text.
@@ -145,175 +142,4 @@ fn read_cell<'a>(cell: &'a Unquoted<'_>, reading: &Reading) -> Option<(Value<'a>
     };
     (style.form, style.padding) = (form, (lead, trail));
     Some((value, style, is_sure && cell.is_regular))
-}
-
-/// Picks a style for each cell, changing as seldom as it can.
-#[derive(Default)]
-struct Stylist {
-    styles: Vec<Style>,
-    numbers: HashMap<Style, usize>,
-    uses: Vec<usize>,
-    /// The style to try first: the last one used, unless a rule was given.
-    favourite: usize,
-    has_rule: bool,
-    printed: Vec<u8>,
-}
-
-impl Stylist {
-    fn new(rule: Option<Style>) -> Self {
-        let mut stylist = Self { has_rule: rule.is_some(), ..Self::default() };
-        rule.map(|rule| stylist.number(rule));
-        stylist
-    }
-
-    fn number(&mut self, style: Style) -> usize {
-        *self.numbers.entry(style).or_insert_with_key(|style| {
-            self.styles.push(style.clone());
-            self.uses.push(0);
-            self.styles.len() - 1
-        })
-    }
-
-    #[inline]
-    #[expect(clippy::too_many_arguments, reason = "a struct for one call would only rename them")]
-    fn choose(
-        &mut self,
-        at: usize,
-        cell: &[u8],
-        value: &Value<'_>,
-        own: Style,
-        is_sure: bool,
-        syntax: Syntax,
-        codes: &mut Codes,
-    ) {
-        let mut prints = |style: &Style| {
-            (is_sure && *style == own) || {
-                self.printed.clear();
-                style.print(value, syntax, &mut self.printed);
-                self.printed == cell
-            }
-        };
-        let code = if self.styles.get(self.favourite).is_some_and(&mut prints) {
-            self.favourite
-        } else if prints(&own) {
-            let code = self.number(own);
-            // Escaping is slower to print than copying, so it takes over only once it proves common.
-            let is_rare_escape = matches!(self.styles[code].quote, Quote::Json(_)) && self.uses[code] * 256 < at;
-            self.favourite = if self.has_rule || is_rare_escape { 0 } else { code };
-            code
-        } else {
-            self.number(Style::verbatim(cell))
-        };
-        self.uses[code] += 1;
-        codes.set(at, code as u32);
-    }
-
-    /// The favourite style's code, if that is sure to print this text.
-    #[inline(always)]
-    fn repeat(&mut self, cell: &Unquoted<'_>) -> Option<u32> {
-        let style = self.styles.get(self.favourite).filter(|style| matches!(style.form, Form::Text))?;
-        let is_same = style.quote == cell.quote || (style.quote, cell.quote) == (Quote::Always, Quote::IfNeeded);
-        (cell.is_regular && is_same && style.after_space == cell.after_space).then(|| {
-            self.uses[self.favourite] += 1;
-            self.favourite as u32
-        })
-    }
-
-    fn most_used(&self) -> Option<usize> {
-        (0..self.uses.len()).rev().max_by_key(|&code| self.uses[code])
-    }
-}
-
-/// Values on their way into an array.
-enum Values {
-    Text(Strings),
-    Floats(Vec<f64>),
-    Wide(Vec<i256>),
-    /// Booleans, integers, short decimals, days and ticks.
-    Integers(Vec<i64>),
-}
-
-impl Values {
-    fn new(data_type: &DataType, entries: &Strings) -> Self {
-        match data_type {
-            DataType::Utf8 => {
-                Self::Text(Strings { bytes: Vec::with_capacity(entries.bytes.len()), ..Strings::default() })
-            }
-            DataType::Float64 => Self::Floats(Vec::with_capacity(entries.len())),
-            DataType::Decimal128(..) | DataType::Decimal256(..) => Self::Wide(Vec::with_capacity(entries.len())),
-            _ => Self::Integers(Vec::with_capacity(entries.len())),
-        }
-    }
-
-    fn push_null(&mut self) {
-        match self {
-            Self::Text(strings) => strings.end_string(),
-            Self::Floats(floats) => floats.push(0.0),
-            Self::Wide(decimals) => decimals.push(i256::ZERO),
-            Self::Integers(integers) => integers.push(0),
-        }
-    }
-
-    /// `None` rather than round.
-    #[inline]
-    fn push(&mut self, value: &Value<'_>, data_type: &DataType) -> Option<()> {
-        use DataType::*;
-        let narrow = |digits: i256| i64::try_from(digits.to_i128()?).ok();
-        match (self, value, data_type) {
-            (Self::Text(strings), Value::Text(text), _) => strings.push(text),
-            (Self::Floats(floats), Value::Number(number), _) => floats.push(number.to_f64()),
-            (Self::Floats(floats), Value::NonFinite(value), _) => floats.push(*value),
-            (Self::Wide(decimals), Value::Number(number), Decimal128(_, scale) | Decimal256(_, scale)) => {
-                decimals.push(number.scaled(*scale)?);
-            }
-            (Self::Integers(integers), value, _) => integers.push(match (value, data_type) {
-                (Value::Boolean(value), Boolean) => (*value).into(),
-                (Value::Number(number), Int64) => narrow(number.scaled(0)?)?,
-                (Value::Number(number), Decimal64(_, scale)) => narrow(number.scaled(*scale)?)?,
-                (Value::Moment(moment), Date32) => {
-                    moment.to_ticks(1).filter(|at| at % SECONDS_PER_DAY == 0)? / SECONDS_PER_DAY
-                }
-                (Value::Moment(moment), Timestamp(unit, _) | Time32(unit) | Time64(unit)) => {
-                    moment.to_ticks(ticks_per_second(*unit))?
-                }
-                _ => return None,
-            }),
-            _ => return None,
-        }
-        Some(())
-    }
-
-    fn finish(self, data_type: &DataType, nulls: Option<NullBuffer>) -> Option<ArrayRef> {
-        Some(match (self, data_type) {
-            (Self::Text(strings), _) => Arc::new(string_array(strings, nulls)?),
-            (Self::Floats(floats), _) => Arc::new(Float64Array::new(floats.into(), nulls)),
-            (Self::Wide(decimals), DataType::Decimal256(..)) => Arc::new(
-                PrimitiveArray::<Decimal256Type>::new(decimals.into(), nulls).with_data_type(data_type.clone()),
-            ),
-            (Self::Wide(decimals), _) => {
-                let decimals = decimals.into_iter().map(i256::to_i128).collect::<Option<Vec<_>>>()?;
-                Arc::new(
-                    PrimitiveArray::<Decimal128Type>::new(decimals.into(), nulls).with_data_type(data_type.clone()),
-                )
-            }
-            (Self::Integers(integers), DataType::Null) => Arc::new(NullArray::new(integers.len())),
-            (Self::Integers(bits), DataType::Boolean) => {
-                Arc::new(BooleanArray::new(bits.iter().map(|&bit| bit == 1).collect(), nulls))
-            }
-            (Self::Integers(integers), _) => relabel(&Int64Array::new(integers.into(), nulls), data_type)?,
-        })
-    }
-}
-
-pub(crate) fn string_array(strings: Strings, nulls: Option<NullBuffer>) -> Option<StringArray> {
-    StringArray::try_new(OffsetBuffer::new(strings.offsets.into()), strings.bytes.into(), nulls).ok()
-}
-
-/// The same integers as another type that is stored as integers.
-pub(crate) fn relabel(integers: &Int64Array, data_type: &DataType) -> Option<ArrayRef> {
-    let data = match data_type.primitive_width()? {
-        4 => integers.try_unary::<_, Int32Type, _>(i32::try_from).ok()?.into_data(),
-        _ => integers.to_data(),
-    };
-    Some(arrow_array::make_array(data.into_builder().data_type(data_type.clone()).build().ok()?))
 }

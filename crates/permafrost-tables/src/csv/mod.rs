@@ -4,3 +4,4 @@ pub(crate) mod dialect;
 pub(crate) mod grid;
 pub(crate) mod parse;
 pub(crate) mod records;
+mod slots;

@@ -18,7 +18,7 @@ use crate::column::collector::Collector;
 use crate::column::reading::json_field;
 use crate::column::shape::{MAX_STRUCT_FIELDS, Shape, kind};
 use crate::column::spelling::{CellSpelling, Codes, Literals, byte_stream};
-use crate::column::typing::string_array;
+use crate::column::values::string_array;
 use crate::column::{Rules, Span};
 use crate::error::TableError;
 use crate::source::parsed::{Column, PieceText, Stop};

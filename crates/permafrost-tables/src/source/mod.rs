@@ -8,4 +8,5 @@ pub(crate) mod parsed;
 mod pieces;
 pub(crate) mod setting;
 mod split;
+pub(crate) mod survey;
 pub(crate) mod table;
