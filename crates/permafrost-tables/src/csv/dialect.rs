@@ -41,7 +41,9 @@ struct Line<'a> {
     cells: Vec<Cow<'a, [u8]>>,
     is_blank: bool,
     is_quoted: bool,
+    /// Whether its bare fields follow a space. Some writers leave that out before a quote.
     is_padded: bool,
+    has_padding: bool,
     end: usize,
 }
 
@@ -89,7 +91,8 @@ impl<'a> Sample<'a> {
                 is_quoted: cells().all(|cell| cell.trim_ascii_start().starts_with(b"\"")),
                 is_padded: cells()
                     .skip(1)
-                    .all(|cell| cell.starts_with(b" ") || cell.starts_with(b"\" ") || cell.is_empty()),
+                    .all(|cell| cell.starts_with(b" ") || cell.starts_with(b"\"") || cell.is_empty()),
+                has_padding: cells().skip(1).any(|cell| cell.starts_with(b" ")),
                 cells: cells().filter_map(|cell| Some(unquote(cell, separator.syntax())?.text)).collect(),
                 end: records.position,
             });
@@ -158,8 +161,7 @@ impl Dialect {
         let sample = |delimiter| {
             let padded = Sample::take(text, start, Separator { delimiter, padded: true }, wanted);
             let is_padded = delimiter != b' ' && padded.width > 1 && padded.table().all(|line| line.is_padded);
-            let spaced = [delimiter, b' '];
-            if is_padded && text.windows(2).any(|pair| pair == spaced) {
+            if is_padded && padded.table().next().is_some_and(|first| first.has_padding) {
                 return padded;
             }
             Sample::take(text, start, Separator { delimiter, padded: false }, wanted)

@@ -19,6 +19,7 @@ fn separators_and_line_ends() {
     same_as_clean(CLEAN.replace(',', "\t").replace('\n', "\r"));
     same_as_clean(CLEAN.replace(',', "|"));
     same_as_clean(CLEAN.replace(',', ", "));
+    assert_eq!(read("a, b\n1, x\n2,\"y, z\"\n", Format::Csv).printed(Format::Csv), "1,x\n2,\"y, z\"\n");
     same_as_clean(CLEAN.replace('\n', ",\n"));
     same_as_clean(format!("\"{}\"", CLEAN.trim_end().replace(',', "\",\"").replace('\n', "\"\n\"")));
 }
