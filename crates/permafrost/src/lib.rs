@@ -23,6 +23,7 @@
 
 #[cfg(test)]
 mod ambient_tests;
+pub mod audit;
 mod compare;
 mod error;
 mod fingerprint;

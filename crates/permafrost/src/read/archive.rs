@@ -59,6 +59,11 @@ impl Archive {
         Self { allows_partial: true, ..self }
     }
 
+    /// Where it was opened, unless it came from an object.
+    pub fn place(&self) -> Option<&Place> {
+        self.place.as_ref()
+    }
+
     /// What can be said without a key.
     pub fn summary(&self) -> &Summary {
         self.reader.summary()

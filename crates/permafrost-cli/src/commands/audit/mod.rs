@@ -1,15 +1,12 @@
 //! `permafrost audit`
 
-mod json;
 mod text;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use arrow_schema::{DataType, Field};
-use chrono::{DateTime, SecondsFormat};
 use clap::Args;
-use permafrost::{Archive, ErrorKind, Keys, Labels, Place, Result, TableReader};
+use permafrost::{Archive, ErrorKind, Keys, Place, Result, audit};
 
 use crate::Context;
 use crate::flags::{self, KeyFlags};
@@ -28,14 +25,6 @@ pub struct Audit {
     chunks: bool,
     #[command(flatten)]
     keys: KeyFlags,
-}
-
-/// An archive, with as much of it as the keys show.
-struct Subject<'a> {
-    place: &'a Place,
-    archive: Archive,
-    tables: Option<Vec<TableReader>>,
-    lists_chunks: bool,
 }
 
 impl Audit {
@@ -57,45 +46,13 @@ impl Audit {
     }
 
     fn audit(&self, place: &Place, keys: &Keys, context: &Context) -> Result<()> {
-        let archive = Archive::open(place, keys)?;
-        let tables = match archive.tables() {
-            Err(error) if error.kind() == ErrorKind::Key && archive.summary().locked => None,
-            tables => Some(tables?),
-        };
-        let subject = Subject { place, archive, tables, lists_chunks: self.chunks };
+        let audit = audit::Audit::of(Archive::open(place, keys)?)?;
         if self.json {
-            json::print(&subject)?
+            writeln!(io::stdout(), "{}", audit.to_json(self.chunks)?)?
         } else {
-            text::print(&subject, &context.terminal)?
+            text::print(place, &audit, self.chunks, &context.terminal)?
         }
-        context.terminal.notes(subject.archive.healed().into_iter().map(permafrost::Notice::Healed));
+        context.terminal.notes(audit.archive.healed().into_iter().map(permafrost::Notice::Healed));
         Ok(())
-    }
-}
-
-fn date(seconds: i64) -> Option<String> {
-    Some(DateTime::from_timestamp(seconds, 0)?.to_rfc3339_opts(SecondsFormat::Secs, true))
-}
-
-/// `None` for an archive that is kept for ever.
-fn retention_end(labels: &Labels) -> Option<String> {
-    date(labels.created.saturating_add(i64::from(labels.retention_days) * 86_400)).filter(|_| labels.retention_days > 0)
-}
-
-/// Each chunk's first row.
-fn first_rows(chunks: &[permafrost::ChunkInfo]) -> impl Iterator<Item = u64> {
-    chunks.iter().scan(0_u64, |next, chunk| Some(std::mem::replace(next, next.saturating_add(chunk.rows))))
-}
-
-/// Arrow's name for a type, without the metadata of nested fields.
-fn type_name(field: &Field) -> String {
-    match (field.extension_type_name(), field.data_type()) {
-        (Some(extension), _) => extension.to_owned(),
-        (None, DataType::List(item)) => format!("List({})", type_name(item)),
-        (None, DataType::Struct(fields)) => {
-            let fields: Vec<_> = fields.iter().map(|field| format!("{}: {}", field.name(), type_name(field))).collect();
-            format!("Struct({})", fields.join(", "))
-        }
-        (None, other) => other.to_string(),
     }
 }

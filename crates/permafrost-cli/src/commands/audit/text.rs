@@ -1,16 +1,16 @@
 //! An audit for people.
 
 use indicatif::HumanCount;
-use permafrost::{Quant, Result, TableReader};
+use permafrost::audit::{Audit, date, first_rows, retention_end, type_name};
+use permafrost::{Place, Quant, Result, TableReader};
 
-use super::{Subject, date, first_rows, retention_end, type_name};
 use crate::terminal::{Terminal, count, ratio, size};
 use crate::view::{print_table, shorten};
 
 const BAR_CELLS: usize = 20;
 
-pub(super) fn print(subject: &Subject<'_>, terminal: &Terminal) -> Result<()> {
-    let summary = subject.archive.summary();
+pub(super) fn print(place: &Place, audit: &Audit, lists_chunks: bool, terminal: &Terminal) -> Result<()> {
+    let summary = audit.archive.summary();
     let gain = summary.source_bytes.filter(|&bytes| bytes > 0);
     let gain = gain.map(|bytes| format!(", {} than its {} of sources", ratio(bytes, summary.bytes), size(bytes)));
     let mut facts = vec![
@@ -29,15 +29,15 @@ pub(super) fn print(subject: &Subject<'_>, terminal: &Terminal) -> Result<()> {
     summary.key_slots.iter().enumerate().for_each(|(number, slot)| add(&format!("slot {number}"), Some(slot.clone())));
     add("partial", summary.partial.then(|| "yes, a salvage that lacks rows".to_owned()));
     summary.details.iter().for_each(|(name, value)| add(name, Some(value.clone())));
-    add("tables", subject.tables.is_none().then(|| "hidden without the key".to_owned()));
+    add("tables", audit.tables.is_none().then(|| "hidden without the key".to_owned()));
 
-    terminal.result(subject.place)?;
+    terminal.result(place)?;
     let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     facts.iter().try_for_each(|(name, value)| terminal.result(format_args!(" {name:width$}  {value}")))?;
-    for table in subject.tables.iter().flatten() {
+    for table in audit.tables.iter().flatten() {
         print_columns(table, summary.bytes, terminal)?;
         print_sources(table, terminal)?;
-        if subject.lists_chunks {
+        if lists_chunks {
             print_chunks(table, terminal)?;
         }
     }

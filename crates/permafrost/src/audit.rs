@@ -1,0 +1,203 @@
+//! What an archive says about itself, without a row being read.
+
+use arrow_schema::{DataType, Field};
+use chrono::{DateTime, SecondsFormat};
+use permafrost_model::{ChunkInfo, ErrorKind, Labels, Result};
+use serde_json::{Map, Value, json};
+
+use crate::{Archive, TableReader};
+
+/// An archive, with as much of it as its keys show.
+pub struct Audit {
+    /// It has the summary.
+    pub archive: Archive,
+    /// `None` where they are encrypted and there is no key.
+    pub tables: Option<Vec<TableReader>>,
+}
+
+impl Audit {
+    /// Looks into an open archive.
+    pub fn of(archive: Archive) -> Result<Self> {
+        let tables = match archive.tables() {
+            Err(error) if error.kind() == ErrorKind::Key && archive.summary().locked => None,
+            tables => Some(tables?),
+        };
+        Ok(Self { archive, tables })
+    }
+
+    /// The rows of all its tables.
+    pub fn rows(&self) -> Option<u64> {
+        Some(self.tables.as_ref()?.iter().fold(0, |rows: u64, table| rows.saturating_add(table.table().rows)))
+    }
+
+    /// What `audit --json` prints.
+    pub fn to_json(&self, lists_chunks: bool) -> Result<Value> {
+        let summary = self.archive.summary();
+        let labels = summary.labels.as_ref();
+        let describe = |tables: &[TableReader]| {
+            tables.iter().map(|table| table_json(table, lists_chunks)).collect::<Result<Vec<_>>>()
+        };
+        Ok(json!({
+            "archive": self.archive.place().map(ToString::to_string),
+            "format": summary.format,
+            "bytes": summary.bytes,
+            "source_bytes": summary.source_bytes,
+            "ratio": summary.source_bytes.map(|bytes| bytes as f64 / summary.bytes as f64),
+            "rows": self.rows(),
+            "compression": summary.compression,
+            "created": labels.and_then(|labels| date(labels.created)),
+            "comment": labels.map(|labels| &labels.comment),
+            "retention_days": labels.map(|labels| labels.retention_days),
+            "retention_end": labels.and_then(retention_end),
+            "quant": labels.map(|labels| labels.quant.name()),
+            "encrypted": !summary.key_slots.is_empty(),
+            "key_slots": summary.key_slots,
+            "partial": summary.partial,
+            "details": summary.details.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<Map<_, _>>(),
+            "tables": self.tables.as_deref().map(describe).transpose()?,
+        }))
+    }
+}
+
+/// The sums of many audits.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// The archives that were read.
+    pub archives: u64,
+    /// Those that could not be, and count nowhere else.
+    pub unreadable: u64,
+    /// Those that are encrypted.
+    pub encrypted: u64,
+    /// Those whose rows are hidden for want of a key.
+    pub hidden: u64,
+    /// Those that are salvages and lack rows.
+    pub partial: u64,
+    /// The rows that are not hidden.
+    pub rows: u64,
+    /// The archives' lengths.
+    pub bytes: u64,
+    /// The lengths of what was frozen, where they are known.
+    pub source_bytes: u64,
+    /// The lengths of the archives that `source_bytes` covers.
+    pub compared_bytes: u64,
+    /// The earliest and the latest end of retention, among the archives that have one.
+    pub retention_ends: Option<(i64, i64)>,
+    /// The archives that are kept for ever.
+    pub kept_for_ever: u64,
+}
+
+impl Totals {
+    /// Counts one more archive.
+    pub fn add(&mut self, audit: &Audit) {
+        let summary = audit.archive.summary();
+        let source_bytes = summary.source_bytes.filter(|&bytes| bytes > 0);
+        self.archives += 1;
+        self.encrypted += u64::from(!summary.key_slots.is_empty());
+        self.hidden += u64::from(audit.tables.is_none());
+        self.partial += u64::from(summary.partial);
+        self.rows = self.rows.saturating_add(audit.rows().unwrap_or(0));
+        self.bytes = self.bytes.saturating_add(summary.bytes);
+        self.source_bytes = self.source_bytes.saturating_add(source_bytes.unwrap_or(0));
+        self.compared_bytes = self.compared_bytes.saturating_add(source_bytes.map_or(0, |_| summary.bytes));
+        match summary.labels.as_ref().map(kept_until) {
+            Some(Some(end)) => {
+                let (first, last) = self.retention_ends.unwrap_or((end, end));
+                self.retention_ends = Some((first.min(end), last.max(end)));
+            }
+            Some(None) => self.kept_for_ever += 1,
+            None => {}
+        }
+    }
+
+    /// The last line of `audit --json` for many archives.
+    pub fn to_json(&self) -> Value {
+        let is_compared = self.compared_bytes > 0;
+        json!({ "total": {
+            "archives": self.archives,
+            "unreadable": self.unreadable,
+            "encrypted": self.encrypted,
+            "hidden": self.hidden,
+            "partial": self.partial,
+            "rows": self.rows,
+            "bytes": self.bytes,
+            "source_bytes": is_compared.then_some(self.source_bytes),
+            "ratio": is_compared.then(|| self.source_bytes as f64 / self.compared_bytes as f64),
+            "first_retention_end": self.retention_ends.and_then(|(first, _)| date(first)),
+            "last_retention_end": self.retention_ends.and_then(|(_, last)| date(last)),
+            "kept_for_ever": self.kept_for_ever,
+        }})
+    }
+}
+
+fn table_json(reader: &TableReader, lists_chunks: bool) -> Result<Value> {
+    let table = reader.table();
+    let columns = table.schema.fields().iter().zip(reader.usage()?).map(|(field, usage)| {
+        let loss = table.losses.iter().find(|loss| loss.column == *field.name());
+        json!({
+            "name": field.name(),
+            "type": type_name(field),
+            "encoding": usage.encoding,
+            "bytes": usage.bytes,
+            "max_error": loss.map(|loss| loss.max_error),
+        })
+    });
+    let sources = table.sources.iter().map(|source| {
+        json!({
+            "name": source.name,
+            "format": source.format,
+            "bytes": source.bytes,
+            "sha256": hex::encode(source.sha256),
+            "rows": source.rows,
+            "other_lines": source.other_lines,
+            "exact": source.exact,
+        })
+    });
+    let mut description = json!({
+        "name": table.name,
+        "rows": table.rows,
+        "partitioned_by": table.partitioned_by,
+        "columns": columns.collect::<Value>(),
+        "sources": sources.collect::<Value>(),
+    });
+    if lists_chunks {
+        let chunks = reader.chunks()?;
+        let chunks = chunks.iter().zip(first_rows(chunks)).map(|(chunk, first_row)| {
+            let (offset, bytes) = (chunk.position.start, chunk.position.end - chunk.position.start);
+            json!({ "first_row": first_row, "rows": chunk.rows, "source": chunk.source, "offset": offset, "bytes": bytes })
+        });
+        description["chunks"] = chunks.collect();
+    }
+    Ok(description)
+}
+
+/// Seconds since 1970 in ISO 8601, in UTC.
+pub fn date(seconds: i64) -> Option<String> {
+    Some(DateTime::from_timestamp(seconds, 0)?.to_rfc3339_opts(SecondsFormat::Secs, true))
+}
+
+/// The date until which to keep an archive; `None` for one that is kept for ever.
+pub fn retention_end(labels: &Labels) -> Option<String> {
+    date(kept_until(labels)?)
+}
+
+fn kept_until(labels: &Labels) -> Option<i64> {
+    (labels.retention_days > 0).then(|| labels.created.saturating_add(i64::from(labels.retention_days) * 86_400))
+}
+
+/// Each chunk's first row.
+pub fn first_rows(chunks: &[ChunkInfo]) -> impl Iterator<Item = u64> {
+    chunks.iter().scan(0_u64, |next, chunk| Some(std::mem::replace(next, next.saturating_add(chunk.rows))))
+}
+
+/// Arrow's name for a type, without the metadata of nested fields.
+pub fn type_name(field: &Field) -> String {
+    match (field.extension_type_name(), field.data_type()) {
+        (Some(extension), _) => extension.to_owned(),
+        (None, DataType::List(item)) => format!("List({})", type_name(item)),
+        (None, DataType::Struct(fields)) => {
+            let fields: Vec<_> = fields.iter().map(|field| format!("{}: {}", field.name(), type_name(field))).collect();
+            format!("Struct({})", fields.join(", "))
+        }
+        (None, other) => other.to_string(),
+    }
+}
