@@ -11,8 +11,6 @@ pub enum FlagError {
     NoOutput,
     #[error("binary output would garble the terminal; name a file with -o, or pipe it")]
     BinaryToTerminal,
-    #[error("cannot read {}: {cause}", path.display())]
-    SecretFile { path: PathBuf, cause: io::Error },
     #[error("cannot ask for a password: {0}; use --password-file")]
     Prompt(io::Error),
     #[error("the key file does not hold {0}")]
@@ -21,10 +19,6 @@ pub enum FlagError {
     EmbeddedTwice(String),
     #[error("{} is not a regular file, so it cannot be embedded", .0.display())]
     NotAFile(PathBuf),
-    #[error(
-        "there is no codec {0:?} for this format; jzm has none, deflate and brotli, and the others zstd, lzma2 and zpaq"
-    )]
-    UnknownCodec(String),
     #[error("the two passwords differ")]
     PasswordsDiffer,
     #[error("there is nothing to change; add or remove a slot, or use --rotate")]
@@ -39,9 +33,9 @@ impl From<FlagError> for Error {
             FlagError::KeyForRepair | FlagError::NoOutput | FlagError::BinaryToTerminal | FlagError::NoChange => {
                 ErrorKind::Usage
             }
-            FlagError::WrongKindOfKey(_) | FlagError::UnknownCodec(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
+            FlagError::WrongKindOfKey(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
             FlagError::EmbeddedTwice(_) => ErrorKind::Exists,
-            FlagError::SecretFile { .. } | FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
+            FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
         };
         Self::new(kind, error)
     }

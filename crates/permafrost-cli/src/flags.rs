@@ -1,24 +1,20 @@
 //! Flags that several commands share, and the parsers of their values.
 
 use std::fmt::Display;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use permafrost::{
     Error, ErrorKind, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result,
-    TextOptions, TypeHint,
+    SecretFiles, TextOptions, TypeHint,
 };
 use zeroize::Zeroizing;
 
 use crate::error::FlagError;
-
-/// Far more than any key or password, so that a wrong path is not read whole.
-const MAX_SECRET_BYTES: usize = 1 << 16;
 
 #[derive(Args)]
 #[command(next_help_heading = "Keys")]
@@ -50,43 +46,31 @@ impl KeyFlags {
     }
 
     pub fn are_given(&self) -> bool {
-        self.ask_password || self.files().next().is_some()
+        self.ask_password
+            || [&self.key_file, &self.password_file, &self.token_file].iter().any(|files| !files.is_empty())
     }
 
-    fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.key_file, &self.password_file, &self.token_file].into_iter().flatten()
+    fn secret_files(&self) -> SecretFiles {
+        SecretFiles {
+            keys: self.key_file.clone(),
+            passwords: self.password_file.clone(),
+            tokens: self.token_file.clone(),
+        }
     }
 
     /// The keys to read with.
     pub fn keys(&self) -> Result<Keys> {
-        Self::or_environment(self.keyring(&[], Purpose::Unlock)?)
+        Keys::or_environment(self.keyring(&[], Purpose::Unlock)?)
     }
 
     /// Fails if `output` is one of the files with secrets, whose loss would lock archives for good.
     pub fn check_apart_from(&self, output: &Place) -> Result<()> {
-        output.check_apart_from(&self.files().cloned().map(Place::File).collect::<Vec<_>>())
-    }
-
-    pub fn or_environment(keyring: Keyring) -> Result<Keys> {
-        if keyring.is_empty() { Keys::from_environment() } else { Ok(keyring.into()) }
+        self.secret_files().check_apart_from(output)
     }
 
     /// `recipients` are parsed here, since clap would echo a secret that was given by mistake.
     pub fn keyring(&self, recipients: &[String], purpose: Purpose) -> Result<Keyring> {
-        let mut keyring = Keyring::default();
-        for path in &self.key_file {
-            let text = Zeroizing::new(String::from_utf8_lossy(&read_secret(path)?).into_owned());
-            keyring.add_key_text(&text).map_err(|error| Error::from(error).at(path.display()))?;
-        }
-        for path in &self.token_file {
-            let token = permafrost::jzm::UnlockToken::from_text(&String::from_utf8_lossy(&read_secret(path)?));
-            keyring.add_token(token.map_err(|error| Error::from(error).at(path.display()))?);
-        }
-        for path in &self.password_file {
-            keyring.add_password(
-                Password::new(read_secret(path)?.to_vec()).map_err(|error| Error::from(error).at(path.display()))?,
-            );
-        }
+        let mut keyring = self.secret_files().keyring()?;
         if self.ask_password {
             let ask = |prompt| rpassword::prompt_password(prompt).map(Zeroizing::new).map_err(FlagError::Prompt);
             let password = ask(if purpose == Purpose::Lock { "New password: " } else { "Password: " })?;
@@ -99,20 +83,6 @@ impl KeyFlags {
             keyring.add_recipient(recipient.parse::<Recipient>().map_err(|error| Error::new(ErrorKind::Usage, error))?);
         }
         Ok(keyring)
-    }
-}
-
-fn read_secret(path: &Path) -> Result<Zeroizing<Vec<u8>>, FlagError> {
-    // With room to spare, the vector never moves and leaves no copy behind.
-    let mut secret = Zeroizing::new(Vec::with_capacity(MAX_SECRET_BYTES + 1));
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_SECRET_BYTES as u64 + 1).read_to_end(&mut secret));
-    match read {
-        Ok(..=MAX_SECRET_BYTES) => Ok(secret),
-        other => Err(FlagError::SecretFile {
-            path: path.into(),
-            cause: other.err().unwrap_or(std::io::ErrorKind::FileTooLarge.into()),
-        }),
     }
 }
 
@@ -169,7 +139,7 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 }
 
 pub fn level() -> impl TypedValueParser<Value = Level> {
-    one_of(&[Level::Fast, Level::Default, Level::Max], Level::name)
+    one_of(&Level::ALL, Level::name)
 }
 
 pub fn chunk_rows() -> impl TypedValueParser<Value = usize> {

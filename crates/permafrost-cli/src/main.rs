@@ -52,7 +52,8 @@ fn main() -> ExitCode {
         tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
     }
     let terminal = Terminal::new(quiet);
-    let context = Context { resources: Resources { memory, progress: terminal.progress() }, terminal };
+    let context =
+        Context { resources: Resources { memory, progress: terminal.progress(), ..Resources::default() }, terminal };
     let ends_quietly = command.may_lose_its_reader();
     let outcome = start_threads(threads).and_then(|()| command.run(&context));
     context.terminal.clear_progress();

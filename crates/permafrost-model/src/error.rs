@@ -32,6 +32,8 @@ pub enum ErrorKind {
     ClosedPipe,
     /// The storage or the system failed.
     Io,
+    /// The caller asked the operation to stop.
+    Cancelled,
 }
 
 /// A crate's own typed error, with its [`ErrorKind`] and the place where it arose.

@@ -15,6 +15,7 @@
 #[cfg(feature = "arbitrary")]
 pub mod arbitrary;
 mod batch;
+mod cancel;
 mod columns;
 mod error;
 mod lookup;
@@ -27,6 +28,7 @@ mod widening;
 mod writer;
 
 pub use batch::{Batch, Spelling};
+pub use cancel::{Cancel, Cancelled};
 pub use columns::{DECIMAL_TEXT, UnknownColumn, find_column, locate_columns};
 pub use error::{Error, ErrorKind, Result};
 pub use lookup::Lookup;

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use rayon::Yield;
 
-use crate::Result;
+use crate::{Cancel, Result};
 
 /// Enough items in flight to keep every thread busy while the oldest is consumed.
 pub fn default_window() -> usize {
@@ -21,7 +21,10 @@ pub fn map_in_order<I: Send, O: Send>(
     work: impl Fn(I) -> Result<O> + Sync,
     mut consume: impl FnMut(O) -> Result<()>,
 ) -> Result<()> {
-    let work = &work;
+    let work = &|item| {
+        Cancel::check_thread()?;
+        work(item)
+    };
     let mut items = items.into_iter().fuse();
     rayon::in_place_scope_fifo(|scope| {
         let (mut pending, mut failed) = (VecDeque::new(), false);

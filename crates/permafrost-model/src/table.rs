@@ -89,6 +89,9 @@ pub enum Quant {
 }
 
 impl Level {
+    /// From the quickest to the smallest.
+    pub const ALL: [Self; 3] = [Self::Fast, Self::Default, Self::Max];
+
     /// The name that users type.
     pub fn name(self) -> &'static str {
         match self {
@@ -100,6 +103,9 @@ impl Level {
 }
 
 impl Quant {
+    /// From the least loss to the most.
+    pub const ALL: [Self; 4] = [Self::None, Self::High, Self::Medium, Self::Low];
+
     /// The name that users type.
     pub fn name(self) -> &'static str {
         match self {

@@ -25,6 +25,14 @@ pub enum OperationError {
     UnwritableFormat(String),
     #[error("{option} does not apply to format {format}")]
     OptionNotForFormat { option: &'static str, format: &'static str },
+    #[error("there is no format {0:?}; use 2, 1.3 or jzm")]
+    UnknownContainer(String),
+    #[error(
+        "there is no codec {0:?} for this format; jzm has none, deflate and brotli, and the others zstd, lzma2 and zpaq"
+    )]
+    UnknownCodec(String),
+    #[error("cannot read {}: {cause}", path.display())]
+    SecretFile { path: std::path::PathBuf, cause: std::io::Error },
     #[error("format {format} holds one table, and there are {}: {}; join them or pick one with --table", names.len(), names.join(", "))]
     OneTableOnly { format: &'static str, names: Vec<String> },
     #[error("its chunks cannot be resized without losing the source's bytes; thaw it and freeze the result")]
@@ -77,12 +85,12 @@ impl From<OperationError> for Error {
             CannotRechunk | WhichTable(_) | UnknownName { .. } | SourcesAreMixed | FolderTakesSources => {
                 ErrorKind::Usage
             }
-            NeedsFile | BadEpoch(_) => ErrorKind::Usage,
+            NeedsFile | BadEpoch(_) | UnknownContainer(_) | UnknownCodec(_) => ErrorKind::Usage,
             OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
             FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin => ErrorKind::Unsupported,
             EmbeddedFiles(_) => ErrorKind::Unfit,
-            KeyForPlainArchive | Locked | WouldDecrypt => ErrorKind::Key,
+            KeyForPlainArchive | Locked | WouldDecrypt | SecretFile { .. } => ErrorKind::Key,
             Partial | DigestDiffers(_) => ErrorKind::Damaged,
             ColumnDiffers(_) => ErrorKind::Unfit,
         };

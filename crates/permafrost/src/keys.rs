@@ -23,6 +23,11 @@ impl Keys {
         Ok(Self { ring: key.into(), is_ambient: true })
     }
 
+    /// These keys, or that of the environment if there are none.
+    pub fn or_environment(ring: Keyring) -> Result<Self> {
+        if ring.is_empty() { Self::from_environment() } else { Ok(ring.into()) }
+    }
+
     /// The keys to give to an operation that insists on an encrypted archive where it gets any.
     pub(crate) fn for_archive(&self, is_encrypted: bool) -> Keyring {
         if self.is_ambient && !is_encrypted { Keyring::default() } else { self.ring.clone() }

@@ -36,6 +36,7 @@ mod progress;
 mod read;
 mod recovery;
 mod resources;
+mod secret_files;
 mod spool;
 mod verify;
 mod write;
@@ -48,9 +49,10 @@ pub use permafrost_filter::Predicate;
 pub use permafrost_io::v1::{Codec, Predictor};
 pub use permafrost_io::v2::Rekey;
 pub use permafrost_model::{
-    ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Result, Source, Summary, Table,
+    Cancel, Cancelled, ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Result, Source,
+    Summary, Table,
 };
-pub use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink};
+pub use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink, StoreError};
 pub use permafrost_tables::typed::TypedRows;
 pub use permafrost_tables::{Format, Header, TextNotice, TextOptions, TypeHint, standard_text};
 pub use place::Place;
@@ -58,5 +60,8 @@ pub use progress::{Progress, Step};
 pub use read::{Archive, Query, Scan, TableReader, ThawOptions, ThawReport, thaw, thaw_into};
 pub use recovery::{Salvage, rekey, repair, salvage};
 pub use resources::Resources;
+pub use secret_files::SecretFiles;
 pub use verify::{Held, Verdict, VerifyOptions, verify};
-pub use write::{AppendOptions, Container, FreezeOptions, FreezeReport, Input, ReadOptions, append, freeze};
+pub use write::{
+    AppendOptions, Container, ContainerChoice, FreezeOptions, FreezeReport, Input, ReadOptions, append, freeze,
+};

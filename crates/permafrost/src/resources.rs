@@ -1,6 +1,6 @@
 //! How much is done at once. The threads are those of the rayon pool in which an operation runs.
 
-use permafrost_model::default_window;
+use permafrost_model::{Cancel, default_window};
 
 use crate::Progress;
 
@@ -16,6 +16,8 @@ pub struct Resources {
     pub memory: Option<u64>,
     /// Told of each step.
     pub progress: Progress,
+    /// Stops the operation, which then fails and commits nothing.
+    pub cancel: Cancel,
 }
 
 impl Resources {

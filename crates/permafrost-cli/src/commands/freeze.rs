@@ -2,10 +2,10 @@
 
 use std::io::IsTerminal;
 
-use clap::{Args, ValueEnum};
-use permafrost::{Codec, Container, FreezeOptions, Input, Level, OperationError, Place, Predictor, Quant, Result};
+use clap::Args;
+use permafrost::{ContainerChoice, FreezeOptions, Input, Keys, Level, Place, Predictor, Quant, Result};
 
-use super::jzm::{JzmFlags, codec_named};
+use super::jzm::JzmFlags;
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose, ReadFlags};
@@ -26,8 +26,8 @@ pub struct Freeze {
     #[arg(long)]
     force: bool,
     /// The archive's format [default: jzm for an output named .jzm, and otherwise 2]
-    #[arg(long)]
-    format: Option<ArchiveFormat>,
+    #[arg(long, value_parser = ["2", "1.3", "jzm"])]
+    format: Option<String>,
     /// The trade between speed and size [default: default]
     #[arg(long, value_parser = flags::level())]
     level: Option<Level>,
@@ -39,7 +39,7 @@ pub struct Freeze {
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// Round floats and timestamps, which loses precision
-    #[arg(short, long, default_value = "none", value_parser = flags::one_of(&[Quant::None, Quant::High, Quant::Medium, Quant::Low], Quant::name))]
+    #[arg(short, long, default_value = "none", value_parser = flags::one_of(&Quant::ALL, Quant::name))]
     quant: Quant,
     /// Group the rows by these columns, which gives up their order and the source's bytes
     #[arg(short, long, value_name = "COLUMNS")]
@@ -79,22 +79,13 @@ pub struct Freeze {
     decrypt: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ArchiveFormat {
-    #[value(name = "2")]
-    V2,
-    #[value(name = "1.3")]
-    V1,
-    Jzm,
-}
-
 impl Freeze {
     pub fn run(self, context: &Context) -> Result<()> {
         let output = match (&self.output, &self.inputs[..]) {
             (Some(Place::Pipe), _) if std::io::stdout().is_terminal() => return Err(FlagError::BinaryToTerminal.into()),
             (Some(output), _) => output.clone(),
             (None, [Place::File(input)]) => {
-                Place::File(input.with_extension(if matches!(self.format, Some(ArchiveFormat::Jzm)) {
+                Place::File(input.with_extension(if self.format.as_deref() == Some("jzm") {
                     "jzm"
                 } else {
                     "permafrost"
@@ -103,16 +94,17 @@ impl Freeze {
             (None, _) => return Err(FlagError::NoOutput.into()),
         };
         self.keys.check_apart_from(&output)?;
-        let (container, level) = self.container()?;
+        let (container, level) = self.choice().resolve(&output)?;
         let options = FreezeOptions {
             container,
             level,
-            keys: KeyFlags::or_environment(self.keys.keyring(&self.recipient, Purpose::Lock)?)?,
+            keys: Keys::or_environment(self.keys.keyring(&self.recipient, Purpose::Lock)?)?,
             chunk_rows: self.chunk_rows,
             table: self.table,
             read: self.read.into(),
             quant: self.quant,
             partition_by: flags::split_names(&self.partition_by),
+            keep_order: false,
             comment: self.comment,
             retention_days: self.retention_days,
             created: None,
@@ -140,57 +132,16 @@ impl Freeze {
         Ok(())
     }
 
-    fn codec<T>(&self, named: fn(&str) -> Option<T>) -> Result<Option<T>, FlagError> {
-        self.codec.as_ref().map(|name| named(name).ok_or_else(|| FlagError::UnknownCodec(name.clone()))).transpose()
-    }
-
-    fn container(&self) -> Result<(Container, Level)> {
-        let is_named_jzm =
-            self.output.as_ref().is_some_and(|output| output.to_string().to_lowercase().ends_with(".jzm"));
-        let format = self.format.unwrap_or(if is_named_jzm { ArchiveFormat::Jzm } else { ArchiveFormat::V2 });
-        let own_codec = || self.codec(|name| name.parse::<Codec>().ok());
-        let (container, level, mut misplaced) = match format {
-            ArchiveFormat::Jzm => {
-                let misplaced = vec![
-                    ("--predictor", !self.predictor.is_empty()),
-                    ("--parity", self.parity.is_some_and(|percent| percent > 0)),
-                ];
-                (
-                    Container::Jazmin(self.jzm.settings(self.codec(codec_named)?, &self.index, self.chunk_rows)),
-                    None,
-                    misplaced,
-                )
-            }
-            ArchiveFormat::V2 => {
-                let parity_percent = self.parity.unwrap_or(Container::DEFAULT_PARITY_PERCENT);
-                let level = own_codec()?.map(|codec| match codec {
-                    Codec::Zstd => Level::Fast,
-                    Codec::Lzma2 => Level::Default,
-                    Codec::Zpaq => Level::Max,
-                });
-                let conflicts = level.zip(self.level).is_some_and(|(implied, given)| implied != given);
-                let misplaced =
-                    vec![("--predictor", !self.predictor.is_empty()), ("--codec beside another --level", conflicts)];
-                (Container::V2 { parity_percent, indexes: flags::split_names(&self.index) }, level, misplaced)
-            }
-            ArchiveFormat::V1 => {
-                let misplaced = vec![
-                    ("--index", !self.index.is_empty()),
-                    ("--parity", self.parity.is_some_and(|percent| percent > 0)),
-                ];
-                (
-                    Container::V1 { codec: own_codec()?.unwrap_or_default(), predictors: self.predictor.clone() },
-                    None,
-                    misplaced,
-                )
-            }
-        };
-        if !matches!(format, ArchiveFormat::Jzm) {
-            misplaced.extend(self.jzm.given());
-        }
-        match misplaced.into_iter().find(|(_, is_given)| *is_given) {
-            Some((option, _)) => Err(OperationError::OptionNotForFormat { option, format: container.name() }.into()),
-            None => Ok((container, self.level.or(level).unwrap_or_default())),
+    fn choice(&self) -> ContainerChoice {
+        ContainerChoice {
+            format: self.format.clone(),
+            level: self.level,
+            codec: self.codec.clone(),
+            indexes: flags::split_names(&self.index),
+            parity: self.parity,
+            predictors: self.predictor.clone(),
+            chunk_rows: self.chunk_rows,
+            ..self.jzm.choice()
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What can go wrong between a column and its block.
 
 use arrow_schema::{ArrowError, DataType};
-use permafrost_model::{Error, ErrorKind};
+use permafrost_model::{Cancel, Cancelled, Error, ErrorKind};
 
 pub(crate) type Result<T, E = CodecError> = std::result::Result<T, E>;
 
@@ -38,6 +38,9 @@ pub enum CodecError {
     /// A compression library failed, as it may when memory runs out.
     #[error("compression failed: {0}")]
     Library(String),
+    /// The caller asked the work on this thread to stop.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
 }
 
 impl CodecError {
@@ -51,6 +54,12 @@ pub(crate) fn ensure(holds: bool, fault: &'static str) -> Result<()> {
     if holds { Ok(()) } else { Err(CodecError::Malformed(fault)) }
 }
 
+/// For the loops of context mixing, which run for seconds: fails at some of their `step`s once a stop is requested.
+#[inline]
+pub(crate) fn heed_cancel(step: usize) -> Result<()> {
+    if step.is_multiple_of(1 << 14) { Ok(Cancel::check_thread()?) } else { Ok(()) }
+}
+
 impl From<CodecError> for Error {
     fn from(error: CodecError) -> Self {
         let kind = match error {
@@ -59,6 +68,7 @@ impl From<CodecError> for Error {
             CodecError::TooLarge { .. } | CodecError::TooDeep(_) => ErrorKind::Limit,
             CodecError::Misuse(_) => ErrorKind::Usage,
             CodecError::Library(_) => ErrorKind::Io,
+            CodecError::Cancelled(_) => ErrorKind::Cancelled,
         };
         Self::new(kind, error)
     }

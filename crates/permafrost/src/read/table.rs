@@ -92,6 +92,7 @@ impl TableReader {
     }
 
     pub(crate) fn read_stored(&self, chunk: usize, projection: &Projection) -> Result<Batch> {
+        self.archive.resources.cancel.check()?;
         tracing::trace!(chunk, columns = projection.columns.len(), "read");
         self.archive.reader.read_chunk(self.index, chunk, projection).map_err(|error| self.archive.locate(error))
     }

@@ -77,6 +77,7 @@ pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Res
         (writer.write_table(&mut feed)?, writer)
     };
     TextTable::check_types_are_used(&options.read.text, &[&table.schema])?;
+    options.resources.cancel.check()?;
     let archive_bytes = writer.finish()?;
 
     let mut notices = sources.notices;

@@ -7,7 +7,7 @@ use permafrost_model::{ArchiveWriter, Batch, Chunk, Feed, Job, Level, Result, Se
 use super::settled::Settled;
 use crate::compare::check_same_batch;
 use crate::spool::Spool;
-use crate::{Archive, Keys, Resources, TableReader};
+use crate::{Archive, Keys, Progress, Resources, TableReader};
 
 /// One table's rows, in a single pass.
 pub(crate) trait Rows {
@@ -25,6 +25,7 @@ pub(crate) struct Feeder<'a> {
 
 impl Feed for Feeder<'_> {
     fn next_job(&mut self) -> Result<Option<Job>> {
+        self.resources.cancel.check()?;
         self.rows.next_job()
     }
 
@@ -52,7 +53,7 @@ pub(crate) fn spool(rows: &mut dyn Rows, resources: &Resources, chunk_bytes: usi
         writer.write_table(&mut Feeder { rows, resources, chunk_bytes })?;
         writer.finish().map(drop)
     })?;
-    let resources = Resources { memory: resources.memory, ..Resources::default() };
+    let resources = Resources { progress: Progress::default(), ..resources.clone() };
     Archive::from_object(object, &Keys::default())?.with_resources(resources).table(None)
 }
 

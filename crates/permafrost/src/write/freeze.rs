@@ -38,6 +38,9 @@ pub struct FreezeOptions {
     pub quant: Quant,
     /// The columns by which to group the rows.
     pub partition_by: Vec<String>,
+    /// Leaves the rows in their order, as 1.x did: `partition_by` is only recorded, and makes chunks small. A JAZMIN
+    /// file, whose partitions are real, is grouped all the same.
+    pub keep_order: bool,
     /// Free text. By default, that of the archive being converted.
     pub comment: Option<String>,
     /// How long to keep the archive; 0 is for ever. By default, that of the archive being converted.
@@ -129,6 +132,7 @@ pub fn freeze(mut inputs: Vec<Input>, output: &Place, options: &FreezeOptions) -
         report.notices.push(Notice::FormatKeepsValues { format: options.container.name() });
     }
     report.notices.dedup();
+    options.resources.cancel.check()?;
     report.archive_bytes = writer.finish()?;
     Ok(report)
 }
@@ -136,10 +140,12 @@ pub fn freeze(mut inputs: Vec<Input>, output: &Place, options: &FreezeOptions) -
 impl FreezeOptions {
     fn limits(&self) -> ChunkLimits {
         let usual = self.container.chunk_limits(self.level);
-        ChunkLimits {
-            rows: self.chunk_rows.unwrap_or(usual.rows).max(1),
-            bytes: self.resources.chunk_bytes(usual.bytes),
-        }
+        let rows = if self.partition_by.is_empty() || self.regroups() { usual.rows } else { PARTITION_CHUNK_ROWS };
+        ChunkLimits { rows: self.chunk_rows.unwrap_or(rows).max(1), bytes: self.resources.chunk_bytes(usual.bytes) }
+    }
+
+    fn regroups(&self) -> bool {
+        !self.partition_by.is_empty() && (!self.keep_order || matches!(self.container, Container::Jazmin(_)))
     }
 
     pub(crate) fn opener(&self) -> Opener {
@@ -195,7 +201,10 @@ impl FreezeOptions {
         let (limits, resources, predictors) = (self.limits(), &self.resources, self.container.predictors());
         let rounds =
             self.quant != Quant::None || predictors.iter().any(|(_, predictor)| rounding_of(*predictor).is_some());
-        let regroups = !self.partition_by.is_empty();
+        let regroups = self.regroups();
+        if !regroups {
+            sources.declared_partitions.clone_from(&self.partition_by);
+        }
         sources.stored_chunks = match self.chunk_rows {
             None => StoredChunks::Keep,
             Some(_) if self.container.keeps_bytes() && !rounds && !regroups => StoredChunks::Resize,

@@ -1,6 +1,7 @@
 //! From inputs to an archive.
 
 mod append;
+mod choice;
 mod committed;
 mod container;
 pub(crate) mod feed;
@@ -12,6 +13,7 @@ mod settled;
 pub(crate) mod sources;
 
 pub use append::{AppendOptions, append};
+pub use choice::ContainerChoice;
 pub use container::Container;
 pub(crate) use feed::spool;
 pub use freeze::{FreezeOptions, FreezeReport, freeze};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use permafrost_model::{Job, Result, Source, Table};
+use permafrost_model::{Job, Result, Source, Table, find_column};
 use permafrost_tables::typed::{TypedRows, rechunk};
 use permafrost_tables::{Format, TextNotice, TextOptions, TextTable, merge_schemas};
 
@@ -46,6 +46,8 @@ pub(crate) struct Sources {
     names: Names,
     pub(crate) stored_chunks: StoredChunks,
     pub(crate) refuses_repeats: bool,
+    /// Columns to record as those by which the rows are grouped already.
+    pub(crate) declared_partitions: Vec<String>,
     pub(crate) notices: Vec<Notice>,
 }
 
@@ -74,6 +76,7 @@ impl Sources {
             names: Names::default(),
             stored_chunks: StoredChunks::Keep,
             refuses_repeats: false,
+            declared_partitions: Vec::new(),
             notices: Vec::new(),
         }
     }
@@ -287,6 +290,10 @@ impl Rows for Sources {
         let mut schemas = self.schemas.drain(..);
         let first = schemas.next().unwrap_or_else(|| self.table.schema.clone());
         self.table.schema = schemas.try_fold(first, |earlier, later| merge_schemas(&earlier, &later).map(Arc::new))?;
+        if !self.declared_partitions.is_empty() {
+            self.declared_partitions.iter().try_for_each(|name| find_column(&self.table.schema, name).map(drop))?;
+            self.table.partitioned_by.clone_from(&self.declared_partitions);
+        }
         Ok(self.table.clone())
     }
 }

@@ -1,7 +1,8 @@
 //! The flags of `freeze` that only JAZMIN has.
 
 use clap::Args;
-use permafrost::jzm::{Codec, ColumnGroup, Index, IndexKind, Layout, PageForm, Settings};
+use permafrost::ContainerChoice;
+use permafrost::jzm::ColumnGroup;
 
 use crate::flags;
 
@@ -26,39 +27,16 @@ pub struct JzmFlags {
 }
 
 impl JzmFlags {
-    /// Each flag, and whether it was given.
-    pub fn given(&self) -> [(&'static str, bool); 5] {
-        [
-            ("--sorted-by", !self.sorted_by.is_empty()),
-            ("--metadata", self.metadata.is_some()),
-            ("--compact-indexes", self.compact_indexes),
-            ("--shared", self.shared),
-            ("--column-group", !self.column_group.is_empty()),
-        ]
-    }
-
-    pub fn settings(&self, codec: Option<Codec>, indexes: &[String], chunk_rows: Option<usize>) -> Settings {
-        let layout = Layout {
-            indexes: flags::split_names(indexes).iter().map(|text| parse_index(text)).collect(),
+    pub fn choice(&self) -> ContainerChoice {
+        ContainerChoice {
             sorted_by: flags::split_names(&self.sorted_by),
-            partition_by: None,
-            groups: self.column_group.clone(),
-            chunk_rows,
-        };
-        let pages = if self.compact_indexes { PageForm::Deltas } else { PageForm::Plain };
-        Settings { codec, shared: self.shared, pages, layout, metadata: self.metadata.clone() }
+            metadata: self.metadata.clone(),
+            compact_indexes: self.compact_indexes,
+            shared: self.shared,
+            column_groups: self.column_group.clone(),
+            ..ContainerChoice::default()
+        }
     }
-}
-
-pub fn codec_named(name: &str) -> Option<Codec> {
-    Codec::ALL.into_iter().find(|codec| codec.name().eq_ignore_ascii_case(name))
-}
-
-/// What follows a colon is part of the name, unless it is a kind.
-fn parse_index(text: &str) -> Index {
-    let parts = text.rsplit_once(':').and_then(|(column, kind)| Some((column, IndexKind::named(kind)?)));
-    let (column, kind) = parts.unwrap_or((text, IndexKind::Sorted));
-    Index { column: column.into(), kind }
 }
 
 fn parse_group(text: &str) -> Result<ColumnGroup, &'static str> {

@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use permafrost::jzm::Updated;
 use permafrost::{Archive, Place, Result};
 
-pub use self::freeze::{JzmFlags, codec_named};
+pub use self::freeze::JzmFlags;
 use crate::Context;
 use crate::flags::{self, KeyFlags};
 use crate::terminal::size;

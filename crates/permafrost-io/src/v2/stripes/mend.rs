@@ -40,6 +40,7 @@ pub struct Mended {
 
 /// Reads `stripe` from each of one or more `copies` of a file.
 pub fn mend(stripe: Stripe, copies: &[Arc<dyn Object>]) -> Result<Mended> {
+    permafrost_model::Cancel::check_thread()?;
     let (mut stored, mut gaps) = (Vec::new(), None);
     for copy in copies {
         let mut scraped = scrape(copy.as_ref(), stripe.start..stripe.end())?;

@@ -98,6 +98,7 @@ impl StripeWriter {
     pub fn finish(mut self, back: &[u8], header: Header, catalog: FrameRef) -> Result<u64> {
         let trailer = Trailer { header, parity_percent: self.percent, runs: self.runs.clone(), catalog };
         self.close(&[back, &trailer.to_bytes()].concat())?;
+        permafrost_model::Cancel::check_thread()?;
         self.sink.commit()?;
         Ok(self.offset)
     }

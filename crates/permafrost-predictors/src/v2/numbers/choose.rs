@@ -174,7 +174,7 @@ impl<'a> Stream<'a> {
     fn write(&self, way: Way, out: &mut Vec<u8>) -> Result<()> {
         let (values, encoder) = (self.values, self.encoder);
         match way {
-            Way::Direct if encoder.level == Level::Max => mixed::write(values, &[], encoder, out),
+            Way::Direct if encoder.level == Level::Max => mixed::write(values, &[], encoder, out)?,
             Way::Direct => symbols::write(values, self.bounds(), encoder, out),
             Way::Runs => runs::write(values, encoder, out)?,
             Way::Delta => delta::write(values, encoder, out)?,

@@ -82,11 +82,11 @@ impl Plan {
         let (keys, groups) = (self.grouping.as_ref().map_or(&[][..], |grouping| &grouping.keys), Groups::of(values));
         let (min, max) = bounds(&groups.values);
         if max.abs_diff(min) < 256.max(2 * groups.len() as u64) {
-            mixed::write(values, keys, encoder, out);
+            mixed::write(values, keys, encoder, out)?;
         } else {
             let ranking = Ranking::by_value(&groups);
             ranking.write_list(encoder, out)?;
-            mixed::write(&ranking.ranks, keys, encoder, out);
+            mixed::write(&ranking.ranks, keys, encoder, out)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ mod predictor;
 use self::predictor::Predictor;
 use super::{Lines, segments};
 use crate::v2::encoding::Encoding;
-use crate::v2::error::{Result, ensure};
+use crate::v2::error::{Result, ensure, heed_cancel};
 use crate::v2::mixing::{BitDecoder, BitEncoder, Tree};
 use crate::v2::numbers::count_bytes;
 use crate::v2::scope::Scope;
@@ -36,6 +36,7 @@ pub(super) fn write(bytes: &[u8], lines: Lines, scope: &Scope, out: &mut Vec<u8>
         let (bytes, mut coder) = (&bytes[range], BitEncoder::new());
         let mut predictor = Predictor::new(&tree, bytes.len(), lines.terminator, sources.as_deref(), line);
         for (position, &byte) in bytes.iter().enumerate() {
+            heed_cancel(position)?;
             predictor.code(&bytes[..position], byte, &mut coder);
         }
         out.put_size(line);
@@ -52,6 +53,7 @@ pub(super) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<
         let mut predictor = Predictor::new(&tree, bytes.len(), terminator, sources.as_deref(), reader.size(length)?);
         let mut coder = BitDecoder::new(reader.sized()?);
         for position in 0..bytes.len() {
+            heed_cancel(position)?;
             bytes[position] = predictor.code(&bytes[..position], 0, &mut coder);
             ensure(!coder.is_overdrawn(), "it ends too soon")?;
         }

@@ -12,14 +12,14 @@ use super::tokens::Tokens;
 
 use crate::v2::encoder::Encoder;
 use crate::v2::encoding::Encoding;
-use crate::v2::error::{Result, ensure};
+use crate::v2::error::{Result, ensure, heed_cancel};
 use crate::v2::groups::bounds;
 use crate::v2::mixing::{BitDecoder, BitEncoder, Tree};
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
 /// `keys` are parents whose groups are known to tell much about the values.
-pub(crate) fn write(values: &[i64], keys: &[usize], encoder: &Encoder, out: &mut Vec<u8>) {
+pub(crate) fn write(values: &[i64], keys: &[usize], encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
     let (min, max) = bounds(values);
     let (tokens, items, counts) = tokenize(values, (min, max));
     let recipe = Recipe::choose(values, &items, keys, &encoder.scope);
@@ -30,9 +30,11 @@ pub(crate) fn write(values: &[i64], keys: &[usize], encoder: &Encoder, out: &mut
     let (mut predictor, mut coder) =
         (Predictor::new(&tokens, &tree, &recipe, &encoder.scope, values.len()), BitEncoder::new());
     for (item, (&value, token)) in values.iter().zip(items).enumerate() {
+        heed_cancel(item)?;
         predictor.code(item, token, value, &mut coder);
     }
     out.put_sized(&coder.finish());
+    Ok(())
 }
 
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Vec<i64>> {
@@ -41,6 +43,7 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     let mut predictor = Predictor::new(&tokens, &tree, &recipe, scope, count);
     let (mut coder, mut values) = (BitDecoder::new(reader.sized()?), Vec::with_capacity(count));
     for item in 0..count {
+        heed_cancel(item)?;
         values.push(predictor.code(item, 0, 0, &mut coder));
         ensure(!coder.is_overdrawn(), "it ends too soon")?;
     }
@@ -51,9 +54,6 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
 crate::v2::testing::property! {
     12,
     fn any_numbers_come_back(values in any_numbers(), other in any_numbers()) {
-        check_numbers(&values, &other, |encoder, out| {
-            write(&values, &[0, 1], encoder, out);
-            Ok(())
-        });
+        check_numbers(&values, &other, |encoder, out| write(&values, &[0, 1], encoder, out));
     }
 }
