@@ -16,6 +16,10 @@ impl Terminal {
         Self { is_quiet, bar: (!is_quiet && io::stderr().is_terminal()).then(ProgressBar::no_length) }
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.is_quiet
+    }
+
     pub fn progress(&self) -> Progress {
         let Some(bar) = self.bar.clone() else { return Progress::default() };
         Progress::new(move |step| match step {
@@ -106,6 +110,12 @@ impl Sink for ScreenSink {
 /// Such as `1 row` and `1,200 rows`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+/// Such as `1,200 ok, 2 partial`, without those of which there are none.
+pub fn list_counts<const N: usize>(counts: [(u64, &str); N]) -> String {
+    let present = counts.iter().filter(|(number, _)| *number > 0);
+    present.map(|(number, label)| format!("{} {label}", indicatif::HumanCount(*number))).collect::<Vec<_>>().join(", ")
 }
 
 pub fn size(bytes: u64) -> impl Display {

@@ -45,6 +45,8 @@ pub enum TableError {
         "column {column:?} would mix JSON values of several kinds with values of one type; if that type is text, use --type COLUMN=text"
     )]
     JsonConflict { column: String },
+    #[error("column {column:?} has another extension type than in the rows so far; keep them in separate tables")]
+    ExtensionConflict { column: String },
     #[error("column {column:?} cannot be turned from {from} into {to} without changing a value")]
     Inconvertible { column: String, from: DataType, to: DataType },
     #[error("column {column:?} has a value that no text can show; write Arrow or Parquet instead")]
@@ -71,6 +73,7 @@ impl From<TableError> for Error {
             TooManyColumns | RecordTooLong { .. } | TooMuchText => ErrorKind::Limit,
             UnknownEncoding(_) | BadDelimiter(_) | UnknownName { .. } => ErrorKind::Usage,
             Conflict { .. } | JsonConflict { .. } | Inconvertible { .. } | Unprintable { .. } => ErrorKind::Unfit,
+            ExtensionConflict { .. } => ErrorKind::Unfit,
             Unspellable | ReadBackDiffers => ErrorKind::Mismatch,
             BadSpelling(_) => ErrorKind::Damaged,
             Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | InvalidEncoding { .. } => {

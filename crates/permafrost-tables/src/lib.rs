@@ -38,6 +38,7 @@ mod text;
 pub mod typed;
 mod xml;
 
+pub use column::union::SchemaUnion;
 pub use conform::{Conformer, Stored};
 pub use convert::unpack;
 pub use error::{BadSpelling, TableError};

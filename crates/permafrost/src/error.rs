@@ -17,6 +17,10 @@ pub enum OperationError {
     OutputIsInput(String),
     #[error("it is a folder; name the files in it")]
     InputIsFolder,
+    #[error("no archive is there; in a folder, those are the files named *.permafrost or *.jzm")]
+    NoArchives,
+    #[error("it is no file, and no valid glob: {0}")]
+    BadGlob(String),
     #[error("it changed while it was read; try again once nothing writes to it")]
     SourceChanged,
     #[error("this build has no support for {0}")]
@@ -75,6 +79,18 @@ pub enum OperationError {
     Arrow(#[from] ArrowError),
 }
 
+impl OperationError {
+    /// For a name that is not among the `known` ones, of which there may be too many to list.
+    pub(crate) fn unknown<'a>(what: &'static str, name: &str, known: impl Iterator<Item = &'a String>) -> Self {
+        const MAX_LISTED: usize = 50;
+        let mut seen = std::collections::HashSet::new();
+        let mut distinct = known.filter(|name| seen.insert(*name)).cloned();
+        let mut known: Vec<_> = distinct.by_ref().take(MAX_LISTED).collect();
+        known.extend(distinct.next().map(|_| "…".to_owned()));
+        Self::UnknownName { what, name: name.to_owned(), known }
+    }
+}
+
 impl From<OperationError> for Error {
     fn from(error: OperationError) -> Self {
         use OperationError::*;
@@ -89,6 +105,8 @@ impl From<OperationError> for Error {
             OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
             FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin => ErrorKind::Unsupported,
+            NoArchives => ErrorKind::Input,
+            BadGlob(_) => ErrorKind::Usage,
             EmbeddedFiles(_) => ErrorKind::Unfit,
             KeyForPlainArchive | Locked | WouldDecrypt | SecretFile { .. } => ErrorKind::Key,
             Partial | DigestDiffers(_) => ErrorKind::Damaged,

@@ -1,7 +1,8 @@
 //! The table archive that you can delete the originals for.
 //!
 //! [`freeze`] stores tables, and [`append`] adds to them. An [`Archive`] gives them back: as the bytes that came in
-//! ([`thaw`]), or as Arrow batches that answer a [`Query`]. [`verify`] and [`repair`] keep an archive sound.
+//! ([`thaw`]), or as Arrow batches that answer a [`Query`]. [`verify`] and [`repair`] keep an archive sound. A
+//! [`Collection`] reads the archives of a folder, a prefix or a glob as one.
 //!
 //! ```
 //! use permafrost::{Archive, FreezeOptions, Keys, Place, Predicate, Query, ThawOptions, freeze, thaw};
@@ -21,9 +22,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod ahead;
 #[cfg(test)]
 mod ambient_tests;
 pub mod audit;
+mod collection;
 mod compare;
 mod error;
 mod fingerprint;
@@ -41,6 +44,7 @@ mod spool;
 mod verify;
 mod write;
 
+pub use collection::{Collection, CollectionTable};
 pub use error::OperationError;
 pub use keys::Keys;
 pub use notice::Notice;
@@ -61,7 +65,7 @@ pub use read::{Archive, Query, Scan, TableReader, ThawOptions, ThawReport, thaw,
 pub use recovery::{Salvage, rekey, repair, salvage};
 pub use resources::Resources;
 pub use secret_files::SecretFiles;
-pub use verify::{Held, Verdict, VerifyOptions, verify};
+pub use verify::{Held, Verdict, VerifyOptions, verify, verify_each};
 pub use write::{
     AppendOptions, Container, ContainerChoice, FreezeOptions, FreezeReport, Input, ReadOptions, append, freeze,
 };

@@ -24,6 +24,10 @@ pub enum Notice {
     ThawedAsValues { source: String },
     UnknownExtension { output: String },
     Partial,
+    PassedOver { within: String, count: usize, first: String },
+    TableLacking { table: String, count: usize },
+    ReadAsText { column: String },
+    In { archive: String, notice: Box<Notice> },
 }
 
 impl fmt::Display for Notice {
@@ -57,6 +61,18 @@ impl fmt::Display for Notice {
                 write!(f, "the name {output} picks no format, so it is text; for another, use --to")
             }
             Self::Partial => f.write_str("the archive is a salvage, and lacks rows"),
+            Self::PassedOver { within, count, first } => write!(
+                f,
+                "{within}: passed over what is hidden or not named *.permafrost or *.jzm: {first}{}",
+                if *count > 1 { format!(" and {} more", count - 1) } else { String::new() }
+            ),
+            Self::TableLacking { table, count } => {
+                write!(f, "passed over {count} of the archives, for having no table {table:?}")
+            }
+            Self::ReadAsText { column } => {
+                write!(f, "column {column:?} is read as text, since no other type holds it in all the archives")
+            }
+            Self::In { archive, notice } => write!(f, "{archive}: {notice}"),
         }
     }
 }

@@ -28,11 +28,19 @@ impl Resources {
             .map_or(wanted, |memory| (wanted as u64).min((memory / CHUNK_FOOTPRINT).max(MIN_CHUNK_BYTES)) as usize)
     }
 
+    pub(crate) fn total_memory(&self) -> u64 {
+        self.memory.unwrap_or(MEMORY_PER_THREAD * rayon::current_num_threads() as u64)
+    }
+
+    /// Whether all the chunks from this much source can be in flight at once.
+    pub(crate) fn holds(&self, source_bytes: u64) -> bool {
+        source_bytes.saturating_mul(CHUNK_FOOTPRINT) <= self.total_memory()
+    }
+
     /// How many chunks from this much source can be in flight.
     pub(crate) fn window(&self, chunk_bytes: u64) -> usize {
-        let memory = self.memory.unwrap_or(MEMORY_PER_THREAD * rayon::current_num_threads() as u64);
         // Reading, hashing and writing stall the calling thread in bursts, which a second round of chunks evens out.
         let most = 2 * default_window() as u64;
-        (memory / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1)).clamp(1, most) as usize
+        (self.total_memory() / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1)).clamp(1, most) as usize
     }
 }

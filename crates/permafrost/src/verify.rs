@@ -2,16 +2,20 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use permafrost_model::{Damage, ErrorKind, Quant, Result, map_in_order};
+use permafrost_store::Object;
 
 use crate::Format;
+use crate::collection::{Task, decoded_bytes};
 use crate::compare::first_difference;
 use crate::write::input::Unwrapped;
 use crate::write::sources::Sources;
 use crate::write::spool;
 use crate::{
-    Archive, FreezeOptions, Keys, OperationError, Place, Progress, Query, ReadOptions, Resources, TableReader,
+    Archive, Collection, FreezeOptions, Keys, OperationError, Place, Progress, Query, ReadOptions, Resources,
+    TableReader,
 };
 
 /// What to check beyond the archive itself.
@@ -64,8 +68,59 @@ impl Verdict {
 
 /// Checks every stored byte, then decodes every chunk and checks each source's digest.
 pub fn verify(place: &Place, options: &VerifyOptions) -> Result<Verdict> {
+    check(open(place, &options.keys)?, options)
+}
+
+/// Verifies the archives in parallel, going on past a bad one, and hands each verdict to `report` in order.
+pub fn verify_each(
+    archives: &Collection,
+    options: &VerifyOptions,
+    mut report: impl FnMut(&Place, Result<Verdict>) -> Result<()>,
+) -> Result<()> {
+    let archives = archives.clone().with_resources(options.resources.clone());
+    archives.run(Verifying(options.clone()), |member, verdict| match archives.place(member) {
+        Some(place) => report(place, verdict),
+        None => Err(OperationError::NeedsFile.into()),
+    })
+}
+
+struct Verifying(VerifyOptions);
+
+impl Task for Verifying {
+    type Opened = Result<Subject>;
+    type Outcome = Result<Verdict>;
+
+    fn open(&self, archives: &Collection, member: usize) -> (Self::Opened, u64) {
+        let place = archives.place(member).ok_or(OperationError::NeedsFile.into());
+        let subject = place.and_then(|place| open(place, &self.0.keys));
+        // An original or a wreck may be of any size.
+        let bytes = match &subject {
+            Ok(Subject { archive: Ok(archive), .. }) if self.0.against.is_empty() => decoded_bytes(archive),
+            _ => u64::MAX,
+        };
+        (subject, bytes)
+    }
+
+    fn finish(&self, subject: Self::Opened, resources: &Resources) -> Self::Outcome {
+        check(subject?, &VerifyOptions { resources: resources.clone(), ..self.0.clone() })
+    }
+}
+
+/// Stored bytes, which may not open as an archive.
+struct Subject {
+    place: Place,
+    object: Arc<dyn Object>,
+    archive: Result<Archive>,
+}
+
+fn open(place: &Place, keys: &Keys) -> Result<Subject> {
     let object = place.object()?;
-    let archive = match Archive::from_object(object.clone(), &options.keys) {
+    Ok(Subject { place: place.clone(), archive: Archive::from_object(object.clone(), keys), object })
+}
+
+fn check(Subject { place, object, archive }: Subject, options: &VerifyOptions) -> Result<Verdict> {
+    let place = &place;
+    let archive = match archive {
         Ok(archive) => {
             Archive { place: Some(place.clone()), ..archive }.with_resources(options.resources.clone()).allow_partial()
         }

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::ops::Range;
 
 use clap::Args;
-use permafrost::{Archive, Format, Notice, Place, Predicate, Query, Result, ThawOptions};
+use permafrost::{Collection, Format, Place, Predicate, Query, Result, ThawOptions};
 
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags};
@@ -20,9 +20,9 @@ const SCREEN_ROWS: usize = 100;
   permafrost thaw sales.permafrost --where \"day >= '2027-01-01' AND price > 10\" --columns day,price
   permafrost thaw logs.permafrost -o restored/")]
 pub struct Thaw {
-    /// The archive; `-` is standard input
-    #[arg(value_parser = flags::place())]
-    archive: Place,
+    /// The archives, folders or globs, which are read as one table; `-` is standard input
+    #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
+    archives: Vec<Place>,
     /// A file, whose extension picks the format, or a folder for all the sources [default: standard output]
     #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
     output: Option<Place>,
@@ -76,14 +76,14 @@ impl Thaw {
         };
         let output = self.output.unwrap_or(Place::Pipe);
         self.keys.check_apart_from(&output)?;
-        let mut archive = Archive::open(&self.archive, &self.keys.keys()?)?;
+        let mut archives = Collection::open(&self.archives, &self.keys.keys()?)?;
         if self.allow_partial {
-            archive = archive.allow_partial();
+            archives = archives.allow_partial();
         }
         if output == Place::Pipe && std::io::stdout().is_terminal() {
-            return show(&archive, &options, context);
+            return show(&archives, &options, context);
         }
-        let report = permafrost::thaw(&archive.with_resources(context.resources.clone()), &output, &options)?;
+        let report = permafrost::thaw(archives.with_resources(context.resources.clone()), &output, &options)?;
         context.terminal.notes(&report.notices);
         if output != Place::Pipe {
             let files = if report.outputs > 1 {
@@ -117,18 +117,18 @@ impl Thaw {
 }
 
 /// In a terminal a query is a table to read, and other text has its control characters escaped.
-fn show(archive: &Archive, options: &ThawOptions, context: &Context) -> Result<()> {
+fn show(archives: &Collection, options: &ThawOptions, context: &Context) -> Result<()> {
     match options.format {
         Some(format) if !format.is_text() => return Err(FlagError::BinaryToTerminal.into()),
         None if !options.query.is_whole() => {
             let most = options.query.limit.map_or(SCREEN_ROWS, |limit| limit.try_into().unwrap_or(usize::MAX));
-            let has_more = view::print_rows(archive.table(options.table.as_deref())?.scan(&options.query)?, most)?;
+            let has_more = view::print_rows(archives.table(options.table.as_deref())?.scan(&options.query)?, most)?;
             context
                 .terminal
                 .notes(has_more.then(|| format!("these are the first {most} rows; for more, use --limit, --to or -o")));
-            context.terminal.notes(archive.healed().into_iter().map(Notice::Healed));
+            context.terminal.notes(archives.notices());
         }
-        _ => context.terminal.notes(permafrost::thaw_into(archive, Box::new(ScreenSink), options)?.notices),
+        _ => context.terminal.notes(permafrost::thaw_into(archives, Box::new(ScreenSink), options)?.notices),
     }
     Ok(())
 }

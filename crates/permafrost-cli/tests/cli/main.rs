@@ -8,6 +8,7 @@ mod inputs;
 mod jazmin;
 mod keys;
 mod killing;
+mod many;
 mod pipes;
 mod queries;
 mod secrets;

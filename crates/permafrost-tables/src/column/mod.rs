@@ -11,6 +11,7 @@ pub(crate) mod spelling;
 pub(crate) mod stored;
 mod stylist;
 pub(crate) mod typing;
+pub(crate) mod union;
 pub(crate) mod values;
 mod verdict;
 

@@ -72,14 +72,17 @@ impl Archive {
     /// A reader for each table.
     pub fn tables(&self) -> Result<Vec<TableReader>> {
         let tables = self.reader.tables().map_err(|error| self.locate(error))?;
-        Ok((0..).zip(tables).map(|(index, table)| TableReader::new(self.clone(), index, table)).collect())
+        Ok((0..)
+            .zip(tables)
+            .map(|(index, table)| TableReader::new(self.clone(), index, table.clone().into()))
+            .collect())
     }
 
     /// The table of this name, or the only one.
     pub fn table(&self, name: Option<&str>) -> Result<TableReader> {
         let tables = self.reader.tables().map_err(|error| self.locate(error))?;
         let index = choose_table(tables, name)?;
-        Ok(TableReader::new(self.clone(), index, &tables[index]))
+        Ok(TableReader::new(self.clone(), index, tables[index].clone().into()))
     }
 
     /// The reader of what only a JAZMIN file has.

@@ -2,6 +2,8 @@
 
 mod archive;
 mod export;
+mod folder;
+mod plan;
 mod printout;
 mod restore;
 mod scan;
@@ -9,7 +11,8 @@ mod table;
 mod thaw;
 
 pub use archive::Archive;
-pub use scan::{Query, Scan};
+pub use plan::Query;
+pub use scan::Scan;
 pub use table::TableReader;
 pub(crate) use table::batch_of;
 pub use thaw::{ThawOptions, ThawReport, thaw, thaw_into};

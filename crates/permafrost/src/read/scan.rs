@@ -7,48 +7,35 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::{Schema, SchemaRef};
 use arrow_select::filter::FilterBuilder;
-use permafrost_filter::{ChunkFacts, Filter, Predicate};
-use permafrost_model::{Result, Scalar, Statistics, find_column, map_in_order};
-use permafrost_tables::export_schema;
+use permafrost_filter::{ChunkFacts, Filter};
+use permafrost_model::{Result, Scalar, Statistics, map_in_order};
 
+use super::batch_of;
+use super::plan::Share;
 use super::table::ChunkReader;
-use super::{TableReader, batch_of};
-use crate::OperationError;
+use crate::CollectionTable;
+use crate::ahead::Ahead;
+use crate::collection::Opened;
 use crate::error::arrow;
 
-/// Which rows and columns to read. The default is all.
-#[derive(Clone, Debug, Default)]
-pub struct Query {
-    /// Only the rows of the source with this name.
-    pub source: Option<String>,
-    /// Only the rows at these positions, counted from 0 in the table or source, before any filter.
-    pub rows: Option<Range<u64>>,
-    /// Only the rows that match.
-    pub filter: Option<Predicate>,
-    /// At most this many rows.
-    pub limit: Option<u64>,
-    /// These columns, in this order.
-    pub columns: Option<Vec<String>>,
-}
-
-impl Query {
-    /// Whether it asks for all of the table or source.
-    pub fn is_whole(&self) -> bool {
-        self.rows.is_none() && self.filter.is_none() && self.limit.is_none() && self.columns.is_none()
-    }
-}
-
-/// A query that has been checked against a table.
+/// A query that has been checked against a table. Clones share it.
+#[derive(Clone)]
 pub struct Scan {
-    table: TableReader,
+    pub(super) table: CollectionTable,
     /// With the notes on how text was read, which printing uses.
     pub(super) fields: SchemaRef,
-    schema: SchemaRef,
-    columns: Vec<usize>,
-    filter: Option<Filter>,
-    limit: u64,
-    /// Chunks, with the rows of each that are in range.
-    parts: Vec<(usize, Range<usize>)>,
+    pub(super) schema: SchemaRef,
+    pub(super) columns: Arc<[usize]>,
+    pub(super) filter: Option<Arc<Filter>>,
+    pub(super) limit: u64,
+    pub(super) shares: Arc<[Share]>,
+}
+
+/// Some rows of a chunk. Its archive stays open until the last of its parts is read.
+struct Part {
+    archive: Arc<Opened>,
+    chunk: usize,
+    rows: Range<usize>,
 }
 
 /// Rows that match. Text may be a dictionary.
@@ -57,60 +44,53 @@ pub(super) struct Matches {
     pub(super) rows: usize,
 }
 
-impl TableReader {
-    /// Plans a query, without reading any rows.
-    pub fn scan(&self, query: &Query) -> Result<Scan> {
-        self.archive.check_readable()?;
-        let (table, limit) = (self.table(), query.limit.unwrap_or(u64::MAX));
-        let columns = match &query.columns {
-            Some(names) => names.iter().map(|name| find_column(&table.schema, name)).collect::<Result<_, _>>()?,
-            None => self.all_columns(),
-        };
-        let filter = query.filter.as_ref().map(|predicate| predicate.bind(&table.schema)).transpose()?;
-        let source =
-            query.source.as_deref().map(|name| self.find_source(name)).transpose()?.filter(|_| table.sources.len() > 1);
-        if source.is_some() && !table.partitioned_by.is_empty() {
-            return Err(OperationError::SourcesAreMixed.into());
-        }
-        let mut wanted = query.rows.clone().unwrap_or(0..u64::MAX);
-        if filter.is_none() {
-            wanted.end = wanted.end.min(wanted.start.saturating_add(limit));
-        }
-        let (mut parts, mut first) = (Vec::new(), 0_u64);
-        for (index, chunk) in
-            self.chunks()?.iter().enumerate().filter(|(_, chunk)| source.is_none_or(|source| chunk.source == source))
-        {
-            let within = |row: u64| row.saturating_sub(first).min(chunk.rows) as usize;
-            parts.extend(Some((index, within(wanted.start)..within(wanted.end))).filter(|(_, rows)| !rows.is_empty()));
-            first = first.saturating_add(chunk.rows);
-        }
-        let candidates =
-            filter.as_ref().map(|filter| filter.candidate_chunks(self.archive.reader.as_ref(), self.index()));
-        if let Some(candidates) = candidates.transpose().map_err(|error| self.archive.locate(error))?.flatten() {
-            parts.retain(|(chunk, _)| candidates.value(*chunk));
-        }
-        let fields = table.schema.project(&columns).map_err(arrow)?;
-        // Metadata such as pandas's describes all the columns, and would mislead about a few.
-        let fields = if query.columns.is_some() { Schema::new(fields.fields) } else { fields };
-        let schema = Arc::new(export_schema(&fields));
-        Ok(Scan { table: self.clone(), fields: fields.into(), schema, columns, filter, limit, parts })
-    }
-}
-
 impl Scan {
     /// The schema of its batches.
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
     }
 
-    /// The rows in order, a chunk at a time. No batch is empty.
+    /// The rows in order, a chunk at a time. No batch is empty, and none follows an error.
+    ///
+    /// A few chunks are decoded ahead, in parallel, until the iterator is dropped.
     pub fn batches(self) -> impl Iterator<Item = Result<RecordBatch>> + Send {
-        let (mut parts, mut left) = (self.parts.clone().into_iter(), self.limit);
+        let (parts, window, mut left) = (self.parts(), self.table.window(), self.limit);
+        let read = move |part: Result<Part>| self.read(&part?)?.map(|matches| self.to_batch(&matches)).transpose();
+        let mut batches = Ahead::new(parts, window, read).filter_map(Result::transpose);
         std::iter::from_fn(move || {
-            let matches =
-                parts.by_ref().take_while(|_| left > 0).find_map(|(chunk, rows)| self.read(chunk, rows).transpose())?;
-            Some(matches.and_then(|matches| self.to_batch(&matches.take(&mut left))))
+            let batch = (left > 0).then(|| batches.next())??;
+            let rows = batch.as_ref().map_or(left, |batch| left.min(batch.num_rows() as u64));
+            left -= rows;
+            Some(batch.map(|batch| batch.slice(0, rows as usize)))
         })
+    }
+
+    /// The parts in order, from archives that are opened a little ahead.
+    fn parts(&self) -> impl Iterator<Item = Result<Part>> + Send + use<> {
+        let scan = self.clone();
+        let opened = self.table.collection.ahead(0..self.shares.len(), move |_, share| scan.open(&scan.shares[share]));
+        opened
+            .flat_map(|parts| parts.map_or_else(|error| vec![Err(error)], |parts| parts.into_iter().map(Ok).collect()))
+    }
+
+    /// Opens an archive, and leaves out the chunks that its indexes rule out.
+    fn open(&self, share: &Share) -> Result<Vec<Part>> {
+        let mut opened = self.table.open(share.outline)?;
+        let (own, mut parts) = (&opened.reader, share.parts.clone());
+        if let Some(filter) = self.filter.as_ref().filter(|filter| self.means_the_same(filter, &own.table().schema)) {
+            let candidates = filter.candidate_chunks(own.archive.reader.as_ref(), own.index());
+            if let Some(candidates) = candidates.map_err(|error| own.archive.locate(error))? {
+                parts.retain(|(chunk, _)| candidates.value(*chunk));
+            }
+        }
+        opened.reader = own.widened(&self.table.schema);
+        let archive = Arc::new(opened);
+        Ok(parts.into_iter().map(|(chunk, rows)| Part { archive: archive.clone(), chunk, rows }).collect())
+    }
+
+    /// An index knows the columns by the positions and types that they have in its own archive.
+    fn means_the_same(&self, filter: &Filter, own: &Schema) -> bool {
+        filter.columns().iter().all(|&column| own.fields().get(column) == self.table.schema.fields().get(column))
     }
 
     pub(super) fn to_batch(&self, matches: &Matches) -> Result<RecordBatch> {
@@ -123,27 +103,22 @@ impl Scan {
         prepare: impl Fn(&Matches) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<u64> {
-        let (left, progress) = (Cell::new(self.limit), &self.table.archive.resources.progress);
-        progress.begin("thawing", Some(self.parts.len() as u64));
-        let read = |(chunk, rows)| self.read(chunk, rows)?.map(|matches| Ok((prepare(&matches)?, matches))).transpose();
-        map_in_order(
-            self.parts.iter().cloned().take_while(|_| left.get() > 0).map(Ok),
-            self.table.window()?,
-            read,
-            |found| {
-                progress.advance(1);
-                let (Some((prepared, matches)), mut rest @ 1..) = (found, left.get()) else { return Ok(()) };
-                let is_cut = matches.rows as u64 > rest;
-                let matches = matches.take(&mut rest);
-                left.set(rest);
-                consume(if is_cut { prepare(&matches)? } else { prepared })
-            },
-        )?;
+        let (left, progress) = (Cell::new(self.limit), &self.table.collection.resources.progress);
+        progress.begin("thawing", Some(self.shares.iter().map(|share| share.parts.len() as u64).sum()));
+        let read = |part| self.read(&part)?.map(|matches| Ok((prepare(&matches)?, matches))).transpose();
+        map_in_order(self.parts().take_while(|_| left.get() > 0), self.table.window(), read, |found| {
+            progress.advance(1);
+            let (Some((prepared, matches)), mut rest @ 1..) = (found, left.get()) else { return Ok(()) };
+            let is_cut = matches.rows as u64 > rest;
+            let matches = matches.take(&mut rest);
+            left.set(rest);
+            consume(if is_cut { prepare(&matches)? } else { prepared })
+        })?;
         Ok(self.limit - left.get())
     }
 
-    fn read(&self, chunk: usize, rows: Range<usize>) -> Result<Option<Matches>> {
-        let chunk = self.table.chunk(chunk)?;
+    fn read(&self, Part { archive, chunk, rows }: &Part) -> Result<Option<Matches>> {
+        let chunk = archive.reader.chunk(*chunk)?;
         let read = |columns: &[usize]| -> Result<Vec<ArrayRef>> {
             Ok(chunk.read(columns)?.iter().map(|column| column.slice(rows.start, rows.len())).collect())
         };
@@ -155,7 +130,7 @@ impl Scan {
         }
         // Where many more columns are wanted than tested, they are worth a second read only if a row matches.
         let is_test_first = self.columns.len() > 4 * filter.columns().len();
-        let mut tested = read(&[filter.columns(), if is_test_first { &[] } else { &self.columns }].concat())?;
+        let mut tested = read(&[filter.columns(), if is_test_first { &[] } else { &self.columns[..] }].concat())?;
         let wanted = tested.split_off(filter.columns().len());
         let selection =
             FilterBuilder::new(&BooleanArray::new(filter.matches(&tested, rows.len())?, None)).optimize().build();

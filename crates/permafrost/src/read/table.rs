@@ -5,10 +5,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use permafrost_model::{Batch, ChunkInfo, ColumnUsage, Projection, Result, Scalar, Statistics, Table};
-use permafrost_tables::{Conformer, Stored, unpack};
+use permafrost_tables::{Conformer, SchemaUnion, Stored, unpack};
 
 use super::Archive;
-use crate::OperationError;
 use crate::error::arrow;
 
 /// About as much as a cell takes in its source.
@@ -19,7 +18,7 @@ const BYTES_PER_CELL: u64 = 5;
 pub struct TableReader {
     pub(crate) archive: Archive,
     index: usize,
-    table: Arc<Table>,
+    pub(crate) table: Arc<Table>,
 }
 
 /// One chunk, and the way from its columns to the table's.
@@ -31,8 +30,8 @@ pub(crate) struct ChunkReader<'a> {
 }
 
 impl TableReader {
-    pub(super) fn new(archive: Archive, index: usize, table: &Table) -> Self {
-        Self { archive, index, table: Arc::new(table.clone()) }
+    pub(crate) fn new(archive: Archive, index: usize, table: Arc<Table>) -> Self {
+        Self { archive, index, table }
     }
 
     /// Its name, schema, row count and sources.
@@ -43,8 +42,20 @@ impl TableReader {
     /// The same table with every column as the text that its source spelled.
     pub(super) fn as_spelled(&self) -> Self {
         let fields = self.table.schema.fields().iter().map(|field| Field::new(field.name(), DataType::Utf8, true));
-        let table = Table { schema: Schema::new(fields.collect::<Vec<_>>()).into(), ..Table::clone(&self.table) };
-        Self { table: table.into(), ..self.clone() }
+        self.with_schema(Schema::new(fields.collect::<Vec<_>>()))
+    }
+
+    /// The same table, read in the types of a `union` that its own schema is part of.
+    pub(super) fn widened(&self, union: &SchemaRef) -> Self {
+        if self.table.schema == *union {
+            self.clone()
+        } else {
+            self.with_schema(SchemaUnion::view(union, &self.table.schema))
+        }
+    }
+
+    fn with_schema(&self, schema: Schema) -> Self {
+        Self { table: Table { schema: schema.into(), ..Table::clone(&self.table) }.into(), ..self.clone() }
     }
 
     /// Its position in the archive.
@@ -62,21 +73,19 @@ impl TableReader {
         self.archive.reader.usage(self.index).map_err(|error| self.archive.locate(error))
     }
 
-    pub(crate) fn find_source(&self, name: &str) -> Result<usize> {
-        let names = || self.table.sources.iter().map(|source| source.name.clone());
-        let unknown =
-            || OperationError::UnknownName { what: "source", name: name.to_owned(), known: names().collect() };
-        Ok(names().position(|other| other == name).ok_or_else(unknown)?)
-    }
-
     /// How many chunks can be decoded at once.
     pub(crate) fn window(&self) -> Result<usize> {
+        Ok(self.archive.resources.window(self.chunk_bytes()?))
+    }
+
+    /// About how large the source of its largest chunk is.
+    pub(crate) fn chunk_bytes(&self) -> Result<u64> {
         let source_bytes = self.table.sources.iter().fold(0, |sum: u64, source| sum.saturating_add(source.bytes));
         let bytes_per_row = source_bytes / self.table.rows.max(1);
         let bytes = |chunk: &ChunkInfo| {
             chunk.rows.saturating_mul(bytes_per_row.max(chunk.schema.fields().len() as u64 * BYTES_PER_CELL))
         };
-        Ok(self.archive.resources.window(self.chunks()?.iter().map(bytes).max().unwrap_or(0)))
+        Ok(self.chunks()?.iter().map(bytes).max().unwrap_or(0))
     }
 
     pub(crate) fn chunk(&self, index: usize) -> Result<ChunkReader<'_>> {
@@ -107,25 +116,31 @@ impl TableReader {
         (0..self.table.schema.fields().len()).collect()
     }
 
-    /// The bounds of each column's values in all chunks, where every chunk that has values knows them.
+    /// The statistics of each column in all chunks, where every chunk that has values knows them.
     pub(crate) fn bounds(&self) -> Result<Vec<Statistics>> {
-        let mut bounds: Vec<Option<Statistics>> = vec![None; self.table.schema.fields().len()];
+        let width = self.table.schema.fields().len();
+        let (mut bounds, mut nulls): (Vec<Option<Statistics>>, _) = (vec![None; width], vec![Some(0_u64); width]);
         for index in 0..self.chunks()?.len() {
             let chunk = self.chunk(index)?;
-            for (column, bounds) in bounds.iter_mut().enumerate() {
+            for (column, (bounds, nulls)) in bounds.iter_mut().zip(&mut nulls).enumerate() {
                 let own = chunk.statistics(column)?;
+                *nulls = nulls.zip(own.nulls).and_then(|(earlier, own)| earlier.checked_add(own));
                 if own.nulls != Some(chunk.rows) {
-                    let Statistics { min, max, .. } = bounds.take().unwrap_or_else(|| own.clone());
+                    let Statistics { min, max, has_nan, .. } = bounds.take().unwrap_or_else(|| own.clone());
                     let pick = |a: Option<Scalar>, b: Option<Scalar>, wanted| {
                         a.zip(b).and_then(|(a, b)| Some(if a.compare(&b)? == wanted { a } else { b }))
                     };
                     let (min, max) =
                         (pick(min, own.min, std::cmp::Ordering::Less), pick(max, own.max, std::cmp::Ordering::Greater));
-                    *bounds = Some(Statistics { min, max, ..Statistics::default() });
+                    *bounds = Some(Statistics { min, max, nulls: None, has_nan: has_nan || own.has_nan });
                 }
             }
         }
-        Ok(bounds.into_iter().map(Option::unwrap_or_default).collect())
+        Ok(bounds
+            .into_iter()
+            .zip(nulls)
+            .map(|(bounds, nulls)| Statistics { nulls, ..bounds.unwrap_or_default() })
+            .collect())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod arbitrary;
 mod changing_source;
+mod collections;
 mod reads;
 
 use arrow_array::RecordBatch;

@@ -1,12 +1,14 @@
 //! `permafrost audit`
 
+mod overview;
 mod text;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
-use permafrost::{Archive, ErrorKind, Keys, Place, Result, audit};
+use permafrost::audit::Totals;
+use permafrost::{Collection, ErrorKind, Place, Result};
 
 use crate::Context;
 use crate::flags::{self, KeyFlags};
@@ -14,13 +16,13 @@ use crate::flags::{self, KeyFlags};
 #[derive(Args)]
 #[command(after_help = "Example:\n  permafrost audit sales.permafrost --chunks")]
 pub struct Audit {
-    /// The archives; `-` is standard input
+    /// The archives, folders or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// Print one line of JSON for each archive
+    /// Print one line of JSON for each archive, and for many a last one with the totals
     #[arg(long)]
     json: bool,
-    /// Also list the chunks
+    /// Describe each archive in full, with its chunks
     #[arg(long)]
     chunks: bool,
     #[command(flatten)]
@@ -29,30 +31,35 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (keys, mut code) = (self.keys.keys()?, ExitCode::SUCCESS);
-        for (number, place) in self.archives.iter().enumerate() {
-            if number > 0 && !self.json {
-                writeln!(io::stdout())?;
-            }
-            match self.audit(place, &keys, context) {
+        let (archives, terminal) = (Collection::open(&self.archives, &self.keys.keys()?)?, &context.terminal);
+        let (mut totals, mut rows) = (Totals::default(), Vec::new());
+        for (place, audit) in archives.places().zip(archives.audits()) {
+            let shown = audit.and_then(|audit| {
+                if self.json {
+                    writeln!(io::stdout(), "{}", audit.to_json(self.chunks)?)?;
+                } else if archives.is_many() && !self.chunks {
+                    rows.push(overview::row(place, &audit));
+                } else {
+                    text::print(place, &audit, self.chunks, terminal)?;
+                    archives.is_many().then(|| terminal.result("")).transpose()?;
+                }
+                totals.add(&audit);
+                Ok(())
+            });
+            match shown {
                 Err(error) if error.kind() != ErrorKind::ClosedPipe => {
-                    context.terminal.error(error);
-                    code = ExitCode::FAILURE;
+                    terminal.error(error);
+                    totals.unreadable += 1;
                 }
                 outcome => outcome?,
             }
         }
-        Ok(code)
-    }
-
-    fn audit(&self, place: &Place, keys: &Keys, context: &Context) -> Result<()> {
-        let audit = audit::Audit::of(Archive::open(place, keys)?)?;
-        if self.json {
-            writeln!(io::stdout(), "{}", audit.to_json(self.chunks)?)?
-        } else {
-            text::print(place, &audit, self.chunks, &context.terminal)?
+        if archives.is_many() && self.json {
+            writeln!(io::stdout(), "{}", totals.to_json())?;
+        } else if archives.is_many() {
+            overview::print(rows, &totals, terminal)?;
         }
-        context.terminal.notes(audit.archive.healed().into_iter().map(permafrost::Notice::Healed));
-        Ok(())
+        terminal.notes(archives.notices());
+        Ok(if totals.unreadable == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

@@ -1,0 +1,50 @@
+//! Many archives for people: a row for each, and their totals.
+
+use indicatif::HumanCount;
+use permafrost::audit::{Audit, Totals, date, retention_end};
+use permafrost::{Place, Result};
+
+use crate::terminal::{Terminal, count, list_counts, ratio, size};
+use crate::view::print_table;
+
+const HEADER: [&str; 7] = ["archive", "format", "rows", "bytes", "ratio", "encrypted", "keep until"];
+const UNKNOWN: &str = "?";
+
+pub(super) fn row(place: &Place, audit: &Audit) -> Vec<String> {
+    let summary = audit.archive.summary();
+    let source_bytes = summary.source_bytes.filter(|&bytes| bytes > 0);
+    let kept_until = |labels| retention_end(labels).map_or("for ever".into(), day);
+    vec![
+        place.to_string(),
+        summary.format.clone() + if summary.partial { ", partial" } else { "" },
+        audit.rows().map_or(UNKNOWN.into(), |rows| HumanCount(rows).to_string()),
+        HumanCount(summary.bytes).to_string(),
+        source_bytes.map_or(UNKNOWN.into(), |bytes| format!("{:.1}x", bytes as f64 / summary.bytes as f64)),
+        if summary.key_slots.is_empty() { "no" } else { "yes" }.into(),
+        summary.labels.as_ref().map_or(UNKNOWN.into(), kept_until),
+    ]
+}
+
+pub(super) fn print(rows: Vec<Vec<String>>, totals: &Totals, terminal: &Terminal) -> Result<()> {
+    if !rows.is_empty() {
+        print_table(&HEADER, &[2, 3, 4], rows)?;
+        terminal.result("")?;
+    }
+    let gain = (totals.compared_bytes > 0).then(|| ratio(totals.source_bytes, totals.compared_bytes));
+    let sums = [count(totals.archives, "archive"), count(totals.rows, "row"), size(totals.bytes).to_string()];
+    let counts = list_counts([
+        (totals.encrypted, "encrypted"),
+        (totals.hidden, "with rows hidden"),
+        (totals.partial, "partial"),
+        (totals.unreadable, "more unreadable"),
+    ]);
+    let first_end = totals.retention_ends.and_then(|(first, _)| date(first));
+    let retention = first_end.map(|first| format!("the first retention ends on {}", day(first)));
+    let parts = [sums.into_iter().chain(gain).collect::<Vec<_>>().join(", "), counts].into_iter().chain(retention);
+    terminal.result(format_args!("total: {}", parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")))
+}
+
+fn day(mut instant: String) -> String {
+    instant.truncate(instant.find('T').unwrap_or(instant.len()));
+    instant
+}

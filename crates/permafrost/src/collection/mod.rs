@@ -1,0 +1,272 @@
+//! Many archives as one, of which only a few are open at any time.
+
+mod find;
+mod outline;
+mod table;
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use permafrost_model::{Result, default_window};
+
+use crate::ahead::Ahead;
+use crate::audit::Audit;
+use crate::{Archive, Keys, Notice, Place, Progress, Resources};
+pub use table::CollectionTable;
+pub(crate) use {outline::Outline, table::Opened};
+
+/// So many files stay open between the passes over a collection. With those in flight, that is well below 256.
+const KEPT_FILES: usize = 32;
+/// An object holds no file open, only about 100 KiB of memory.
+const KEPT_OBJECTS: usize = 512;
+const MAX_LOCAL_LANES: usize = 32;
+/// Opening an object is bound by latency, not by the cores.
+const REMOTE_LANES: usize = 16;
+const USUAL_RATIO: u64 = 10;
+
+/// The archives that some files, folders, prefixes and globs name, in order. Clones share them.
+///
+/// ```
+/// use permafrost::{Collection, FreezeOptions, Keys, Place, Query, freeze};
+///
+/// let folder = tempfile::tempdir()?;
+/// for (year, text) in [("2026", "site,depth\nEsker,12\n"), ("2027", "depth\n3.5\n")] {
+///     let [source, archive] = ["csv", "permafrost"].map(|extension| folder.path().join(year).with_extension(extension));
+///     std::fs::write(&source, text)?;
+///     freeze(vec![Place::from(&source).into()], &Place::from(&archive), &FreezeOptions::default())?;
+/// }
+/// let years = Collection::open(&[Place::from(&folder.path().join("20*.permafrost"))], &Keys::default())?;
+/// let scan = years.table(None)?.scan(&Query::default())?;
+/// assert_eq!(scan.schema().field(1).data_type(), &arrow_schema::DataType::Float64);
+/// assert_eq!(scan.batches().count(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Collection {
+    members: Arc<[Member]>,
+    is_many: bool,
+    /// What concerns no one archive.
+    notices: Arc<Mutex<Vec<Notice>>>,
+    keys: Arc<Keys>,
+    pub(crate) resources: Resources,
+    allows_partial: bool,
+}
+
+struct Member {
+    place: Option<Place>,
+    kept: OnceLock<Archive>,
+    notices: Mutex<Vec<Notice>>,
+}
+
+/// An archive of a collection while it is in use. Its collection then hears of any damage that was healed.
+pub(crate) struct Lease {
+    archive: Archive,
+    members: Arc<[Member]>,
+    member: usize,
+}
+
+impl Collection {
+    /// Lists the archives, and opens none yet. A folder, prefix or glob that holds none is an error.
+    pub fn open(places: &[Place], keys: &Keys) -> Result<Self> {
+        let found = find::find(places)?;
+        Ok(Self {
+            is_many: found.places != places || places.len() > 1,
+            members: found.places.into_iter().map(|place| Member::new(Some(place), OnceLock::new())).collect(),
+            notices: Arc::new(found.notices.into()),
+            keys: keys.clone().into(),
+            resources: Resources::default(),
+            allows_partial: false,
+        })
+    }
+
+    /// Sets the memory that reading may use, and who hears of its progress.
+    #[must_use]
+    pub fn with_resources(self, resources: Resources) -> Self {
+        Self { resources, ..self }
+    }
+
+    /// Lets the rows of salvaged archives be read, although some are missing.
+    #[must_use]
+    pub fn allow_partial(self) -> Self {
+        Self { allows_partial: true, ..self }
+    }
+
+    /// Where its archives are.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.members.iter().filter_map(|member| member.place.as_ref())
+    }
+
+    /// Whether it was named by anything but one archive's own name, however few archives it has.
+    pub fn is_many(&self) -> bool {
+        self.is_many
+    }
+
+    /// What was passed over, widened or healed so far.
+    pub fn notices(&self) -> Vec<Notice> {
+        let mut all = locked(&self.notices).clone();
+        for Member { place, notices, .. } in self.members.iter() {
+            all.extend(locked(notices).iter().map(|notice| match place.as_ref().filter(|_| self.is_many) {
+                Some(place) => Notice::In { archive: place.to_string(), notice: notice.clone().into() },
+                None => notice.clone(),
+            }));
+        }
+        all
+    }
+
+    /// Each archive's audit, in order. It goes on past one that cannot be read.
+    pub fn audits(&self) -> impl Iterator<Item = Result<Audit>> + Send + use<> {
+        self.ahead(0..self.len(), |all, member| Audit::of(all.lease(member)?.clone()))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub(crate) fn place(&self, member: usize) -> Option<&Place> {
+        self.members[member].place.as_ref()
+    }
+
+    fn note(&self, notices: impl IntoIterator<Item = Notice>) {
+        add_new(&self.notices, notices);
+    }
+
+    /// Opens an archive, unless it was kept open.
+    pub(crate) fn lease(&self, member: usize) -> Result<Lease> {
+        self.resources.cancel.check()?;
+        let Member { place, kept, .. } = &self.members[member];
+        let archive = match (kept.get(), place) {
+            (None, Some(place)) => {
+                let archive = Archive::open(place, &self.keys)?;
+                let is_kept = match place {
+                    Place::File(path) => member < KEPT_FILES || !path.is_file(),
+                    place => member < KEPT_OBJECTS || *place == Place::Pipe,
+                };
+                if is_kept { kept.get_or_init(|| archive).clone() } else { archive }
+            }
+            (kept, _) => kept.cloned().ok_or(crate::OperationError::NoInput)?,
+        };
+        let archive = Archive { resources: self.resources.clone(), allows_partial: self.allows_partial, ..archive };
+        Ok(Lease { archive, members: self.members.clone(), member })
+    }
+
+    fn is_remote(&self) -> bool {
+        self.len() > 1 && self.places().any(|place| !matches!(place, Place::File(_) | Place::Pipe))
+    }
+
+    /// How many archives are worked on at once.
+    fn lanes(&self) -> usize {
+        if self.is_remote() { REMOTE_LANES } else { default_window().min(MAX_LOCAL_LANES) }
+    }
+
+    /// Does `work` for a few items at once, each of which may open an archive.
+    pub(crate) fn ahead<I, O, W>(&self, items: I, work: W) -> Ahead<I, O>
+    where
+        I: Iterator<Item: Send + 'static>,
+        O: Send + 'static,
+        W: Fn(&Self, I::Item) -> O + Send + Sync + 'static,
+    {
+        let all = self.clone();
+        let ahead = Ahead::new(items, self.lanes(), move |item| work(&all, item));
+        if self.is_remote() { ahead.on_own_threads() } else { ahead }
+    }
+
+    /// Runs a task on each archive, and hands the outcomes to `consume` in order.
+    ///
+    /// Small archives are worked on side by side. A large one, whose chunks keep all threads busy, waits for its turn.
+    pub(crate) fn run<T: Task>(&self, task: T, mut consume: impl FnMut(usize, T::Outcome) -> Result<()>) -> Result<()> {
+        let (task, memory) = (Arc::new(task), self.resources.total_memory() / self.lanes() as u64);
+        let (share, shared_task) =
+            (Resources { memory: Some(memory), progress: Progress::default(), ..self.resources.clone() }, task.clone());
+        let mut turns = self.ahead(0..self.len(), move |all, member| {
+            let (opened, bytes) = shared_task.open(all, member);
+            match all.len() > 1 && share.holds(bytes) {
+                true => Turn::<T>::Done(shared_task.finish(opened, &share)),
+                false => Turn::Waiting(opened),
+            }
+        });
+        let outcome = turns.by_ref().enumerate().try_for_each(|(member, turn)| {
+            let outcome = match turn {
+                Turn::Done(outcome) => outcome,
+                Turn::Waiting(opened) => task.finish(opened, &self.resources),
+            };
+            self.resources.cancel.check()?;
+            consume(member, outcome)
+        });
+        turns.stop();
+        outcome
+    }
+}
+
+/// Work that reads all of an archive.
+pub(crate) trait Task: Send + Sync + 'static {
+    type Opened: Send;
+    type Outcome: Send;
+
+    /// Opens the archive, and tells how many bytes it decodes to.
+    fn open(&self, collection: &Collection, member: usize) -> (Self::Opened, u64);
+
+    fn finish(&self, opened: Self::Opened, resources: &Resources) -> Self::Outcome;
+}
+
+/// About how many bytes an archive's rows take. Only a text source's length tells; others may be compressed.
+pub(crate) fn decoded_bytes(archive: &Archive) -> u64 {
+    let summary = archive.summary();
+    summary.source_bytes.unwrap_or(0).max(summary.bytes.saturating_mul(USUAL_RATIO))
+}
+
+enum Turn<T: Task> {
+    Done(T::Outcome),
+    Waiting(T::Opened),
+}
+
+/// The collection of one.
+impl From<&Archive> for Collection {
+    fn from(archive: &Archive) -> Self {
+        Self {
+            members: [Member::new(archive.place.clone(), archive.clone().into())].into(),
+            is_many: false,
+            notices: Arc::default(),
+            keys: Arc::default(),
+            resources: archive.resources.clone(),
+            allows_partial: archive.allows_partial,
+        }
+    }
+}
+
+impl From<&Collection> for Collection {
+    fn from(collection: &Collection) -> Self {
+        collection.clone()
+    }
+}
+
+impl Member {
+    fn new(place: Option<Place>, kept: OnceLock<Archive>) -> Self {
+        Self { place, kept, notices: Mutex::default() }
+    }
+}
+
+impl Deref for Lease {
+    type Target = Archive;
+
+    fn deref(&self) -> &Archive {
+        &self.archive
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let is_read_in_part = self.summary().partial && self.allows_partial;
+        let notices = self.healed().into_iter().map(Notice::Healed).chain(is_read_in_part.then_some(Notice::Partial));
+        add_new(&self.members[self.member].notices, notices);
+    }
+}
+
+fn locked(notices: &Mutex<Vec<Notice>>) -> std::sync::MutexGuard<'_, Vec<Notice>> {
+    notices.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn add_new(known: &Mutex<Vec<Notice>>, notices: impl IntoIterator<Item = Notice>) {
+    let mut known = locked(known);
+    let new: Vec<_> = notices.into_iter().filter(|notice| !known.contains(notice)).collect();
+    known.extend(new);
+}

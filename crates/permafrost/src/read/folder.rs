@@ -1,0 +1,139 @@
+//! Restores every source to a file of its own.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use permafrost_model::{Result, Source, Table};
+use permafrost_store::{Overwrite, StoreError};
+use permafrost_tables::Format;
+
+use super::thaw::Request;
+use super::{Query, ThawOptions, ThawReport};
+use crate::collection::{Lease, Task, decoded_bytes};
+use crate::names::{Names, file_name, stem};
+use crate::{Archive, Collection, Notice, OperationError, Place, Resources};
+
+/// One file of the folder.
+struct Restored {
+    /// The table's position in its archive, and its name.
+    table: (usize, String),
+    source: Option<String>,
+    /// `None` for the source's own bytes.
+    format: Option<Format>,
+    name: String,
+}
+
+/// The files of each archive, and where they go.
+struct Restoring {
+    files: Vec<Vec<(Restored, Place)>>,
+    overwrite: Overwrite,
+}
+
+/// Writes nothing unless every name is free.
+pub(super) fn thaw_sources(archives: &Collection, folder: &Path, options: &ThawOptions) -> Result<ThawReport> {
+    if !options.query.is_whole() || options.format.is_some() {
+        return Err(OperationError::FolderTakesSources.into());
+    }
+    let listed = archives.ahead(0..archives.len(), |all, member| Restored::all_in(&*all.lease(member)?));
+    let mut files = listed.collect::<Result<Vec<_>>>()?;
+    let mut report = ThawReport::default();
+    if let Some(table) = &options.table {
+        keep_named(&mut files, "table", table, |file| Some(&file.table.1))?;
+        let count = files.iter().filter(|files| files.is_empty()).count();
+        report.notices.extend((count > 0).then(|| Notice::TableLacking { table: table.clone(), count }));
+    }
+    if let Some(source) = &options.query.source {
+        keep_named(&mut files, "source", source, |file| file.source.as_ref())?;
+    }
+
+    let (mut names, inputs) = (Names::default(), archives.places().map(Place::identity).collect::<HashSet<_>>());
+    let mut place = |file: Restored| -> Result<(Restored, Place)> {
+        let path = folder.join(names.distinct(&file.name));
+        match (path.symlink_metadata().is_ok(), Place::File(path.clone())) {
+            (true, place) if inputs.contains(&place.identity()) => {
+                Err(OperationError::OutputIsInput(place.to_string()).into())
+            }
+            (true, _) if options.overwrite == Overwrite::No => Err(StoreError::Exists { path }.into()),
+            (_, place) => Ok((file, place)),
+        }
+    };
+    let files = files.into_iter().map(|files| files.into_iter().map(&mut place).collect()).collect::<Result<_>>()?;
+    let failure = |cause| StoreError::File { action: "create", path: folder.into(), cause };
+    std::fs::create_dir_all(folder).map_err(failure)?;
+
+    archives.run(Restoring { files, overwrite: options.overwrite }, |_, part| part.map(|part| report.add(part)))?;
+    Ok(report)
+}
+
+/// Keeps the files whose table or source has this name, of which there must be some.
+fn keep_named(
+    files: &mut [Vec<Restored>],
+    what: &'static str,
+    name: &str,
+    name_of: fn(&Restored) -> Option<&String>,
+) -> Result<()> {
+    let is_named = |file: &Restored| name_of(file).is_some_and(|own| own == name);
+    if !files.iter().flatten().any(is_named) {
+        return Err(OperationError::unknown(what, name, files.iter().flatten().filter_map(name_of)).into());
+    }
+    files.iter_mut().for_each(|files| files.retain(is_named));
+    Ok(())
+}
+
+impl Restored {
+    fn all_in(archive: &Archive) -> Result<Vec<Self>> {
+        archive.check_readable()?;
+        Ok(archive.tables()?.iter().flat_map(|table| Self::all_of(table.index(), table.table())).collect())
+    }
+
+    fn all_of(index: usize, table: &Table) -> Vec<Self> {
+        let file = |source: Option<&Source>, format: Option<Format>| {
+            let name = match source {
+                Some(source) if format.is_none_or(|format| format.to_string() == source.format) => {
+                    file_name(&source.name)
+                }
+                Some(source) if table.sources.len() > 1 => file_name(&format!("{}.csv", stem(&source.name))),
+                _ => format!("{}.csv", file_name(&table.name)),
+            };
+            Self { table: (index, table.name.clone()), source: source.map(|source| source.name.clone()), format, name }
+        };
+        if table.sources.is_empty() || (!table.partitioned_by.is_empty() && table.sources.len() > 1) {
+            return vec![file(None, Some(Format::Csv))];
+        }
+        let format = |source: &Source| {
+            source.format.parse().ok().filter(|format| *format != Format::Xlsx).unwrap_or(Format::Csv)
+        };
+        table.sources.iter().map(|source| file(Some(source), (!source.exact).then(|| format(source)))).collect()
+    }
+}
+
+impl Task for Restoring {
+    /// `None` for an archive that has no file to give.
+    type Opened = Option<(usize, Result<Lease>)>;
+    type Outcome = Result<ThawReport>;
+
+    fn open(&self, archives: &Collection, member: usize) -> (Self::Opened, u64) {
+        let opened = (!self.files[member].is_empty()).then(|| (member, archives.lease(member)));
+        let bytes = opened.iter().flat_map(|(_, lease)| lease).map(|lease| decoded_bytes(lease)).sum();
+        (opened, bytes)
+    }
+
+    fn finish(&self, opened: Self::Opened, resources: &Resources) -> Self::Outcome {
+        let mut report = ThawReport::default();
+        let Some((member, lease)) = opened else { return Ok(report) };
+        let lease = lease?;
+        let tables = lease.clone().with_resources(resources.clone()).tables()?;
+        for files in self.files[member].chunk_by(|(a, _), (b, _)| a.table == b.table) {
+            let (index, name) = &files[0].0.table;
+            let table = tables.get(*index).filter(|table| table.table().name == *name);
+            let table = table.ok_or_else(|| lease.locate(OperationError::SourceChanged.into()))?.alone()?;
+            for (file, place) in files {
+                let query = Query { source: file.source.clone(), ..Query::default() };
+                report.notices.extend(file.format.map(|_| Notice::ThawedAsValues { source: place.to_string() }));
+                let create = || place.create(self.overwrite, lease.place());
+                report.add(Request::new(&table, &query)?.write(file.format, create)?);
+            }
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,141 @@
+//! Archives that were typed alone, read as one table.
+
+use std::fs;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Float32Array, Int64Array, RecordBatch, StringArray};
+use permafrost::{
+    Collection, ErrorKind, Format, FreezeOptions, Input, Keys, Place, Predicate, Query, Result, ThawOptions, thaw_into,
+};
+use permafrost_store::MemorySink;
+use proptest::prelude::*;
+use tempfile::TempDir;
+
+use crate::{frozen, rows_of};
+
+/// A folder of archives, with a chunk for each row.
+struct Shelf(TempDir, usize);
+
+impl Shelf {
+    fn of(extension: &str, texts: &[impl AsRef<[u8]>]) -> Self {
+        let mut shelf = Self(TempDir::new().unwrap(), 0);
+        for text in texts {
+            let source = shelf.0.path().join("source").with_extension(extension);
+            fs::write(&source, text).unwrap();
+            shelf.add(Place::from(&source).into());
+        }
+        shelf
+    }
+
+    fn add(&mut self, input: Input) {
+        let options = FreezeOptions { chunk_rows: Some(1), ..FreezeOptions::default() };
+        fs::write(self.archive(self.1), frozen(input, &options).unwrap()).unwrap();
+        self.1 += 1;
+    }
+
+    fn with(mut self, column: ArrayRef) -> Self {
+        self.add(rows_of(&RecordBatch::try_from_iter([("v", column)]).unwrap()));
+        self
+    }
+
+    fn archive(&self, number: usize) -> std::path::PathBuf {
+        self.0.path().join(format!("{number:03}.permafrost"))
+    }
+
+    fn open(&self) -> Collection {
+        Collection::open(&[Place::from(&self.0.path())], &Keys::default()).unwrap()
+    }
+
+    /// The values of the column `v` in JSON, with a space between them.
+    fn values(&self, condition: Option<&str>) -> Result<String> {
+        let (sink, query) = (MemorySink::default(), Query { columns: Some(vec!["v".into()]), ..matching(condition) });
+        let options = ThawOptions { query, format: Some(Format::JsonLines), ..ThawOptions::default() };
+        thaw_into(self.open(), Box::new(sink.clone()), &options)?;
+        let text = String::from_utf8(sink.committed().unwrap().into()).unwrap();
+        Ok(text.lines().map(|line| &line["{\"v\":".len()..line.len() - 1]).collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn matching(condition: Option<&str>) -> Query {
+    Query { filter: condition.map(|text| Predicate::from_sql(text).unwrap()), ..Query::default() }
+}
+
+fn cells(columns: &[&[&str]]) -> Shelf {
+    let text = |cells: &&[&str]| cells.iter().fold("k;v\n".to_owned(), |text, cell| format!("{text}a;{cell}\n"));
+    Shelf::of("csv", &columns.iter().map(text).collect::<Vec<_>>())
+}
+
+#[test]
+fn text_is_typed_as_if_it_were_frozen_together_but_read_by_its_own_conventions() {
+    let cases: [(&[&[&str]], &str); 10] = [
+        (&[&["7", "NA"], &["007"]], r#""7" "NA" "007""#),
+        (&[&["1.10", "2.5"], &["x"]], r#""1.10" "2.5" "x""#),
+        (&[&["1"], &["2.5"], &[""]], "1 2.5 null"),
+        (&[&["9007199254740993"], &["0.5"]], r#""9007199254740993" "0.5""#),
+        (&[&["NA"], &["3"]], "null 3"),
+        (&[&["NaN"], &["3"]], "NaN 3"),
+        (&[&["1,250", "2,5"], &["1.250", "2.5"]], "1.25 2.5 1.25 2.5"),
+        (
+            &[&["01/02/2026", "13/02/2026"], &["01/02/2026", "01/13/2026"]],
+            r#""2026-02-01" "2026-02-13" "2026-01-02" "2026-01-13""#,
+        ),
+        (&[&["2026-01-02"], &["2026-01-02 03:04:05"]], r#""2026-01-02T00:00:00" "2026-01-02T03:04:05""#),
+        (&[&["true"], &["1"]], r#""true" "1""#),
+    ];
+    for (columns, expected) in cases {
+        assert_eq!(cells(columns).values(None).unwrap(), expected, "{columns:?}");
+    }
+}
+
+#[test]
+fn json_keeps_its_kinds_and_gains_members() {
+    let values = |texts: [&str; 2]| Shelf::of("jsonl", &texts).values(None).unwrap();
+    assert_eq!(values([r#"{"v":7}"#, r#"{"v":"7"}"#]), r#"7 "7""#);
+    assert_eq!(values([r#"{"v":{"a":1}}"#, r#"{"v":{"b":true}}"#]), r#"{"a":1,"b":null} {"a":null,"b":true}"#);
+    assert_eq!(values([r#"{"other":1}"#, r#"{"v":[2]}"#]), "null [2]");
+}
+
+#[test]
+fn typed_columns_widen_or_are_refused() {
+    let (small, large) = (Arc::new(Int64Array::from(vec![3])), Arc::new(Int64Array::from(vec![(1 << 53) + 1])));
+    let (float, text) = (Arc::new(Float32Array::from(vec![0.5])), Arc::new(StringArray::from(vec!["007"])));
+    assert_eq!(cells(&[]).with(small.clone()).with(float.clone()).values(None).unwrap(), "3.0 0.5");
+    assert_eq!(cells(&[&["1.10"]]).with(text.clone()).values(None).unwrap(), r#""1.10" "007""#);
+    for shelf in [cells(&[]).with(float).with(large), cells(&[]).with(small).with(text)] {
+        let error = shelf.values(None).unwrap_err();
+        assert!(error.kind() == ErrorKind::Unfit && error.to_string().contains("001.permafrost"), "{error}");
+    }
+}
+
+#[test]
+fn an_archive_that_cannot_match_is_not_opened_again_and_one_that_changed_is_an_error() {
+    let shelf = Shelf::of("csv", &(0..40).map(|number| format!("v\n{number}\n")).collect::<Vec<_>>());
+    let table = shelf.open().table(None).unwrap();
+    let rows = |condition| -> Result<usize> {
+        table.scan(&matching(Some(condition)))?.batches().map(|batch| Ok(batch?.num_rows())).sum()
+    };
+    fs::rename(shelf.archive(37), shelf.archive(38)).unwrap();
+    assert_eq!(rows("v IN (1, 39) OR v IS NULL").unwrap(), 2);
+    assert!(rows("v = 38").unwrap_err().to_string().contains("it changed while it was read"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 40,
+        rng_seed: prop::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn skipping_archives_loses_no_row(
+        columns in prop::collection::vec(prop::collection::vec("|NA|NaN|[0-9]|[0-9]\\.5|1\\.25|x", 1..3), 2..4),
+        test in prop::sample::select(vec!["IS NULL", "IS NOT NULL", "> '4'", "<> '1.25'", "= '2.5'"]),
+    ) {
+        let columns: Vec<Vec<&str>> = columns.iter().map(|cells| cells.iter().map(String::as_str).collect()).collect();
+        let shelf = cells(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        // No statistics can say that a column never differs from itself.
+        let unskipped = shelf.values(Some(&format!("v {test} OR k <> k")))?;
+        prop_assert_eq!(shelf.values(Some(&format!("v {test}")))?, unskipped);
+    }
+}
