@@ -3,6 +3,7 @@
 mod commands;
 mod error;
 mod flags;
+mod storage;
 mod terminal;
 mod view;
 

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Usage,
     /// The output exists already.
     Exists,
+    /// The archive is in a cold tier, and must be restored first.
+    Cold,
     /// The reader of a pipe went away.
     ClosedPipe,
     /// The storage or the system failed.

@@ -56,6 +56,14 @@ impl Object for CachedEnds {
         let mut fetched = self.object.read_many(&missing.collect::<Vec<_>>())?.into_iter();
         Ok(cached.into_iter().filter_map(|bytes| bytes.or_else(|| fetched.next())).collect())
     }
+
+    fn is_remote(&self) -> bool {
+        self.object.is_remote()
+    }
+
+    fn read_ahead(&self, ranges: &[Range<u64>]) {
+        self.object.read_ahead(ranges);
+    }
 }
 
 #[cfg(test)]

@@ -19,6 +19,8 @@ pub enum StoreError {
     Exists { path: PathBuf },
     #[error("bytes {} to {} are wanted, but the file ends at {size}; it is cut short or damaged", range.start, range.end)]
     OutOfRange { range: Range<u64>, size: u64 },
+    #[error("cannot use {url}: {why}")]
+    BadUrl { url: String, why: &'static str },
 }
 
 /// What systems report for a bad sector: `EIO`, and the codes with which file systems report a failed checksum.
@@ -31,6 +33,13 @@ const BAD_SECTOR_CODES: &[i32] = if cfg!(windows) {
 };
 
 impl StoreError {
+    pub(crate) fn check_range(range: &Range<u64>, size: u64) -> Result<(), Self> {
+        if range.start > range.end || range.end > size {
+            return Err(Self::OutOfRange { range: range.clone(), size });
+        }
+        Ok(())
+    }
+
     /// A bad sector is damage, which a reader may heal. Any other failure is the system's.
     pub(crate) fn read(path: &Path, cause: io::Error) -> Self {
         match cause.raw_os_error() {
@@ -52,6 +61,7 @@ impl From<StoreError> for Error {
         let kind = match error {
             StoreError::File { .. } => ErrorKind::Io,
             StoreError::Exists { .. } => ErrorKind::Exists,
+            StoreError::BadUrl { .. } => ErrorKind::Usage,
             StoreError::OutOfRange { .. } | StoreError::Unreadable { .. } => ErrorKind::Damaged,
         };
         Self::new(kind, error)

@@ -1,5 +1,7 @@
 //! Byte ranges in, atomic writes out. This crate never knows what the bytes mean.
 //!
+//! With the `cloud` feature, a [`Url`] does the same in S3, Google Cloud Storage and Azure Blob Storage.
+//!
 //! ```
 //! use std::io::Write;
 //! use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink};
@@ -15,13 +17,18 @@
 //! ```
 
 mod cached_ends;
+#[cfg(feature = "cloud")]
+pub mod cloud;
 mod error;
 mod file;
 mod locked_file;
 mod memory;
 mod new_file;
+#[cfg(not(feature = "cloud"))]
+mod no_cloud;
 mod object;
 mod sink;
+mod url;
 
 pub use cached_ends::CachedEnds;
 pub use error::StoreError;
@@ -31,3 +38,5 @@ pub use memory::{LoggedObject, MemorySink};
 pub use new_file::{NewFile, Overwrite};
 pub use object::{Object, ObjectReader};
 pub use sink::{Sink, StreamSink};
+
+pub use crate::url::{Scheme, Url};

@@ -19,15 +19,26 @@ pub trait Object: Send + Sync {
 
     /// Reads a range. One that passes the end fails before anything is allocated for it.
     fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        if range.start > range.end || range.end > self.size() {
-            return Err(StoreError::OutOfRange { range, size: self.size() }.into());
-        }
+        StoreError::check_range(&range, self.size())?;
         self.fetch(range)
     }
 
     /// Reads several ranges, which a remote store may merge or fetch at once.
     fn read_many(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         ranges.iter().map(|range| self.read(range.clone())).collect()
+    }
+
+    /// Whether each read waits for a network, so that many should be made at once.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Announces ranges that are about to be read, roughly in order, so that a remote store can stream them.
+    fn read_ahead(&self, _ranges: &[Range<u64>]) {}
+
+    /// Announces that all of it is about to be read.
+    fn read_all_ahead(&self) {
+        self.read_ahead(std::slice::from_ref(&(0..self.size())));
     }
 }
 

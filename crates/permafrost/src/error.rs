@@ -69,6 +69,13 @@ pub enum OperationError {
     EmbeddedFiles(usize),
     #[error("this needs an archive in a file, not a pipe")]
     NeedsFile,
+    #[error(
+        "an object in a store cannot be changed in place; freeze new rows as another archive under the same prefix, \
+         which thaw reads as one table, or change a downloaded copy"
+    )]
+    ObjectIsFixed,
+    #[error("a storage class applies only to an s3://, gs:// or az:// output")]
+    StorageClassNeedsUrl,
     #[error("the text of {0} does not match its stored digest; the archive is damaged")]
     DigestDiffers(String),
     #[error("column {0:?} did not read back as it was given; format 2 holds every value")]
@@ -101,10 +108,10 @@ impl From<OperationError> for Error {
             CannotRechunk | WhichTable(_) | UnknownName { .. } | SourcesAreMixed | FolderTakesSources => {
                 ErrorKind::Usage
             }
-            NeedsFile | BadEpoch(_) | UnknownContainer(_) | UnknownCodec(_) => ErrorKind::Usage,
+            NeedsFile | StorageClassNeedsUrl | BadEpoch(_) | UnknownContainer(_) | UnknownCodec(_) => ErrorKind::Usage,
             OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
-            FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin => ErrorKind::Unsupported,
+            FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin | ObjectIsFixed => ErrorKind::Unsupported,
             NoArchives => ErrorKind::Input,
             BadGlob(_) => ErrorKind::Usage,
             EmbeddedFiles(_) => ErrorKind::Unfit,

@@ -56,7 +56,9 @@ pub use permafrost_model::{
     Cancel, Cancelled, ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Result, Source,
     Summary, Table,
 };
-pub use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink, StoreError};
+#[cfg(feature = "cloud")]
+pub use permafrost_store::cloud;
+pub use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink, StoreError, Url};
 pub use permafrost_tables::typed::TypedRows;
 pub use permafrost_tables::{Format, Header, TextNotice, TextOptions, TypeHint, standard_text};
 pub use place::Place;

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use permafrost_model::{Error, Result};
-use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink, StoreError, StreamSink};
+use permafrost_store::{FileObject, NewFile, Object, Overwrite, Sink, StoreError, StreamSink, Url};
 
 use crate::OperationError;
 use crate::spool::Spool;
 
-/// A file, or standard input or output.
+/// A file, an object in a store, or standard input or output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
@@ -20,12 +20,20 @@ pub enum Place {
     File(PathBuf),
     /// Standard input when it is read, and standard output when it is written.
     Pipe,
+    /// An object in a store or on the web.
+    Url(Url),
 }
 
-/// `-` stands for the pipe.
+/// `-` stands for the pipe, and what starts with `scheme://` for a URL.
 impl<P: AsRef<Path>> From<&P> for Place {
     fn from(path: &P) -> Self {
         let path = path.as_ref();
+        if let Some(path) = path.to_str().and_then(|text| text.strip_prefix("file://")) {
+            return Self::File(path.into());
+        }
+        if let Some(url) = path.to_str().and_then(Url::parse) {
+            return Self::Url(url);
+        }
         if ["-", "/dev/stdout"].map(Path::new).contains(&path) { Self::Pipe } else { Self::File(path.into()) }
     }
 }
@@ -35,6 +43,7 @@ impl fmt::Display for Place {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Pipe => f.write_str("-"),
+            Self::Url(url) => url.fmt(f),
         }
     }
 }
@@ -42,6 +51,7 @@ impl fmt::Display for Place {
 /// An input that has been opened.
 pub(crate) enum Opened {
     File(File, PathBuf),
+    Remote(Arc<dyn Object>),
     Stream(Box<dyn Read + Send>),
 }
 
@@ -51,18 +61,37 @@ impl Place {
         match self {
             Self::File(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             Self::Pipe => "stdin".to_owned(),
+            Self::Url(url) => url.key().rsplit('/').next().unwrap_or_default().to_owned(),
         }
     }
 
+    /// The same output, in a tier of an object store such as `DEEP_ARCHIVE`.
+    pub fn with_storage_class(self, class: &str) -> Result<Self> {
+        match self {
+            Self::Url(url) => Ok(Self::Url(url.with_storage_class(class))),
+            _ => Err(OperationError::StorageClassNeedsUrl.into()),
+        }
+    }
+
+    /// The file, for an operation that changes an archive where it lies.
     pub(crate) fn path(&self) -> Result<&Path> {
         match self {
             Self::File(path) => Ok(path),
             Self::Pipe => Err(OperationError::NeedsFile.into()),
+            Self::Url(_) => Err(Error::from(OperationError::ObjectIsFixed).at(self)),
         }
     }
 
     pub(crate) fn open(&self) -> Result<Opened> {
-        let Self::File(path) = self else { return Ok(Opened::Stream(Box::new(io::stdin()))) };
+        let path = match self {
+            Self::File(path) => path,
+            Self::Pipe => return Ok(Opened::Stream(Box::new(io::stdin()))),
+            Self::Url(url) => {
+                return url
+                    .open()?
+                    .map_or_else(|| url.download().map(Opened::Stream), |object| Ok(Opened::Remote(object)));
+            }
+        };
         let file = File::open(path).map_err(|cause| StoreError::File { action: "open", path: path.clone(), cause })?;
         match file.metadata()?.file_type() {
             kind if kind.is_file() => Ok(Opened::File(file, path.clone())),
@@ -75,22 +104,31 @@ impl Place {
     pub(crate) fn object(&self) -> Result<Arc<dyn Object>> {
         match self.open()? {
             Opened::File(file, path) => Ok(Arc::new(FileObject::new(file, &path)?)),
+            Opened::Remote(object) => Ok(object),
             Opened::Stream(stream) => Spool::fill(stream),
         }
     }
 
     /// Fails if writing here would replace one of `inputs`, under whatever name.
     pub fn check_apart_from<'a>(&self, inputs: impl IntoIterator<Item = &'a Place>) -> Result<()> {
-        let metadata = |place: &Place, pipe| fs::metadata(place.path().unwrap_or(Path::new(pipe))).ok();
-        let Some(output) = metadata(self, "/dev/stdout").filter(fs::Metadata::is_file) else { return Ok(()) };
-        if inputs
-            .into_iter()
-            .filter_map(|input| metadata(input, "/dev/stdin"))
-            .any(|input| is_same_file(&output, &input))
-        {
+        let output = self.metadata("/dev/stdout").filter(fs::Metadata::is_file);
+        let is_output = |input: &Place| match (self, input, &output) {
+            (Self::Url(output), Self::Url(input), _) => output.is_same_object(input),
+            (_, _, Some(output)) => input.metadata("/dev/stdin").is_some_and(|input| is_same_file(output, &input)),
+            _ => false,
+        };
+        if inputs.into_iter().any(is_output) {
             return Err(OperationError::OutputIsInput(self.to_string()).into());
         }
         Ok(())
+    }
+
+    fn metadata(&self, pipe: &str) -> Option<fs::Metadata> {
+        match self {
+            Self::File(path) => fs::metadata(path).ok(),
+            Self::Pipe => fs::metadata(pipe).ok(),
+            Self::Url(_) => None,
+        }
     }
 
     /// Starts an output. A file appears only when the sink is committed, and is never one of `inputs`.
@@ -103,6 +141,7 @@ impl Place {
         let existing = self.path().ok().and_then(|path| path.metadata().ok());
         Ok(match (self, existing) {
             (Self::Pipe, _) => Box::new(StreamSink(io::stdout())),
+            (Self::Url(url), _) => url.create(overwrite)?,
             (Self::File(path), Some(device)) if !device.is_file() && !device.is_dir() => {
                 let file = File::options().write(true).open(path);
                 Box::new(StreamSink(file.map_err(|cause| StoreError::File {

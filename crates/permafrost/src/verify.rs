@@ -154,6 +154,9 @@ fn check(Subject { place, object, archive }: Subject, options: &VerifyOptions) -
 }
 
 fn is_same_path(a: &Place, b: &Place) -> bool {
+    if let (Place::Url(_), _) | (_, Place::Url(_)) = (a, b) {
+        return matches!((a, b), (Place::Url(a), Place::Url(b)) if a.is_same_object(b));
+    }
     let resolve = |place: &Place| place.path().unwrap_or(Path::new("/dev/stdin")).canonicalize().ok();
     resolve(a).is_some_and(|a| Some(a) == resolve(b))
 }

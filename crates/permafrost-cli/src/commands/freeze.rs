@@ -9,6 +9,7 @@ use super::jzm::JzmFlags;
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose, ReadFlags};
+use crate::storage::StorageFlags;
 use crate::terminal::{count, ratio, size};
 
 #[derive(Args)]
@@ -25,6 +26,8 @@ pub struct Freeze {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    storage: StorageFlags,
     /// The archive's format [default: jzm for an output named .jzm, and otherwise 2]
     #[arg(long, value_parser = ["2", "1.3", "jzm"])]
     format: Option<String>,
@@ -93,6 +96,7 @@ impl Freeze {
             }
             (None, _) => return Err(FlagError::NoOutput.into()),
         };
+        let output = self.storage.prepare(output)?;
         self.keys.check_apart_from(&output)?;
         let (container, level) = self.choice().resolve(&output)?;
         let options = FreezeOptions {

@@ -7,6 +7,7 @@ mod jzm;
 mod keygen;
 mod rekey;
 mod repair;
+mod restore;
 mod thaw;
 mod verify;
 
@@ -32,6 +33,8 @@ pub enum Command {
     Repair(repair::Repair),
     /// Add rows to an archive
     Append(append::Append),
+    /// Ask S3 to bring archives back from a cold tier, and tell their state
+    Restore(restore::Restore),
     /// Make a key file
     Keygen(keygen::Keygen),
     /// Change which keys open an archive
@@ -46,6 +49,7 @@ impl Command {
         match self {
             Self::Audit(audit) => return audit.run(context),
             Self::Verify(verify) => return verify.run(context),
+            Self::Restore(restore) => return restore.run(context),
             Self::Freeze(freeze) => freeze.run(context)?,
             Self::Thaw(thaw) => thaw.run(context)?,
             Self::Repair(repair) => repair.run(context)?,

@@ -8,6 +8,7 @@ use permafrost::{Place, Result};
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags};
+use crate::storage::StorageFlags;
 use crate::terminal::count;
 
 #[derive(Args)]
@@ -22,6 +23,8 @@ pub struct Repair {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    storage: StorageFlags,
     /// Also draw on this copy, which may be damaged elsewhere
     #[arg(long, value_name = "COPY", value_parser = flags::place())]
     from: Vec<Place>,
@@ -34,7 +37,8 @@ pub struct Repair {
 
 impl Repair {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (output, overwrite, terminal) = (&self.output, flags::overwrite(self.force), &context.terminal);
+        let output = &self.storage.prepare(self.output)?;
+        let (overwrite, terminal) = (flags::overwrite(self.force), &context.terminal);
         if *output == Place::Pipe && std::io::stdout().is_terminal() {
             return Err(FlagError::BinaryToTerminal.into());
         }

@@ -122,6 +122,11 @@ impl Unwrapped {
             Opened::File(file, path) => {
                 (Box::new(file.try_clone()?), Some((file.try_clone()?, path)), Some(Stamp::take(&file)?))
             }
+            // It is downloaded once, and spooled if its format must be read by range.
+            Opened::Remote(object) => {
+                object.read_all_ahead();
+                (Box::new(ObjectReader::new(object)), None, None)
+            }
             Opened::Stream(stream) => (stream, None, None),
         };
         let progress = progress.clone();

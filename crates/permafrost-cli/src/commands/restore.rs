@@ -1,0 +1,79 @@
+//! `permafrost restore`
+
+use std::process::ExitCode;
+
+use chrono::DateTime;
+use clap::{Args, ValueEnum};
+use permafrost::cloud::{Availability, CloudError, RestoreRequest, Retrieval};
+use permafrost::{Error, Place, Result};
+
+use crate::{Context, flags};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  permafrost restore s3://vault/sales.permafrost --days 3 --tier bulk")]
+pub struct Restore {
+    /// The archives in S3
+    #[arg(required = true, value_name = "URL", value_parser = flags::place())]
+    archives: Vec<Place>,
+    /// Keep the readable copy this long, also one that is there already [default: 7]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    days: Option<u32>,
+    /// How soon it comes back; faster costs more
+    #[arg(long, default_value = "standard")]
+    tier: Tier,
+    /// Only tell the state, and exit with 1 unless every archive can be read
+    #[arg(long, conflicts_with_all = ["days", "tier"])]
+    status: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tier {
+    /// Within minutes, but not from Deep Archive
+    Expedited,
+    /// Within 5 hours, or 12 from Deep Archive
+    Standard,
+    /// Within 12 hours, or 48 from Deep Archive
+    Bulk,
+}
+
+impl Restore {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let mut all_pass = true;
+        for archive in &self.archives {
+            match self.ask(archive) {
+                Ok(state) => {
+                    context.terminal.result(format_args!("{archive}: {}", describe(&state)))?;
+                    all_pass &= !self.status || !matches!(state, Availability::Cold | Availability::Restoring);
+                }
+                Err(error) if self.archives.len() == 1 => return Err(error),
+                Err(error) => {
+                    context.terminal.error(error);
+                    all_pass = false;
+                }
+            }
+        }
+        Ok(if all_pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn ask(&self, archive: &Place) -> Result<Availability> {
+        let Place::Url(url) = archive else { return Err(Error::from(CloudError::RestoreNeedsS3).at(archive)) };
+        let retrieval = match self.tier {
+            Tier::Expedited => Retrieval::Expedited,
+            Tier::Standard => Retrieval::Standard,
+            Tier::Bulk => Retrieval::Bulk,
+        };
+        if self.status { url.availability() } else { url.restore(&RestoreRequest { days: self.days, retrieval }) }
+    }
+}
+
+fn describe(state: &Availability) -> String {
+    match state {
+        Availability::Warm => "readable; it is in no cold tier".into(),
+        Availability::Cold => "cold; no restore has been asked for".into(),
+        Availability::Restoring => "being restored; ask again later with --status".into(),
+        Availability::Restored { until } => match until.and_then(DateTime::from_timestamp_secs) {
+            Some(until) => format!("restored, and readable until {}", until.format("%Y-%m-%d %H:%M UTC")),
+            None => "restored, and readable".into(),
+        },
+    }
+}

@@ -1,0 +1,83 @@
+//! Object stores and web servers, behind blocking calls.
+//!
+//! Endpoints and credentials come from the environment and from each cloud's own files.
+
+mod aws;
+mod azure;
+mod bucket;
+mod download;
+mod environment;
+mod error;
+mod google;
+mod listing;
+mod read_ahead;
+mod remote;
+mod reply;
+mod restore;
+mod service;
+mod session;
+mod transport;
+mod upload;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use permafrost_model::{Error, Result};
+
+use self::bucket::Location;
+use self::download::Download;
+pub use self::error::CloudError;
+use self::remote::RemoteObject;
+pub use self::restore::{Availability, RestoreRequest, Retrieval};
+pub use self::service::{Response, Service};
+use self::upload::Upload;
+pub use self::upload::abort_uploads;
+use crate::{Object, Overwrite, Sink, Url};
+
+impl Url {
+    /// Opens it for reading by range, with one request. `None` for a web server that cannot serve ranges.
+    ///
+    /// Every later read is of this very version of the object, or fails.
+    pub fn open(&self) -> Result<Option<Arc<dyn Object>>> {
+        Ok(self.locate(RemoteObject::open)?.map(|object| Arc::new(object) as _))
+    }
+
+    /// Reads it from front to back, in one request.
+    pub fn download(&self) -> Result<Box<dyn Read + Send>> {
+        Ok(Box::new(self.locate(Download::begin)?))
+    }
+
+    /// Starts an object that appears when the sink is committed. Dropping the sink aborts the upload.
+    pub fn create(&self, overwrite: Overwrite) -> Result<Box<dyn Sink>> {
+        Ok(Box::new(self.locate(|location| Upload::begin(location, overwrite))?))
+    }
+
+    /// Whether there is an object of just this name.
+    pub fn exists(&self) -> Result<bool> {
+        Ok(!self.is_folder() && self.locate(|location| location.head())?.is_some())
+    }
+
+    /// Every object in the folder that it names, at any depth, in order.
+    pub fn list(&self) -> Result<Vec<Self>> {
+        self.join("").list_prefixed()
+    }
+
+    /// Every object whose key starts with this one's, in order.
+    pub fn list_prefixed(&self) -> Result<Vec<Self>> {
+        Ok(self.locate(|location| listing::keys(&location))?.iter().map(|key| self.with_key(key)).collect())
+    }
+
+    /// Whether an object in S3 can be read now.
+    pub fn availability(&self) -> Result<Availability> {
+        self.locate(|location| restore::availability(&location))
+    }
+
+    /// Asks S3 to make a cold object readable, unless it is so or is about to be, and tells its state then.
+    pub fn restore(&self, request: &RestoreRequest) -> Result<Availability> {
+        self.locate(|location| restore::request(&location, request))
+    }
+
+    fn locate<T>(&self, act: impl FnOnce(Location) -> Result<T, CloudError>) -> Result<T> {
+        Location::of(self, self.scheme()?).and_then(act).map_err(|error| Error::from(error).at(self))
+    }
+}

@@ -1,0 +1,172 @@
+//! One version of a remote object, read by range.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use bytes::Bytes;
+use http::StatusCode;
+use object_store::path::Path;
+use object_store::{GetOptions, ObjectMeta};
+use permafrost_model::Result;
+
+use super::CloudError;
+use super::bucket::{Bucket, Location};
+use super::read_ahead::{Piece, ReadAhead, pieces_of, requests_for};
+use super::session::lock;
+use crate::{Object, StoreError};
+
+/// Read on opening, which also tells the size. It is all of a small archive.
+const HEAD_LEN: u64 = 16 << 10;
+/// The most requests that one read has in flight.
+const IN_FLIGHT: usize = 8;
+
+/// Bytes on their way. The request stops if nobody is left to wait for it.
+type Pending = Arc<LazyLock<Fetched, Box<dyn FnOnce() -> Fetched + Send>>>;
+type Fetched = Result<Bytes, CloudError>;
+
+pub struct RemoteObject {
+    location: Location,
+    path: Path,
+    version: Version,
+    head: Bytes,
+    ahead: Mutex<ReadAhead<Pending>>,
+}
+
+/// What tells one content of a name from another.
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Version {
+    size: u64,
+    e_tag: Option<String>,
+    /// Only where there is no tag: moving an object between tiers may change its date.
+    modified: Option<i64>,
+}
+
+impl From<&ObjectMeta> for Version {
+    fn from(meta: &ObjectMeta) -> Self {
+        let modified = meta.e_tag.is_none().then(|| meta.last_modified.timestamp());
+        Self { size: meta.size, e_tag: meta.e_tag.clone(), modified }
+    }
+}
+
+async fn get(bucket: Arc<Bucket>, path: Path, options: GetOptions) -> object_store::Result<(Version, Bytes)> {
+    let result = bucket.store().get_opts(&path, options).await?;
+    Ok((Version::from(&result.meta), result.bytes().await?))
+}
+
+impl RemoteObject {
+    /// `None` where the server ignores ranges.
+    pub fn open(location: Location) -> Result<Option<Self>, CloudError> {
+        let (path, options) = (location.path()?, GetOptions::new().with_range(Some(0..HEAD_LEN)));
+        let answer = location.ask(|bucket| get(bucket, path.clone(), options.clone()))?;
+        let (version, head) = match answer.outcome {
+            // Only an empty object lacks a first byte.
+            Err(_) if answer.has_status(StatusCode::RANGE_NOT_SATISFIABLE) => Default::default(),
+            Err(CloudError::NoRanges) => return Ok(None),
+            outcome => outcome?,
+        };
+        Ok(Some(Self { location, path, version, head, ahead: Mutex::default() }))
+    }
+
+    fn request(&self, range: &Range<u64>) -> Pending {
+        // A weak tag never satisfies a condition, so there the response's tag alone shows a change.
+        let if_match = self.version.e_tag.clone().filter(|tag| !tag.starts_with("W/"));
+        let options = GetOptions { range: Some(range.clone().into()), if_match, ..GetOptions::default() };
+        let task = self.location.spawn(get(self.location.bucket(), self.path.clone(), options));
+        let (opened, length) = (self.version.clone(), range.end - range.start);
+        Arc::new(LazyLock::new(Box::new(move || {
+            let answer = task.wait()?;
+            let is_other = [StatusCode::PRECONDITION_FAILED, StatusCode::RANGE_NOT_SATISFIABLE];
+            match answer.outcome {
+                Err(_) if is_other.iter().any(|status| answer.has_status(*status)) => Err(CloudError::Replaced),
+                Ok((version, _)) if version != opened => Err(CloudError::Replaced),
+                Ok((_, bytes)) if bytes.len() as u64 != length => Err(CloudError::Other("a range came short".into())),
+                outcome => Ok(outcome?.1),
+            }
+        })))
+    }
+
+    /// Fetches ranges that nothing was read ahead for.
+    fn fetch_all(&self, ranges: &[Range<u64>]) -> Result<Vec<Piece<Bytes>>, CloudError> {
+        let mut fetched = Vec::new();
+        for batch in requests_for(ranges).chunks(IN_FLIGHT) {
+            fetched.extend(arrived(batch.iter().map(|range| (range.clone(), self.request(range))).collect())?);
+        }
+        Ok(fetched)
+    }
+}
+
+fn arrived(pending: Vec<Piece<Pending>>) -> Result<Vec<Piece<Bytes>>, CloudError> {
+    pending.into_iter().map(|(range, bytes)| Ok((range, LazyLock::force(&bytes).clone()?))).collect()
+}
+
+/// `pieces` are in order, and cover `range`.
+fn cut(pieces: &[Piece<Bytes>], range: &Range<u64>) -> Bytes {
+    let part = |(held, bytes): &Piece<Bytes>| {
+        bytes
+            .slice((range.start.max(held.start) - held.start) as usize..(range.end.min(held.end) - held.start) as usize)
+    };
+    match &pieces[pieces_of(pieces, range)] {
+        [piece] => part(piece),
+        several => several.iter().map(part).collect::<Vec<_>>().concat().into(),
+    }
+}
+
+impl Object for RemoteObject {
+    fn size(&self) -> u64 {
+        self.version.size
+    }
+
+    fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
+        Ok(self.read_many(&[range])?.remove(0))
+    }
+
+    fn read_many(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let at_hand = |range: &Range<u64>| -> Result<Option<Bytes>> {
+            StoreError::check_range(range, self.size())?;
+            if range.is_empty() || range.end <= self.head.len() as u64 {
+                let within = |at: u64| at.min(self.head.len() as u64) as usize;
+                return Ok(Some(self.head.slice(within(range.start)..within(range.end))));
+            }
+            let pending = lock(&self.ahead).serve(range, |range| self.request(range));
+            Ok(pending.map(arrived).transpose()?.map(|pieces| cut(&pieces, range)))
+        };
+        let found = ranges.iter().map(at_hand).collect::<Result<Vec<_>>>()?;
+        let missing = ranges.iter().zip(&found).filter(|(_, bytes)| bytes.is_none()).map(|(range, _)| range.clone());
+        let fetched = self.fetch_all(&missing.collect::<Vec<_>>())?;
+        Ok(ranges.iter().zip(found).map(|(range, bytes)| bytes.unwrap_or_else(|| cut(&fetched, range))).collect())
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn read_ahead(&self, ranges: &[Range<u64>]) {
+        let within = ranges.iter().map(|range| range.start..range.end.min(self.size()));
+        lock(&self.ahead).plan(&within.collect::<Vec<_>>());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 32, ..Config::default() })]
+
+        #[test]
+        fn ranges_are_cut_back_out_of_their_requests(
+            wanted in prop::collection::vec((0..5_000_000_u64, prop_oneof![1..99_u64, 1..5_000_000_u64]), 1..6),
+        ) {
+            static OBJECT: LazyLock<Bytes> = LazyLock::new(|| (0..=250).collect::<Vec<u8>>().repeat(40_000).into());
+            let ranges: Vec<_> = wanted.into_iter().map(|(start, length)| start..start + length).collect();
+            let fetch = |range: Range<u64>| (range.clone(), OBJECT.read(range).unwrap());
+            let pieces: Vec<_> = requests_for(&ranges).into_iter().map(fetch).collect();
+            for range in ranges {
+                prop_assert!(cut(&pieces, &range) == OBJECT.read(range).unwrap());
+            }
+        }
+    }
+}
