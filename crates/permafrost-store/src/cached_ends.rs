@@ -8,7 +8,7 @@ use permafrost_model::{ErrorKind, Result};
 
 use crate::Object;
 
-const HEAD_LEN: u64 = 4 << 10;
+pub(crate) const HEAD_LEN: u64 = 4 << 10;
 const TAIL_LEN: u64 = 96 << 10;
 
 /// Keeps the first 4 KiB and the last 96 KiB of an object, where archives describe themselves.

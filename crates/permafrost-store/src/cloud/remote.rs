@@ -13,10 +13,9 @@ use super::CloudError;
 use super::bucket::{Bucket, Location};
 use super::read_ahead::{Piece, ReadAhead, pieces_of, requests_for};
 use super::session::lock;
+use crate::cached_ends::HEAD_LEN;
 use crate::{Object, StoreError};
 
-/// Read on opening, which also tells the size. It is all of a small archive.
-const HEAD_LEN: u64 = 16 << 10;
 /// The most requests that one read has in flight.
 const IN_FLIGHT: usize = 8;
 
@@ -28,6 +27,7 @@ pub struct RemoteObject {
     location: Location,
     path: Path,
     version: Version,
+    /// Read on opening, which also tells the size.
     head: Bytes,
     ahead: Mutex<ReadAhead<Pending>>,
 }
