@@ -33,6 +33,8 @@ pub enum TableError {
     NoHeaderLine(usize),
     #[error("it is compressed with {0}, which cannot be read; pipe it through `{0} -dc`")]
     OtherCompression(&'static str),
+    #[error("it is an old or password-protected Office file; save it as xlsx without a password, or as CSV")]
+    CompoundFile,
     #[error("{given:?} is no {what}; use one of {}", choices.join(", "))]
     UnknownName { what: &'static str, given: String, choices: Vec<&'static str> },
     #[error("column {column:?} cannot be read as {hint}: {why}")]
@@ -79,7 +81,7 @@ impl From<TableError> for Error {
             Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | InvalidEncoding { .. } => {
                 ErrorKind::Input
             }
-            HintDoesNotFit { .. } | NoHeaderLine(_) | OtherCompression(_) | Arrow(_) => ErrorKind::Input,
+            HintDoesNotFit { .. } | NoHeaderLine(_) | OtherCompression(_) | CompoundFile | Arrow(_) => ErrorKind::Input,
         };
         Self::new(kind, error)
     }

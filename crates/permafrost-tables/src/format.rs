@@ -155,6 +155,7 @@ impl Wrapper {
             [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => {
                 return Err(TableError::OtherCompression("bzip2"));
             }
+            [0xD0, 0xCF, 0x11, 0xE0, 0xA1, 0xB1, 0x1A, 0xE1, ..] => return Err(TableError::CompoundFile),
             _ => None,
         })
     }

@@ -8,6 +8,8 @@ use crate::Progress;
 const CHUNK_FOOTPRINT: u64 = 6;
 const MEMORY_PER_THREAD: u64 = 192 << 20;
 const MIN_CHUNK_BYTES: u64 = 1 << 18;
+const MAX_BATCH_BYTES: usize = 128 << 20;
+const BYTES_PER_CELL: usize = 8;
 
 /// What an operation may use, and whom it tells of its progress.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +37,11 @@ impl Resources {
     /// Whether all the chunks from this much source can be in flight at once.
     pub(crate) fn holds(&self, source_bytes: u64) -> bool {
         source_bytes.saturating_mul(CHUNK_FOOTPRINT) <= self.total_memory()
+    }
+
+    /// The most cells that a writer of Parquet or Arrow is handed at once.
+    pub(crate) fn batch_cells(&self) -> usize {
+        self.chunk_bytes(MAX_BATCH_BYTES) / BYTES_PER_CELL
     }
 
     /// How many chunks from this much source can be in flight.

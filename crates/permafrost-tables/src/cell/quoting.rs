@@ -55,13 +55,14 @@ pub(crate) fn unquote(cell: &[u8], syntax: Syntax) -> Option<Unquoted<'_>> {
             (inner.into(), if needs_quotes(inner, delimiter) { Quote::IfNeeded } else { Quote::Always }, true)
         }
         (Syntax::Csv { delimiter, .. }, [b'"', rest @ ..]) => match closing_quote(rest) {
-            Some(close) => {
+            // Most programs that write tabs quote nothing, so the quotes in `"Hello" she said` are part of the text.
+            Some(close) if delimiter != b'\t' || rest[close + 1..].trim_ascii().is_empty() => {
                 let (inner, after) = (&rest[..close], &rest[close + 1..]);
                 let text = undouble_quotes(inner);
                 let quote = if needs_quotes(&text, delimiter) { Quote::IfNeeded } else { Quote::Always };
                 if after.is_empty() { (text, quote, true) } else { ([&text, after].concat().into(), quote, false) }
             }
-            None => (cell.into(), Quote::Never, true),
+            _ => (cell.into(), Quote::Never, true),
         },
         (Syntax::Json, [b'"', inner @ .., b'"']) => match any_byte(inner, |byte| byte == b'\\') {
             false => (inner.into(), Quote::Unescaped, true),

@@ -35,8 +35,10 @@ pub(crate) struct Evidence {
     pub(super) clock: Clock,
     /// Some cell, such as `1,234`, has another value under each mark.
     pub(super) marks_disagree: bool,
-    /// Some cell, such as `01/02/2024`, has another value in each order.
-    pub(super) orders_disagree: bool,
+    /// The [marks](date_mark) of the dates, such as `01/02/2024`, that have another value in each order.
+    pub(super) swappable_dates: u8,
+    /// The marks of the dates, such as `13/02/2024`, that only one order reads.
+    pub(super) settling_dates: u8,
     pub(super) in_comma_file: bool,
     pub(super) outside_semicolon_file: bool,
 }
@@ -171,7 +173,8 @@ impl Evidence {
         self.digits.iter_mut().zip(&later.digits).for_each(|(ours, theirs)| ours.merge(theirs, first_row));
         self.clock.merge(&later.clock);
         self.marks_disagree |= later.marks_disagree;
-        self.orders_disagree |= later.orders_disagree;
+        self.swappable_dates |= later.swappable_dates;
+        self.settling_dates |= later.settling_dates;
         self.in_comma_file |= later.in_comma_file;
         self.outside_semicolon_file |= later.outside_semicolon_file;
     }
@@ -237,7 +240,10 @@ impl Evidence {
         let month_first = temporal::parse(text, DateOrder::MonthFirst);
         let day_first =
             if temporal::depends_on_order(text) { temporal::parse(text, DateOrder::DayFirst) } else { month_first };
-        self.orders_disagree |= month_first.map(|found| found.moment) != day_first.map(|found| found.moment);
+        if month_first.map(|found| found.moment) != day_first.map(|found| found.moment) {
+            let is_swappable = month_first.is_some() && day_first.is_some();
+            *(if is_swappable { &mut self.swappable_dates } else { &mut self.settling_dates }) |= date_mark(text);
+        }
         for (candidate, found) in candidates.into_iter().zip([month_first, day_first, month_first]) {
             let suits = |found: &SpelledMoment| {
                 found.has_date == (candidate != Candidate::Time) && !(found.has_time && hint == Some(TypeHint::Date))
@@ -249,6 +255,16 @@ impl Evidence {
         if let Some(found) = month_first.or(day_first) {
             self.clock.merge(&Clock::of(&found));
         }
+    }
+}
+
+/// A bit for the character after a date's first number. `13.02.2024` says nothing about the order in `01/02/2024`.
+fn date_mark(date: &[u8]) -> u8 {
+    match date.iter().find(|byte| !byte.is_ascii_digit()) {
+        Some(b'/') => 1,
+        Some(b'.') => 2,
+        Some(b'-') => 4,
+        _ => 8,
     }
 }
 

@@ -315,6 +315,14 @@ impl Printer {
                 return out.extend_from_slice(text.as_bytes());
             }
         }
+        if self.is_standard && self.syntax == Syntax::Json && !value.is_finite() {
+            // JSON has no such numbers, and `null` would lose the value.
+            return Style { quote: Quote::Unescaped, ..style.clone() }.print(
+                &Value::NonFinite(value),
+                self.syntax,
+                out,
+            );
+        }
         style.print(&Number::from_f64(value).map_or(Value::NonFinite(value), Value::Number), self.syntax, out);
     }
 }

@@ -93,6 +93,14 @@ impl Shape {
     }
 }
 
+impl Marks {
+    /// The marks that any of these columns proves to be in use.
+    pub(crate) fn of(columns: &[(String, Shape)]) -> Self {
+        let marks = columns.iter().map(|(_, shape)| shape.cells.marks());
+        marks.fold(Self::default(), |all, own| Self { point: all.point | own.point, comma: all.comma | own.comma })
+    }
+}
+
 /// Merges shapes of the same name, and appends the new ones.
 pub(crate) fn merge_by_name(shapes: &mut Vec<(String, Shape)>, later: Vec<(String, Shape)>, first_row: u64) {
     let known: HashMap<&str, usize> = shapes.iter().enumerate().map(|(at, (name, _))| (name.as_str(), at)).collect();

@@ -116,6 +116,8 @@ fn evidence(reading: &Reading, bounds: &Statistics) -> Evidence {
     };
     let mut evidence =
         Evidence { first_value: Some(0), is_filled: true, digits: [digits; 2], clock, ..Evidence::default() };
+    // The marks in the stored dates are unknown, so their order holds for all.
+    evidence.settling_dates = if reading.order.is_some() { u8::MAX } else { 0 };
     for candidate in [Boolean, PointNumber, CommaNumber, MonthFirstDate, DayFirstDate, Time] {
         if !allowed.contains(&candidate) {
             evidence.rule_out(candidate, 0);

@@ -39,6 +39,12 @@ impl Evidence {
         }
     }
 
+    /// Whether it bears on a date order or a decimal mark.
+    pub(crate) fn has_conventions(&self) -> bool {
+        let has_marks = self.digits.iter().any(|digits| digits.has_fraction || digits.has_groups);
+        has_marks || self.swappable_dates | self.settling_dates != 0
+    }
+
     /// Whether at least two rows lie between the first value and `row`, which makes it an exception worth naming.
     pub(crate) fn had_values_before(&self, row: u64) -> bool {
         self.first_value.is_some_and(|first| first + 2 <= row)
@@ -101,7 +107,11 @@ impl Evidence {
                 Err(Untyped::AmbiguousNumbers)
             }
             (Some(Candidate::CommaNumber), _) => self.numbers(Mark::Comma, hint),
-            (Some(Candidate::MonthFirstDate), true) if self.orders_disagree => Err(Untyped::AmbiguousDates),
+            (Some(Candidate::MonthFirstDate | Candidate::DayFirstDate), _)
+                if self.swappable_dates & !self.settling_dates != 0 && !matches!(hint, Some(DayFirst | MonthFirst)) =>
+            {
+                Err(Untyped::AmbiguousDates)
+            }
             (Some(Candidate::MonthFirstDate), true) => self.dates(None, hint),
             (Some(Candidate::MonthFirstDate), false) => self.dates(Some(DateOrder::MonthFirst), hint),
             (Some(Candidate::DayFirstDate), _) => self.dates(Some(DateOrder::DayFirst), hint),

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use super::records::{Records, Separator, is_blank};
 use crate::Header;
+use crate::cell::is_null_token;
 use crate::cell::number::{self, Mark};
 use crate::cell::quoting::unquote;
 use crate::cell::temporal::{self, DateOrder};
@@ -32,8 +33,10 @@ pub(crate) struct Dialect {
     /// Whether a quoted cell is text, as in CSV that was made from a workbook.
     pub(crate) quotes_mark_text: bool,
     pub(crate) header_looks_like_data: bool,
-    /// Whether a record with nothing in it is a row of nulls, as in CSV that was made from XML.
+    /// Whether a record with the header's width and nothing in it is a row, as it is in the standard form.
     pub(crate) has_empty_rows: bool,
+    /// The columns whose first cells are mostly numbers or dates, but not all.
+    pub(crate) nearly_typed: HashSet<String>,
 }
 
 /// A sampled record.
@@ -138,6 +141,22 @@ impl<'a> Sample<'a> {
         self.lines[self.header.unwrap_or(0)..].iter().filter(|line| !line.is_blank)
     }
 
+    /// Spreadsheets save their unused rows as separators too. They show themselves by what the standard form never
+    /// has: a byte-order mark, titles, carriage returns or another delimiter.
+    fn is_standard(&self, text: &[u8], start: usize) -> bool {
+        let is_plain_line = |line: &Line<'_>| text[..line.end].ends_with(b"\n") && !text[..line.end].ends_with(b"\r\n");
+        matches!(self.separator, Separator { delimiter: b',' | b'\t', padded: false })
+            && (start, self.header) == (0, Some(0))
+            && self.lines.first().is_some_and(is_plain_line)
+    }
+
+    fn is_nearly_typed(&self, column: usize) -> bool {
+        let cells = self.table().skip(1).filter_map(|line| Some(line.cells.get(column)?.trim_ascii()));
+        let (values, others): (Vec<_>, Vec<_>) =
+            cells.filter(|cell| !is_null_token(cell)).partition(|cell| is_value(cell));
+        (1..values.len()).contains(&others.len())
+    }
+
     /// How well this separator explains the sample; `None` if it does not even split the header.
     fn score(&self) -> Option<(usize, Reverse<usize>, usize)> {
         let header_width = self.table().next().map(|header| header.cells.len()).filter(|&width| width > 1)?;
@@ -190,16 +209,19 @@ impl Dialect {
             Some(header) => header.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect(),
             None => vec![String::new(); best.width],
         };
+        let names = distinct_names(&titles, titles.len());
+        let nearly_typed = names.iter().enumerate().filter(|(column, _)| best.is_nearly_typed(*column));
         Ok(Self {
+            nearly_typed: nearly_typed.map(|(_, name)| name.clone()).collect(),
             separator: best.separator,
             named: titles.iter().rposition(|title| !title.is_empty() || !has_header).map_or(0, |last| last + 1),
-            names: distinct_names(&titles, titles.len()),
+            names,
             preamble: header.map_or(start, |header| header.end),
             title_lines: best.header.filter(|_| has_header).unwrap_or(0) as u64,
             quotes_mark_text: false,
             header_is_quoted: header.is_none_or(|header| header.is_quoted),
             header_looks_like_data: header.is_some_and(|header| header.filled().all(is_value)),
-            has_empty_rows: false,
+            has_empty_rows: best.is_standard(text, start),
         })
     }
 }

@@ -48,6 +48,7 @@ pub(crate) fn parse(piece: &PieceText<'_>, dialect: &Dialect, hints: &Hints) -> 
     let fields: usize = rows.iter().map(|row| row.width as usize).sum();
     let tally = Tally {
         other_lines: segments.iter().map(|segment| segment.blank_lines).sum(),
+        empty_rows: segments.iter().map(|segment| segment.empty_rows).sum(),
         has_bare_field: segments.iter().map(|segment| segment.quoted_fields).sum::<usize>() < fields,
         ..Tally::of_rows(rows.iter().map(|row| !(dialect.named..=dialect.names.len()).contains(&(row.width as usize))))
     };
@@ -87,6 +88,7 @@ struct Segment {
     rows: Vec<Row>,
     expected_rows: usize,
     blank_lines: u64,
+    empty_rows: u64,
     quoted_fields: usize,
 }
 
@@ -109,10 +111,13 @@ impl Segment {
             if width > MAX_COLUMNS {
                 return Err(TableError::TooManyColumns.into());
             }
-            if is_blank(extent.of(text), dialect.separator.delimiter) && !dialect.has_empty_rows {
-                segment.blank_lines += 1;
-                fields.truncate(start);
-                continue;
+            if is_blank(extent.of(text), dialect.separator.delimiter) {
+                if !dialect.has_empty_rows || width != dialect.names.len() {
+                    segment.blank_lines += 1;
+                    fields.truncate(start);
+                    continue;
+                }
+                segment.empty_rows += 1;
             }
             if width > segment.columns.len() {
                 piece.afford((width - dialect.names.len()) * (piece.records - 1))?;

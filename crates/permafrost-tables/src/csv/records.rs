@@ -158,10 +158,10 @@ fn classify(text: &[u8], delimiter: u8) -> (u64, u64) {
     (delimiters, others)
 }
 
-/// Whether a record is a spreadsheet's empty row, or has nothing at all.
+/// Whether a record holds no cell: it is separators and spaces, a Markdown fence, or the end-of-file mark of DOS.
 #[inline]
 pub(crate) fn is_blank(record: &[u8], delimiter: u8) -> bool {
-    record.iter().all(|&byte| byte == delimiter || byte == b' ' || byte == b'\t')
+    record.iter().all(|&byte| byte == delimiter || byte == b' ' || byte == b'\t') || matches!(record, b"```" | b"\x1a")
 }
 
 #[cfg(test)]

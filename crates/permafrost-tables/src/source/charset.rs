@@ -34,9 +34,13 @@ impl Charset {
         charset.ok_or_else(|| TableError::UnknownEncoding(String::from_utf8_lossy(label).into_owned()))
     }
 
-    /// With the length of the byte-order mark.
+    /// With the length of the byte-order mark. Without one, UTF-16 shows by the zeros in its first letters.
     pub(crate) fn from_mark(head: &[u8]) -> Option<(Self, usize)> {
-        Encoding::for_bom(head).map(|(encoding, length)| (Self(encoding), length))
+        match head {
+            [b' '..=b'~', 0, 1..=b'~', 0, ..] => Some((Self(UTF_16LE), 0)),
+            [0, b' '..=b'~', 0, 1..=b'~', ..] => Some((Self(UTF_16BE), 0)),
+            _ => Encoding::for_bom(head).map(|(encoding, length)| (Self(encoding), length)),
+        }
     }
 
     /// From the first bytes that are not all ASCII.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::charset::Charset;
+use super::doubts::Doubts;
 use super::parsed::Tally;
 use crate::column::shape::{Shape, merge_by_name};
 use crate::json::keys::KeyPlan;
@@ -28,6 +29,7 @@ pub(super) struct Ledger {
     /// The names that CSV headers gave, which are columns whatever happens to JSON's keys.
     pub(super) headings: std::collections::HashSet<String>,
     pub(super) is_folded: bool,
+    pub(super) doubts: Doubts,
 }
 
 impl Ledger {
@@ -40,6 +42,8 @@ impl Ledger {
     }
 
     fn add(&mut self, Findings { source, charset, tally, shapes }: Findings) {
+        let doubtful = shapes.iter().filter(|(_, shape)| shape.cells.has_conventions());
+        self.doubts.add(source, doubtful.cloned().collect());
         merge_by_name(&mut self.shapes, shapes, self.rows);
         self.rows += tally.rows;
         let total = self.sources.entry(source).or_insert((Tally::default(), charset));

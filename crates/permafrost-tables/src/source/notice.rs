@@ -12,12 +12,14 @@ pub enum TextNotice {
     GuessedEncoding { source: String, encoding: &'static str },
     StrayBytes { source: String, encoding: &'static str, lines: u64 },
     OtherLines { source: String, titles: u64, blanks: u64 },
+    EmptyRows { source: String, count: u64 },
     HeaderLooksLikeData { source: String },
     RaggedRows { source: String, count: u64, first: u64 },
     UnparsedLines { source: String, count: u64, first: u64 },
     WidenedToText { column: String, source: String, row: u64 },
     AmbiguousDates { column: String },
     AmbiguousNumbers { column: String },
+    ReadLikeOtherSources { column: String, source: String, others: usize },
     KeysAreData,
 }
 
@@ -39,6 +41,7 @@ impl fmt::Display for TextNotice {
                 titles + 1,
                 titles + blanks
             ),
+            Self::EmptyRows { source, count } => write!(f, "{source} has {count} row(s) with every cell empty"),
             Self::HeaderLooksLikeData { source } => {
                 write!(f, "the header of {source} looks like data; if it is, use --no-header")
             }
@@ -63,6 +66,12 @@ impl fmt::Display for TextNotice {
                 f,
                 "column {column:?} is text because its commas or points can be read in two ways; \
                  settle that with --type {column}=decimal-comma or decimal-point"
+            ),
+            Self::ReadLikeOtherSources { column, source, others } => write!(
+                f,
+                "column {column:?} can be read in two ways in {source}{}, and is read as in the rest of the table; \
+                 if the files differ in their date order or decimal mark, freeze them apart with --type",
+                if *others > 0 { format!(" and {others} more source(s)") } else { String::new() }
             ),
             Self::KeysAreData => {
                 write!(f, "the records have too many distinct keys; the rare ones are in column {OTHER:?}")

@@ -56,6 +56,8 @@ pub(crate) struct Parsed {
 pub(crate) struct Tally {
     pub(crate) rows: u64,
     pub(crate) other_lines: u64,
+    /// Rows that are nothing but separators.
+    pub(crate) empty_rows: u64,
     /// Rows of the wrong width, or lines that are no JSON object.
     pub(crate) irregular_rows: u64,
     pub(crate) first_irregular: Option<u64>,
@@ -79,6 +81,7 @@ impl Tally {
         self.first_irregular = self.first_irregular.or(later.first_irregular.map(|row| self.rows + row));
         self.rows += later.rows;
         self.other_lines += later.other_lines;
+        self.empty_rows += later.empty_rows;
         self.irregular_rows += later.irregular_rows;
         self.has_bare_field |= later.has_bare_field;
         self.is_folded |= later.is_folded;

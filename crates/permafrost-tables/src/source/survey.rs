@@ -57,9 +57,7 @@ impl TextTable {
             survey.sources.insert(*source, found.map_err(|error| Error::from(error).at(&opened.name))?);
         }
 
-        let marks = ledger.shapes.iter().map(|(_, shape)| shape.cells.marks());
-        let marks = marks
-            .fold(Marks::default(), |all, own| Marks { point: all.point | own.point, comma: all.comma | own.comma });
+        let (marks, doubters) = (Marks::of(&ledger.shapes), ledger.doubts.clone().finish());
         // A separator at the end of every line makes no column.
         let is_trace = |(name, shape): &&(String, Shape)| {
             shape.is_empty() && ledger.headings.contains(name) && !self.named.contains(name)
@@ -82,6 +80,10 @@ impl TextTable {
             }
             // A column that was text before has not become so now.
             survey.notices.extend(notice.filter(|_| !self.stored_text.contains(name)));
+            if let (Some([first, others @ ..]), None, None) = (doubters.get(name).map(Vec::as_slice), hint, untyped) {
+                let (column, source) = (name.clone(), self.sources[first].name.clone());
+                survey.notices.push(TextNotice::ReadLikeOtherSources { column, source, others: others.len() });
+            }
             fields.push(field);
         }
         if ledger.is_folded {
@@ -110,11 +112,14 @@ impl TextTable {
         is_hinted: bool,
         survey: &Survey,
     ) -> Option<TextNotice> {
+        let mut dialects = self.sources.values().filter_map(|opened| opened.dialect.as_ref());
+        let is_surprise =
+            is_hinted || self.is_continued || dialects.any(|dialect| dialect.nearly_typed.contains(column));
         let column = column.to_owned();
         match why {
             Untyped::AmbiguousDates => Some(TextNotice::AmbiguousDates { column }),
             Untyped::AmbiguousNumbers => Some(TextNotice::AmbiguousNumbers { column }),
-            Untyped::Row(mut row) if is_hinted || self.is_continued || shape.cells.had_values_before(row) => {
+            Untyped::Row(mut row) if is_surprise || shape.cells.had_values_before(row) => {
                 let mut sources = survey.sources.iter().zip(self.sources.values());
                 let (_, opened) =
                     sources.find(|((_, source), _)| row.checked_sub(source.rows).map(|rest| row = rest).is_none())?;
@@ -155,6 +160,9 @@ impl Opened {
         }
         if self.dialect.is_some() && titles + tally.other_lines > 0 {
             notices.push(TextNotice::OtherLines { source: source(), titles, blanks: tally.other_lines });
+        }
+        if tally.empty_rows > 0 && self.format.keeps_bytes() {
+            notices.push(TextNotice::EmptyRows { source: source(), count: tally.empty_rows });
         }
         if self.dialect.as_ref().is_some_and(|dialect| dialect.header_looks_like_data) {
             notices.push(TextNotice::HeaderLooksLikeData { source: source() });

@@ -91,7 +91,8 @@ impl TextTable {
                 let header = if is_xml { Header::OnLine(NonZeroUsize::MIN) } else { self.options.header };
                 let dialect =
                     Dialect::sniff(&head, start, given, usual, if head.is_empty() { Header::Find } else { header })?;
-                Some(Dialect { has_empty_rows: is_xml, quotes_mark_text: format == Format::Xlsx, ..dialect })
+                let has_empty_rows = is_xml || dialect.has_empty_rows;
+                Some(Dialect { has_empty_rows, quotes_mark_text: format == Format::Xlsx, ..dialect })
             }
         };
         let grammar = match &dialect {

@@ -7,6 +7,7 @@
 //! ```
 
 mod read;
+mod rows;
 mod write;
 
 pub use read::read_xml;
@@ -66,19 +67,35 @@ mod tests {
     }
 
     #[test]
+    fn attributes_and_inner_elements_are_cells() {
+        let xml = "<t><r id='7' xmlns='u'><p unit='m'>1</p><at><x>2</x></at><n xsi:nil='true'/></r><r id='8'/></t>";
+        assert_eq!(as_csv(xml).unwrap(), "\"id\",\"p.unit\",\"p\",\"at.x\"\r\n7,m,1,2\r\n8,,,\r\n");
+    }
+
+    #[test]
+    fn the_declared_encoding_is_used() {
+        let document = |label| format!("<?xml version='1.0' encoding='{label}'?><t><r><a>é</a></r></t>");
+        let wide = format!("\u{feff}{}", document("UTF-16")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let latin = encoding_rs::WINDOWS_1252.encode(&document("ISO-8859-1")).0.into_owned();
+        for xml in [wide, latin, document("utf-16").into_bytes()] {
+            assert_eq!(as_csv(xml).unwrap(), "\"a\"\r\n\"é\"\r\n");
+        }
+    }
+
+    #[test]
     fn what_would_be_dropped_or_fetched_is_refused() {
         for (xml, cause) in [
             ("<!DOCTYPE t [<!ENTITY e 'x'>]><t/>", "DTD"),
             ("<t><r><a>&e;</a></r></t>", "entity"),
-            ("<t><r id='1'/></t>", "attribute"),
-            ("<t><r><a unit='m'>1</a></r></t>", "attribute"),
-            ("<t><r><a><b/></a></r></t>", "inside a cell"),
+            ("<t><rows><r><a>1</a></r><r><a>2</a></r></rows></t>", "root's children"),
+            ("<t><r><a>1<b/></a></r></t>", "outside a cell"),
+            (&"<a>".repeat(1_000), "too deeply"),
             ("<t><r>loose</r></t>", "outside a cell"),
             ("<t><r><a>1</a></r>", "ends"),
             ("<t/><t/>", "root"),
-            ("<?xml version='1.0' encoding='ISO-8859-1'?><t/>", "UTF-8"),
+            ("<?xml version='1.0' encoding='EBCDIC'?><t/>", "no encoding"),
         ] {
-            assert!(as_csv(xml).unwrap_err().to_string().contains(cause), "{xml}");
+            assert!(as_csv(xml.to_owned()).unwrap_err().to_string().contains(cause), "{xml}");
         }
         assert!(as_xml("a", "bell\u{7}").unwrap_err().to_string().starts_with("column \"a\""));
     }

@@ -1,7 +1,7 @@
 //! A file as people save it gives the same table as a clean one.
 
 use permafrost_tables::typed::ChunkLimits;
-use permafrost_tables::{Format, Header, TextNotice, TextOptions};
+use permafrost_tables::{Format, Header, TextNotice, TextOptions, TextTable};
 
 use crate::{read, read_in_chunks, read_with};
 
@@ -29,8 +29,50 @@ fn titles_and_empty_rows() {
     same_as_clean(format!("Prices, January\n\n{CLEAN}"));
     same_as_clean(format!("Prices,,\n,,\n{CLEAN},,\n,,\n"));
     same_as_clean(CLEAN.replace('\n', "\n \n\n"));
+    same_as_clean(CLEAN.replace('\n', "\r\n,,\r\n"));
+    same_as_clean(format!("```csv\n{CLEAN}```\n"));
+    same_as_clean(format!("{CLEAN}\x1a"));
     let notice = TextNotice::OtherLines { source: "in".into(), titles: 2, blanks: 1 };
     assert_eq!(read(format!("Prices\n\n{CLEAN}\n"), Format::Csv).notices, [notice]);
+}
+
+#[test]
+fn a_row_of_nulls_in_the_standard_form_reads_back() {
+    for (header, rows) in [("a,b\n", ",\n1,x\n, \n,\n"), ("a\n", "\n1\n\n"), ("a\n", "x\n \n\n")] {
+        let reading = read(format!("{header}{rows}"), Format::Csv);
+        assert_eq!(reading.printed(Format::Csv), rows);
+        assert!(matches!(reading.notices[..], [TextNotice::EmptyRows { .. }]));
+    }
+}
+
+#[test]
+fn a_row_of_units_or_totals_is_named() {
+    for (text, row) in [("a,b\n,kg\n1,2\n3,4\n", 1), ("b,a\n1,2\n3,4\nTotal,6\n", 3)] {
+        let notice = TextNotice::WidenedToText { column: "b".into(), source: "in".into(), row };
+        assert_eq!(read(text, Format::Csv).notices, [notice]);
+    }
+}
+
+#[test]
+fn between_tabs_a_quoted_word_keeps_its_quotes() {
+    let reading = read("a\tb\n\"Hi\" she said\t1\n\"x\"\t2\n", Format::Tsv);
+    assert_eq!(reading.printed(Format::Csv), "\"\"\"Hi\"\" she said\",1\nx,2\n");
+}
+
+#[test]
+fn a_source_that_is_read_by_the_conventions_of_another_is_named() {
+    for (cells, doubter) in [(["01/02/2027", "13/02/2027"], "0"), (["0,5", "1.234"], "1")] {
+        let mut table = TextTable::new(TextOptions::default(), ChunkLimits { rows: 9, bytes: 1 << 20 });
+        for (source, cell) in cells.into_iter().enumerate() {
+            let text = std::io::Cursor::new(format!("a;b\n{cell};x\n"));
+            table.open(source, &source.to_string(), Format::Csv, Box::new(text)).unwrap();
+            while let Some(job) = table.next_job().unwrap() {
+                job.for_each(drop);
+            }
+        }
+        let notice = TextNotice::ReadLikeOtherSources { column: "a".into(), source: doubter.into(), others: 0 };
+        assert_eq!(table.finish().unwrap().notices, [notice]);
+    }
 }
 
 #[test]
@@ -39,6 +81,7 @@ fn encodings() {
     same_as_clean(&marked);
     same_as_clean(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     same_as_clean(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    same_as_clean(CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     same_as_clean(encoding_rs::WINDOWS_1252.encode(CLEAN).0);
 }
 

@@ -1,7 +1,7 @@
 //! JSON Lines as nested columns.
 
 use permafrost_tables::typed::ChunkLimits;
-use permafrost_tables::{Format, TextOptions};
+use permafrost_tables::{Format, TextOptions, TypeHint};
 
 use crate::{read, read_in_chunks, read_with};
 
@@ -41,6 +41,15 @@ fn values_of_different_kinds_stay_distinct() {
     check(&lines, "v: arrow.json", &lines);
     check(&[r#"{"v":"17"}"#, r#"{"v":"NA"}"#], "v: Utf8", &[r#"{"v":"17"}"#, r#"{"v":"NA"}"#]);
     check(&[r#"{"v":"\ud800"}"#], "v: arrow.json", &[r#"{"v":"\ud800"}"#]);
+}
+
+#[test]
+fn what_is_not_finite_prints_as_a_string() {
+    let reading = read("{\"v\":NaN,\"l\":[-Infinity,0.5]}", Format::JsonLines);
+    let printed = reading.printed(Format::JsonLines);
+    assert_eq!(printed, "{\"v\":\"NaN\",\"l\":[\"-Infinity\",0.5]}\n");
+    let options = TextOptions { types: [("v".into(), TypeHint::Float)].into(), ..TextOptions::default() };
+    assert!(read_with(printed, Format::JsonLines, &options).unwrap().types().starts_with("v: Float64"));
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn booleans_times_and_zones() {
 fn day_and_month_must_be_settled_by_the_column() {
     check("01/02/2027|03/02/2027|13/02/2027", "Date32", "2027-02-01|2027-02-03|2027-02-13");
     check("1/2/2027|1/13/2027", "Date32", "2027-01-02|2027-01-13");
-    ["01/02/2027|03/04/2027", "13/02/2027|02/13/2027"].into_iter().for_each(stays_text);
+    ["01/02/2027|03/04/2027", "13/02/2027|02/13/2027", "01/02/2027|13.02.2027"].into_iter().for_each(stays_text);
     assert_eq!(column("01/02/2027", ',', None).unwrap().notices, [TextNotice::AmbiguousDates { column: "a".into() }]);
 }
 

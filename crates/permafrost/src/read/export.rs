@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use permafrost_model::Result;
 use permafrost_store::Sink;
@@ -26,7 +27,13 @@ impl Scan {
             Format::Xlsx => return Err(OperationError::UnwritableFormat(format.to_string()).into()),
             _ => return Err(OperationError::FormatNotBuilt(format).into()),
         };
-        let rows = self.run(|matches| self.to_batch(matches), |batch| writer.write(&batch))?;
+        // Columns that a chunk lacks cost nothing until a writer lays them out, and a sparse table may lack thousands.
+        let most_rows = (self.resources().batch_cells() / self.schema().fields().len().max(1)).max(1);
+        let write = |batch: RecordBatch| {
+            let part = |first| batch.slice(first, most_rows.min(batch.num_rows() - first));
+            (0..batch.num_rows()).step_by(most_rows).try_for_each(|first| writer.write(&part(first)))
+        };
+        let rows = self.run(|matches| self.to_batch(matches), write)?;
         writer.finish().map(|()| rows)
     }
 

@@ -93,6 +93,10 @@ impl Scan {
         filter.columns().iter().all(|&column| own.fields().get(column) == self.table.schema.fields().get(column))
     }
 
+    pub(super) fn resources(&self) -> &crate::Resources {
+        &self.table.collection.resources
+    }
+
     pub(super) fn to_batch(&self, matches: &Matches) -> Result<RecordBatch> {
         batch_of(&self.schema, &matches.columns, matches.rows)
     }

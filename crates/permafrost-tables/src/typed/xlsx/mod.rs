@@ -65,6 +65,9 @@ fn buffered(object: &Arc<dyn Object>) -> BufReader<ObjectReader> {
 /// The library stops short of each part's checksum, and takes a part with a damaged name for one that is absent.
 fn check_parts(object: &Arc<dyn Object>) -> Attempt<()> {
     let mut archive = ZipArchive::new(buffered(object))?;
+    if archive.index_for_name("_rels/.rels").is_none() {
+        return Err("it is some other zip file; unzip it, or save it as xlsx or CSV".into());
+    }
     for index in 0..archive.len() {
         let mut part = archive.by_index(index)?;
         let start = part.header_start().saturating_add(ZIP_NAME_OFFSET);
