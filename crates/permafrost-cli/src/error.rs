@@ -15,6 +15,8 @@ pub enum FlagError {
     Prompt(io::Error),
     #[error("the key file does not hold {0}")]
     WrongKindOfKey(&'static str),
+    #[error("{} exists already, and a key is never overwritten here; choose another name", .0.display())]
+    SecretExists(PathBuf),
     #[error("{0:?} is embedded already; choose another path with --as, or replace it with --force")]
     EmbeddedTwice(String),
     #[error("{} is not a regular file, so it cannot be embedded", .0.display())]
@@ -34,7 +36,7 @@ impl From<FlagError> for Error {
                 ErrorKind::Usage
             }
             FlagError::WrongKindOfKey(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
-            FlagError::EmbeddedTwice(_) => ErrorKind::Exists,
+            FlagError::EmbeddedTwice(_) | FlagError::SecretExists(_) => ErrorKind::Exists,
             FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
         };
         Self::new(kind, error)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use arrow_buffer::i256;
 use arrow_schema::Schema;
-use permafrost_model::Result;
+use permafrost_model::{Error, Result, UnknownColumn};
 
 use crate::column::Column;
 use crate::condition::{Check, Condition, Leaf};
@@ -40,7 +40,9 @@ impl<'a> Binder<'a> {
             (Node::IsTrue(node), false) => self.rows_where(node, true).map(Condition::complement),
             (Node::IsNull(name), _) => self.null_test(name, wanted),
             (Node::Test(name, test, language), _) => self.test(name, test, *language, wanted),
-            (Node::Columns(left, comparison, right), _) => self.pair(left, *comparison, right, wanted),
+            (Node::Columns(left, comparison, right), _) => {
+                self.pair(left, *comparison, right, wanted).map_err(|error| suggest_quotes(error, right))
+            }
         }
     }
 
@@ -216,4 +218,14 @@ fn set<T: Ord>(items: impl Iterator<Item = Result<T, FilterError>>) -> Result<Ve
     items.sort_unstable();
     items.dedup();
     Ok(items)
+}
+
+/// An unknown name after a comparison is more often text in the wrong quotes than a misspelt column.
+fn suggest_quotes(error: Error, ColumnName(right): &ColumnName) -> Error {
+    match (error.downcast_ref::<UnknownColumn>(), &right[..]) {
+        (Some(UnknownColumn { name, nearest: Some(nearest) }), [only]) if *name == only.text => {
+            FilterError::TextAsName { name: name.clone(), nearest: nearest.clone() }.into()
+        }
+        _ => error,
+    }
 }

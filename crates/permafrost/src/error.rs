@@ -61,6 +61,8 @@ pub enum OperationError {
     AlreadyStored { name: String, stored: String },
     #[error("only format 2 can be {0}; convert the archive with freeze")]
     NeedsFormat2(&'static str),
+    #[error("only format 2 has the parity that repair needs; restore this file from a copy")]
+    NoParity,
     #[error("this needs a JAZMIN file; convert the archive with freeze --format jzm")]
     NeedsJazmin,
     #[error(
@@ -111,7 +113,7 @@ impl From<OperationError> for Error {
             NeedsFile | StorageClassNeedsUrl | BadEpoch(_) | UnknownContainer(_) | UnknownCodec(_) => ErrorKind::Usage,
             OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
-            FormatNotBuilt(_) | NeedsFormat2(_) | NeedsJazmin | ObjectIsFixed => ErrorKind::Unsupported,
+            FormatNotBuilt(_) | NeedsFormat2(_) | NoParity | NeedsJazmin | ObjectIsFixed => ErrorKind::Unsupported,
             NoArchives => ErrorKind::Input,
             BadGlob(_) => ErrorKind::Usage,
             EmbeddedFiles(_) => ErrorKind::Unfit,

@@ -19,12 +19,10 @@ pub struct Salvage {
 }
 
 /// An archive of 1.x is told apart by opening it, since a wrecked one of format 2 may have lost both its ends.
-fn format_2(place: &Place, operation: &'static str) -> Result<Arc<dyn Object>> {
+fn format_2(place: &Place, otherwise: OperationError) -> Result<Arc<dyn Object>> {
     let object = place.object()?;
     match Archive::from_object(object.clone(), &Keys::default()) {
-        Ok(archive) if archive.summary().format != "2" => {
-            Err(permafrost_model::Error::from(OperationError::NeedsFormat2(operation)).at(place))
-        }
+        Ok(archive) if archive.summary().format != "2" => Err(permafrost_model::Error::from(otherwise).at(place)),
         _ => Ok(object),
     }
 }
@@ -34,7 +32,7 @@ fn format_2(place: &Place, operation: &'static str) -> Result<Arc<dyn Object>> {
 /// It needs no key. If any damage is beyond reach, nothing is written.
 pub fn repair(archive: &Place, copies: &[Place], output: &Place, overwrite: Overwrite) -> Result<Vec<Damage>> {
     let (object, others) =
-        (format_2(archive, "repaired")?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
+        (format_2(archive, OperationError::NoParity)?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
     v2::repair(object, &others, output.create(overwrite, copies.iter().chain([archive]))?)
         .map_err(|error| error.at(archive))
 }
@@ -48,7 +46,7 @@ pub fn salvage(
     overwrite: Overwrite,
 ) -> Result<Salvage> {
     let (object, others) =
-        (format_2(archive, "salvaged")?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
+        (format_2(archive, OperationError::NoParity)?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
     let run = |keys: &Keyring| {
         v2::salvage(object.clone(), &others, keys, output.create(overwrite, copies.iter().chain([archive]))?)
     };
@@ -69,6 +67,6 @@ pub fn salvage(
 /// Changes an archive's key slots in one step, and describes the slots that it then has.
 pub fn rekey(archive: &Place, keys: &Keys, change: &Rekey) -> Result<Vec<String>> {
     let path = archive.path()?;
-    format_2(archive, "rekeyed")?;
+    format_2(archive, OperationError::NeedsFormat2("rekeyed"))?;
     v2::rekey_file(path, &keys.ring, change).map_err(|error| error.at(archive))
 }

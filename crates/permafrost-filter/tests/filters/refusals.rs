@@ -26,6 +26,7 @@ fn a_mistake_is_named() {
         ("cde = '7'", r#"did you mean "code"?"#),
         ("\"N\" = 1", r#"did you mean "n"?"#),
         ("Code = '7'", r#"could be column "code" or "CODE""#),
+        ("code = \"Ann\"", "text takes single quotes: 'Ann'"),
         ("code = 7", "write '7'"),
         (r#"{"code": 7}"#, r#"write "7""#),
         ("code = n", r#"cannot be compared with column "n""#),

@@ -46,8 +46,6 @@ pub enum ArchiveError {
     ReadBack { part: &'static str },
     #[error("parity is a percentage from 0 to 100, not {percent}")]
     ParityPercent { percent: u8 },
-    #[error("there is no column {name:?} to index")]
-    NoIndexColumn { name: String },
     #[error("the archive has a table {name:?} already; give each table its own name")]
     RepeatedTable { name: String },
     #[error("the archive has no {what} {index}")]
@@ -83,7 +81,7 @@ impl From<ArchiveError> for Error {
             ReadBack { .. } => ErrorKind::Mismatch,
             NotACopy => ErrorKind::Input,
             NotEncrypted => ErrorKind::Key,
-            ParityPercent { .. } | NoIndexColumn { .. } | RepeatedTable { .. } => ErrorKind::Usage,
+            ParityPercent { .. } | RepeatedTable { .. } => ErrorKind::Usage,
             NoSuch { .. } | Misuse { .. } | LastSlot | RepeatedSlot { .. } => ErrorKind::Usage,
         };
         Self::new(kind, error)

@@ -1,10 +1,9 @@
 //! Writes an archive in one pass.
 
-use std::collections::HashSet;
-
+use arrow_schema::{FieldRef, Schema};
 use permafrost_crypto::Keyring;
 use permafrost_format::v2::Catalog;
-use permafrost_model::{ArchiveWriter, Feed, Job, Labels, Level, Result, Table, map_in_order};
+use permafrost_model::{ArchiveWriter, Feed, Job, Labels, Level, Result, Table, find_column, map_in_order};
 use permafrost_store::Sink;
 
 use super::ArchiveError;
@@ -43,8 +42,9 @@ impl Default for Options {
 pub struct Writer {
     /// `None` after a failure, which may have left half a table behind.
     pub(super) assembler: Option<Assembler>,
-    /// The columns to index that no table has had so far.
-    unseen_indexes: Vec<String>,
+    /// The columns to index, each of which must be among those of all the tables.
+    indexes: Vec<String>,
+    columns: Vec<FieldRef>,
 }
 
 impl Writer {
@@ -53,11 +53,11 @@ impl Writer {
         let Options { labels, level, indexes, parity_percent, keys } = options;
         let catalog = Catalog { labels, level, indexes: indexes.clone(), ..Catalog::default() };
         let assembler = Assembler::create(sink, parity_percent, Locking::new(&keys)?, catalog)?;
-        Ok(Self { unseen_indexes: indexes, ..Self::around(assembler) })
+        Ok(Self { indexes, ..Self::around(assembler) })
     }
 
     pub(super) fn around(assembler: Assembler) -> Self {
-        Self { assembler: Some(assembler), unseen_indexes: Vec::new() }
+        Self { assembler: Some(assembler), indexes: Vec::new(), columns: Vec::new() }
     }
 
     /// Adds all that `feed` has to the table that `start` drafts.
@@ -76,8 +76,7 @@ impl Writer {
         )?;
         let table = feed.finish()?;
         assembler.close_table(draft, &table)?;
-        let names: HashSet<_> = table.schema.fields().iter().map(|field| field.name()).collect();
-        self.unseen_indexes.retain(|name| !names.contains(name));
+        self.columns.extend(table.schema.fields().iter().cloned());
         self.assembler = Some(assembler);
         Ok(table)
     }
@@ -94,9 +93,8 @@ impl ArchiveWriter for Writer {
 
     fn finish(mut self: Box<Self>) -> Result<u64> {
         let assembler = self.take_assembler()?;
-        match self.unseen_indexes.pop() {
-            Some(name) => Err(ArchiveError::NoIndexColumn { name }.into()),
-            None => assembler.finish(),
-        }
+        let all = Schema::new(self.columns);
+        self.indexes.iter().try_for_each(|name| find_column(&all, name).map(drop))?;
+        assembler.finish()
     }
 }

@@ -64,6 +64,7 @@ fn print_columns(reader: &TableReader, archive_bytes: u64, terminal: &Terminal) 
         true => &["column", "type", "encoding", "bytes", "share", ""],
         false => &["column", "type", "encoding"],
     };
+    let has_constant = usage.iter().any(|usage| usage.encoding.contains(" k * "));
     let rows = table.schema.fields().iter().zip(usage).map(|(field, usage)| {
         let loss = table.losses.iter().find(|loss| loss.column == *field.name());
         let loss = loss.map(|loss| format!(", rounded by up to {}", loss.max_error)).unwrap_or_default();
@@ -74,7 +75,8 @@ fn print_columns(reader: &TableReader, archive_bytes: u64, terminal: &Terminal) 
         }
         row
     });
-    print_table(header, &[3, 4], rows)
+    print_table(header, &[3, 4], rows)?;
+    if has_constant { terminal.result(" k is a constant that each chunk fits to its values") } else { Ok(()) }
 }
 
 fn bar(share: f64) -> String {

@@ -7,7 +7,7 @@ use permafrost::jzm::{self, EmbeddedFile, FileLabel, JazminError};
 use permafrost::{FileObject, Notice, Result};
 use serde_json::json;
 
-use super::Target;
+use super::{Listing, Target};
 use crate::error::FlagError;
 use crate::terminal::count;
 use crate::{Context, flags, view};
@@ -32,30 +32,18 @@ const MEDIA_TYPES: [(&str, &str); 16] = [
     ("woff2", "font/woff2"),
 ];
 
-#[derive(Args)]
-pub struct List {
-    /// Print a JSON object for each file
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    target: Target,
-}
-
-impl List {
-    pub fn run(self) -> Result<()> {
-        let files = self.target.open()?.jazmin()?.files()?;
-        if self.json {
-            let object = |file: &EmbeddedFile| {
-                let EmbeddedFile { path, media_type, groups, .. } = file;
-                json!({"path": path, "type": media_type, "size": file.size(), "sha256": file.sha256(), "groups": groups})
-            };
-            return view::print_json_lines(files.iter().map(object));
-        }
-        let row = |file: EmbeddedFile| {
-            vec![file.path.clone(), file.size().to_string(), file.media_type, file.groups.join(", ")]
+pub fn list(listing: Listing) -> Result<()> {
+    let files = listing.target.open()?.jazmin()?.files()?;
+    if listing.json {
+        let object = |file: &EmbeddedFile| {
+            let EmbeddedFile { path, media_type, groups, .. } = file;
+            json!({"path": path, "type": media_type, "size": file.size(), "sha256": file.sha256(), "groups": groups})
         };
-        view::print_table(&["path", "bytes", "type", "groups"], &[1], files.into_iter().map(row))
+        return view::print_json_lines(files.iter().map(object));
     }
+    let row =
+        |file: EmbeddedFile| vec![file.path.clone(), file.size().to_string(), file.media_type, file.groups.join(", ")];
+    view::print_table(&["path", "bytes", "type", "groups"], &[1], files.into_iter().map(row))
 }
 
 #[derive(Args)]
@@ -116,6 +104,7 @@ impl Add {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  permafrost jzm extract sales.jzm img/logo.png -o assets")]
 pub struct Extract {
     #[command(flatten)]
     target: Target,
@@ -146,6 +135,7 @@ impl Extract {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  permafrost jzm remove sales.jzm img/logo.png")]
 pub struct Remove {
     #[command(flatten)]
     target: Target,
@@ -168,6 +158,7 @@ impl Remove {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
+#[command(after_help = "Example:\n  permafrost jzm set sales.jzm --metadata '{\"owner\": \"finance\"}'")]
 pub struct Set {
     /// A JSON object whose members are added to the metadata, or replace those with the same names
     #[arg(long, value_name = "JSON", group = "what")]

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use clap::{ArgGroup, Args};
 use permafrost::jzm::{self, Grant, JazminError, Reader, Rewrite, Scope, UnlockToken};
-use permafrost::{Key, NewFile, Overwrite, Result, Sink};
+use permafrost::{ErrorKind, Key, NewFile, Overwrite, Result, Sink};
 use serde_json::{Value, json};
 
-use super::Target;
+use super::{Listing, Target};
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose};
 use crate::terminal::count;
@@ -107,50 +107,44 @@ fn parse_time(text: &str) -> Result<i64, &'static str> {
 
 /// A new file that only its owner can read, and that appears when it is committed.
 fn secret_file(path: &Path, secret: &str) -> Result<Box<NewFile>> {
-    let mut file = Box::new(NewFile::create_private(path, Overwrite::No)?);
+    let file = NewFile::create_private(path, Overwrite::No).map_err(|error| match error.kind() {
+        ErrorKind::Exists => FlagError::SecretExists(path.into()).into(),
+        _ => error,
+    });
+    let mut file = Box::new(file?);
     writeln!(file, "{secret}")?;
     Ok(file)
 }
 
-#[derive(Args)]
-pub struct List {
-    /// Print a JSON object for each grant
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    target: Target,
-}
-
-impl List {
-    pub fn run(self) -> Result<()> {
-        const FACTS: [&str; 7] = ["id", "label", "rows", "columns", "files", "expires", "mode"];
-        let object = |grant: Grant| {
-            let mode = if grant.token.is_some() { "online" } else { "offline" };
-            let facts = [
-                json!(grant.id()),
-                json!(grant.label),
-                json!(grant.rows),
-                json!(grant.columns),
-                json!(grant.files),
-                json!(grant.expires()),
-                json!(mode),
-            ];
-            Value::from_iter(FACTS.into_iter().zip(facts))
-        };
-        let grants = self.target.open()?.jazmin()?.grants()?.into_iter().map(object);
-        let text = |fact: &Value| match fact {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            list => list.to_string(),
-        };
-        match self.json {
-            true => view::print_json_lines(grants),
-            false => view::print_table(&FACTS, &[], grants.map(|grant| FACTS.map(|name| text(&grant[name])).into())),
-        }
+pub fn list(listing: Listing) -> Result<()> {
+    const FACTS: [&str; 7] = ["id", "label", "rows", "columns", "files", "expires", "mode"];
+    let object = |grant: Grant| {
+        let mode = if grant.token.is_some() { "online" } else { "offline" };
+        let facts = [
+            json!(grant.id()),
+            json!(grant.label),
+            json!(grant.rows),
+            json!(grant.columns),
+            json!(grant.files),
+            json!(grant.expires()),
+            json!(mode),
+        ];
+        Value::from_iter(FACTS.into_iter().zip(facts))
+    };
+    let grants = listing.target.open()?.jazmin()?.grants()?.into_iter().map(object);
+    let text = |fact: &Value| match fact {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        list => list.to_string(),
+    };
+    match listing.json {
+        true => view::print_json_lines(grants),
+        false => view::print_table(&FACTS, &[], grants.map(|grant| FACTS.map(|name| text(&grant[name])).into())),
     }
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  permafrost jzm revoke sales.jzm 'North office' --key-file owner.key")]
 pub struct Revoke {
     #[command(flatten)]
     target: Target,
@@ -171,6 +165,7 @@ impl Revoke {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  permafrost jzm token sales.jzm 'North office' -o north.token --key-file owner.key")]
 pub struct Token {
     #[command(flatten)]
     target: Target,
@@ -193,6 +188,7 @@ impl Token {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  permafrost jzm key -o owner.key")]
 pub struct MakeKey {
     /// The key file, which only its owner can read
     #[arg(short, long, value_name = "FILE")]

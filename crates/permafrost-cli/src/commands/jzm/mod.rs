@@ -27,7 +27,8 @@ pub enum Jzm {
     /// Set a file's metadata or package settings
     Set(files::Set),
     /// List the embedded files
-    Files(files::List),
+    #[command(after_help = "Example:\n  permafrost jzm files sales.jzm")]
+    Files(Listing),
     /// Embed files
     Add(files::Add),
     /// Write embedded files into a folder
@@ -37,7 +38,8 @@ pub enum Jzm {
     /// Let an access key read part of a shared file
     Grant(grants::Give),
     /// List a shared file's grants
-    Grants(grants::List),
+    #[command(after_help = "Example:\n  permafrost jzm grants sales.jzm --key-file owner.key --json")]
+    Grants(Listing),
     /// Take grants away, and rewrite the file under fresh secrets
     Revoke(grants::Revoke),
     /// Write an online grant's unlock token again
@@ -53,12 +55,12 @@ impl Jzm {
             Self::Update(command) => command.run(context),
             Self::Compact(command) => command.run(context),
             Self::Set(command) => command.run(context),
-            Self::Files(command) => command.run(),
+            Self::Files(listing) => files::list(listing),
             Self::Add(command) => command.run(context),
             Self::Extract(command) => command.run(context),
             Self::Remove(command) => command.run(context),
             Self::Grant(command) => command.run(context),
-            Self::Grants(command) => command.run(),
+            Self::Grants(listing) => grants::list(listing),
             Self::Revoke(command) => command.run(context),
             Self::Token(command) => command.run(),
             Self::Key(command) => command.run(),
@@ -69,6 +71,15 @@ impl Jzm {
     pub fn is_listing(&self) -> bool {
         matches!(self, Self::Files(_) | Self::Grants(_))
     }
+}
+
+#[derive(Args)]
+pub struct Listing {
+    /// Print a JSON object for each
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
 }
 
 /// The file that a command works on, and its keys.

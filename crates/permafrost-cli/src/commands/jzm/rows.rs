@@ -71,6 +71,7 @@ impl Update {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  permafrost jzm compact sales.jzm --codec brotli")]
 pub struct Compact {
     /// The compressor [default: the file's own]
     #[arg(short, long, value_name = "NAME", value_parser = flags::one_of(&Codec::ALL, Codec::name))]

@@ -95,7 +95,7 @@ fn a_failed_check_commits_nothing_even_if_the_caller_goes_on() {
 fn an_index_on_no_column_is_refused() {
     let options = Options { indexes: vec!["raeding".into()], ..fast() };
     let error = committed(|sink| write(sink, &[readings(1, 5)], options, None)).unwrap_err();
-    assert_eq!(error.to_string(), r#"there is no column "raeding" to index"#);
+    assert_eq!(error.to_string(), r#"there is no column "raeding"; did you mean "reading"?"#);
 }
 
 #[test]
