@@ -5,6 +5,7 @@ mod audit;
 mod freeze;
 mod jzm;
 mod keygen;
+mod manuals;
 mod rekey;
 mod repair;
 mod restore;
@@ -40,8 +41,12 @@ pub enum Command {
     /// Change which keys open an archive
     Rekey(rekey::Rekey),
     /// Delete, update, share and embed in JAZMIN files
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  permafrost jzm compact sales.jzm")]
     Jzm(jzm::Jzm),
+    /// Print a shell's completion script
+    Completions(manuals::Completions),
+    /// Write the man pages into a folder
+    Man(manuals::ManPages),
 }
 
 impl Command {
@@ -57,12 +62,15 @@ impl Command {
             Self::Keygen(keygen) => keygen.run(context)?,
             Self::Jzm(jzm) => jzm.run(context)?,
             Self::Rekey(rekey) => rekey.run(context)?,
+            Self::Completions(completions) => completions.run()?,
+            Self::Man(pages) => pages.run(context)?,
         }
         Ok(ExitCode::SUCCESS)
     }
 
     /// Whether it has done its job if the reader of its output goes away.
     pub fn may_lose_its_reader(&self) -> bool {
-        matches!(self, Self::Thaw(_) | Self::Audit(_)) || matches!(self, Self::Jzm(jzm) if jzm.is_listing())
+        matches!(self, Self::Thaw(_) | Self::Audit(_) | Self::Completions(_))
+            || matches!(self, Self::Jzm(jzm) if jzm.is_listing())
     }
 }

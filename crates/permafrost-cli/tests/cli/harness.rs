@@ -67,10 +67,16 @@ impl Scratch {
 
     /// `line` is split at spaces, except inside backquotes: ``thaw t.permafrost --where `id > 2` ``.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_permafrost"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_permafrost"));
         for (at, part) in line.split('`').enumerate() {
             command.args(if at % 2 == 0 { part.split_whitespace().collect() } else { vec![part] });
         }
+        command
+    }
+
+    /// Any program, to be run in the folder.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
         // No key or credential of whoever runs the tests may reach the binary.
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "SYSTEMROOT"));
         command.envs(self.variables.iter().cloned()).current_dir(&self.folder);

@@ -2,6 +2,8 @@
 
 mod appending;
 mod converting;
+#[cfg(unix)]
+mod docs;
 mod harness;
 mod healing;
 mod inputs;

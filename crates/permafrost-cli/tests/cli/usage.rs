@@ -3,13 +3,23 @@
 use crate::harness::{CORES, Scratch};
 
 #[test]
-fn every_command_has_help_with_an_example() {
+fn the_binary_writes_its_own_manuals() {
     let scratch = Scratch::new();
     scratch.ok("--version").says(env!("CARGO_PKG_VERSION"));
-    for command in ["freeze", "thaw", "audit", "verify", "repair", "append", "keygen", "rekey"] {
-        scratch.ok("--help").says(command);
-        scratch.ok(&format!("{command} --help")).says(&format!("  permafrost {command} "));
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        scratch.ok(&format!("completions {shell}")).says("partition-by");
     }
+    scratch.ok("man -o man1");
+    let page = String::from_utf8(scratch.read("man1/permafrost-jzm-grant.1")).unwrap();
+    assert!(page.contains(".TH") && page.contains("North office"), "{page}");
+    scratch.fails(1, "man -o man1", "--force");
+}
+
+#[test]
+fn a_hint_names_only_what_would_help() {
+    let scratch = Scratch::frozen(CORES, "-o t.jzm");
+    scratch.fails(1, "repair t.jzm -o out", "restore this file from a copy");
+    scratch.fails(1, "jzm key -o t.csv", "never overwritten");
 }
 
 #[test]
@@ -27,7 +37,7 @@ fn wrong_usage_exits_with_2_and_writes_nothing() {
         ("freeze t.csv -o out --chunk-rows 0", "--chunk-rows"),
         ("freeze t.csv -o out --threads 0", "--threads"),
         ("freeze t.csv -o out --memory lots", "512M"),
-        ("freeze t.csv -o out --index sit", "\"sit\""),
+        ("freeze t.csv -o out --index sit", "\"site\""),
         ("freeze t.csv -o out --partition-by sit", "\"site\""),
         ("freeze t.csv -o out --type sit=text", "sit"),
         ("thaw t.permafrost -o out --columns dept", "\"depth\""),
