@@ -2,8 +2,12 @@
 
 mod bench;
 mod fixtures;
+#[cfg(test)]
+mod house_rules;
+mod install;
 mod interop;
 mod tools;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -19,6 +23,8 @@ enum Task {
     Fixtures(fixtures::Fixtures),
     /// Test against other implementations, which are installed under target/
     Interop(interop::Interop),
+    /// Build each library alone, and run binaries that were built outside the checkout
+    Install(install::Install),
     /// Measure size and speed beside the peers, and rewrite the figures in docs/
     Bench(bench::Bench),
 }
@@ -27,6 +33,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Fixtures(task) => task.run(),
         Task::Interop(task) => task.run(),
+        Task::Install(task) => task.run(),
         Task::Bench(task) => task.run(),
     };
     if let Err(error) = &outcome {
