@@ -31,6 +31,7 @@ mod pattern;
 mod predicate;
 mod prune;
 mod sql;
+mod subject;
 mod value;
 
 pub use error::FilterError;

@@ -1,6 +1,7 @@
 //! Rows in flight: typed columns, and what it takes to turn them back into the text that they came from.
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{ArrowError, SchemaRef};
 
 /// A run of rows. Its schema is its own: it may have fewer columns or narrower types than its table.
 ///
@@ -28,4 +29,9 @@ impl From<RecordBatch> for Batch {
     fn from(columns: RecordBatch) -> Self {
         Self { columns, spelling: None }
     }
+}
+
+/// A record batch that keeps its number of rows even if it has no columns.
+pub fn record_batch(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch, ArrowError> {
+    RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))
 }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, StringArray, new_null_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_schema::{Field, Schema};
 use permafrost_crypto::Cipher;
 use permafrost_format::v1::{IndexEntry, LayoutError, Payload, unframe};
-use permafrost_model::Result;
+use permafrost_model::{Result, record_batch};
 use permafrost_predictors::v1::Codec;
 
 use super::error::in_column;
@@ -65,8 +65,7 @@ impl StoredChunk<'_> {
             arrays.push(array);
         }
         let schema = Schema::new(fields).with_metadata(layout.chunk_schema.metadata().clone());
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = RecordBatch::try_new_with_options(Arc::new(schema), arrays, &options);
+        let batch = record_batch(Arc::new(schema), arrays, rows);
         Ok(batch.map_err(|fault| LayoutError::malformed("chunk", fault))?)
     }
 }

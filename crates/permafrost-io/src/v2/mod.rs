@@ -17,7 +17,6 @@ mod draft;
 mod error;
 mod listing;
 mod reader;
-mod recent;
 mod rekey;
 mod repair;
 mod salvage;

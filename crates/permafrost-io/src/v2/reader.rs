@@ -2,18 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
 use bytes::Bytes;
 use permafrost_crypto::{CryptoError, Keyring};
 use permafrost_format::v2::{Catalog, ChunkEntry, ChunkLayout, LostRows};
 use permafrost_model::{
-    ArchiveReader, Batch, ChunkInfo, ColumnUsage, Damage, Projection, Result, Scalar, Statistics, Summary, Table,
+    ArchiveReader, Batch, ChunkInfo, ColumnUsage, Damage, Projection, Recent, Result, Scalar, Statistics, Summary,
+    Table, record_batch,
 };
 use permafrost_store::{CachedEnds, Object};
 
 use super::chunk::{StoredChunk, decode, needed_blocks};
 use super::listing::{Frames, Listing};
-use super::recent::Recent;
 use super::sealing::{Locking, Sealer};
 use super::stripes::{Content, Flaw, Version};
 use super::summary::summarise;
@@ -130,9 +129,8 @@ impl Reader {
         let ChunkInfo { rows, schema, .. } = nth(self.chunks(table)?, chunk, "chunk")?;
         projection.columns.iter().try_for_each(|column| nth(schema.fields(), *column, "column").map(drop))?;
         if projection.columns.is_empty() && !projection.spelling {
-            let options = RecordBatchOptions::new().with_row_count(usize::try_from(*rows).ok());
-            let counted =
-                schema.project(&[]).and_then(|none| RecordBatch::try_new_with_options(none.into(), vec![], &options));
+            let rows = usize::try_from(*rows).map_err(|_| ArchiveError::TooLarge { part: "chunk" })?;
+            let counted = schema.project(&[]).and_then(|none| record_batch(none.into(), Vec::new(), rows));
             return Ok(counted.map_err(ArchiveError::Columns)?.into());
         }
         if projection.columns.len() == schema.fields().len() {

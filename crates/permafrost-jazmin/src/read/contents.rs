@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::Schema;
 use bytes::Bytes;
 use permafrost_crypto::Keyring;
-use permafrost_model::{Loss, Result, Table};
+use permafrost_model::{Loss, Result, Table, default_window};
 use permafrost_store::Object;
 
 use super::rows::RecentParts;
@@ -57,6 +57,7 @@ impl Contents {
             (0..header.tables.len()).map(|number| StoredTable::open(&sections, header.clone(), number, is_typed));
         let stored = stored.collect::<Result<Vec<_>>>()?;
         let tables = stored.iter().map(|table| describe(table, &sections, &notes)).collect::<Result<_>>()?;
+        let most_groups = header.tables.iter().map(|table| table.groups.len()).fold(1, usize::max);
         Ok(Self {
             sections,
             header,
@@ -65,7 +66,7 @@ impl Contents {
             notes,
             stored,
             tables,
-            recent: RecentParts::default(),
+            recent: RecentParts::new(default_window() * most_groups),
         })
     }
 

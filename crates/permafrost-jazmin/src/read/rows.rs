@@ -1,10 +1,9 @@
 //! Reads the rows and statistics of a chunk.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
-use permafrost_model::{Result, Statistics, default_window};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use permafrost_model::{Recent, Result, Statistics, record_batch};
 
 use super::listing::StoredChunk;
 use super::{Contents, StoredTable, nth};
@@ -15,23 +14,7 @@ use crate::values::{decode, statistics};
 
 /// The parts that were unpacked last, by table, ordinal and group: a query reads a chunk for its filter's columns, and
 /// then again for the others.
-#[derive(Default)]
-pub struct RecentParts(Mutex<VecDeque<(PartKey, Arc<Vec<u8>>)>>);
-
-type PartKey = (usize, u64, usize);
-
-impl RecentParts {
-    fn get(&self, key: PartKey, most: usize, load: impl FnOnce() -> Result<Vec<u8>>) -> Result<Arc<Vec<u8>>> {
-        let recent = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, part)) = recent().iter().find(|(other, _)| *other == key) {
-            return Ok(part.clone());
-        }
-        let (part, mut recent) = (Arc::new(load()?), recent());
-        recent.push_front((key, part.clone()));
-        recent.truncate(most);
-        Ok(part)
-    }
-}
+pub type RecentParts = Recent<(usize, u64, usize), Arc<Vec<u8>>>;
 
 impl Contents {
     pub fn read_chunk(&self, table: usize, number: usize, columns: &[usize]) -> Result<RecordBatch> {
@@ -39,9 +22,8 @@ impl Contents {
         let stored = self.read_live(table, number, columns)?;
         let arrays = columns.iter().zip(&stored).map(|(&column, array)| restore(&table.columns[column], array));
         let schema = table.chunk_schema.project(columns).map_err(JazminError::from)?;
-        let options =
-            RecordBatchOptions::new().with_row_count(Some(table.listing(&self.sections)?.infos[number].rows as usize));
-        let batch = RecordBatch::try_new_with_options(schema.into(), arrays.collect::<Result<_>>()?, &options);
+        let rows = table.listing(&self.sections)?.infos[number].rows as usize;
+        let batch = record_batch(schema.into(), arrays.collect::<Result<_>>()?, rows);
         Ok(batch.map_err(|_| Malformed("a chunk's values do not suit its columns"))?)
     }
 
@@ -65,13 +47,11 @@ impl Contents {
             let (group, _) = *nth(&table.places, column)?;
             if parts[group].is_none() {
                 let load = || {
-                    self.sections.read(&segment.id.chunk_part(chunk.ordinal, &groups[group].name), &chunk.parts[group])
+                    self.sections
+                        .read(&segment.id.chunk_part(chunk.ordinal, &groups[group].name), &chunk.parts[group])
+                        .map(Arc::new)
                 };
-                parts[group] = Some(self.recent.get(
-                    (table.number, chunk.ordinal, group),
-                    default_window() * groups.len(),
-                    load,
-                )?);
+                parts[group] = Some(self.recent.get_or_load((table.number, chunk.ordinal, group), load)?);
             }
         }
         let streams = parts

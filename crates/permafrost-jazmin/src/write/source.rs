@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, StringArray, new_null_array};
 use arrow_schema::{DataType, Field, Schema};
-use permafrost_model::{ErrorKind, Result, SettledChunk, SettledTable, Table, locate_columns, map_in_order};
+use permafrost_model::{
+    ErrorKind, Result, SettledChunk, SettledTable, Table, locate_columns, map_in_order, record_batch,
+};
 
 use super::piece::{Piece, Rows};
 use super::shape::Shape;
@@ -143,10 +145,7 @@ impl<'a> Input<'a> {
         let restored = restored.collect::<Result<_>>()?;
         if self.is_whole {
             let schema = Schema::new(columns.iter().map(Column::chunk_field).collect::<Vec<_>>());
-            let options = RecordBatchOptions::new().with_row_count(Some(count));
-            chunk.check(
-                &RecordBatch::try_new_with_options(schema.into(), restored, &options).map_err(JazminError::from)?,
-            )?;
+            chunk.check(&record_batch(schema.into(), restored, count).map_err(JazminError::from)?)?;
         }
         Ok(Rows { columns: stored, count })
     }

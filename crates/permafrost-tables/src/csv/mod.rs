@@ -4,4 +4,5 @@ pub(crate) mod dialect;
 pub(crate) mod grid;
 pub(crate) mod parse;
 pub(crate) mod records;
+mod sample;
 mod slots;

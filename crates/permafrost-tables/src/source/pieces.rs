@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::Schema;
-use permafrost_model::{Batch, Chunk, Result, Spelling};
+use permafrost_model::{Batch, Chunk, Result, Spelling, record_batch};
 
 use super::ledger::{Findings, Ledger};
 use super::parsed::{Parsed, PieceText, Stop, Tally};
@@ -67,9 +66,8 @@ impl Context {
             fields.push(column.field);
             arrays.push(column.values);
         }
-        let rows = RecordBatchOptions::new().with_row_count(Some(tally.rows as usize));
         let columns =
-            RecordBatch::try_new_with_options(Schema::new(fields).into(), arrays, &rows).map_err(TableError::from)?;
+            record_batch(Schema::new(fields).into(), arrays, tally.rows as usize).map_err(TableError::from)?;
         Ok((Batch { columns, spelling: Some(spelling) }, findings))
     }
 }

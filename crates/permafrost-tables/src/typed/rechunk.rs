@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, OffsetSizeTrait, RecordBatch, RecordBatchOptions};
+use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
 use arrow_schema::{DataType, SchemaRef};
-use permafrost_model::Result;
+use permafrost_model::{Result, record_batch};
 
 use super::dictionaries::join;
 use super::guard::catching;
@@ -103,8 +103,8 @@ fn joined(schema: &SchemaRef, pieces: &[RecordBatch]) -> Vec<RecordBatch> {
         let fields = schema.fields().iter().enumerate();
         let columns =
             fields.map(|(at, field)| join(field.data_type(), pieces.iter().map(|piece| piece.column(at).clone())));
-        let options = RecordBatchOptions::new().with_row_count(Some(pieces.iter().map(RecordBatch::num_rows).sum()));
-        Ok(RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_, _>>()?, &options)?)
+        let rows = pieces.iter().map(RecordBatch::num_rows).sum();
+        Ok(record_batch(schema.clone(), columns.collect::<Result<_, _>>()?, rows)?)
     });
     whole
         .map(|batch| vec![batch])

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use permafrost_format::v2::{ChunkLayout, Cursor};
-use permafrost_model::{Batch, Projection, Result, Spelling};
+use permafrost_model::{Batch, Projection, Result, Spelling, record_batch};
 use permafrost_predictors::v2::{StoredColumn, decode_columns, decode_streams};
 
 use crate::v2::ArchiveError;
@@ -46,8 +45,7 @@ pub fn decode(
     let decoded = decode_columns(&values, rows)?;
     let arrays = projection.columns.iter().filter_map(|column| decoded.get(*column)?.clone()).collect();
     let projected = Arc::new(schema.project(&projection.columns).map_err(ArchiveError::Columns)?);
-    let columns =
-        RecordBatch::try_new_with_options(projected, arrays, &RecordBatchOptions::new().with_row_count(Some(rows)));
+    let columns = record_batch(projected, arrays, rows);
 
     let spelling = match layout.spelling.filter(|_| projection.spelling) {
         Some(block) => Some(Spelling {

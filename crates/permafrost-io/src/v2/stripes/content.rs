@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use permafrost_format::v2::Stripe;
-use permafrost_model::{ErrorKind, Result};
+use permafrost_model::{ErrorKind, Recent, Result};
 use permafrost_store::Object;
 
 use super::scrape::scrape;
 use super::{Flaw, Version, mend};
 use crate::v2::ArchiveError;
-use crate::v2::recent::Recent;
 
 /// Reads go forward, and one may straddle two stripes.
 const MENDED_STRIPES: usize = 2;

@@ -6,7 +6,7 @@
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::Buffer;
 use arrow_ipc::convert::IpcSchemaEncoder;
 use arrow_ipc::writer::{
@@ -15,7 +15,7 @@ use arrow_ipc::writer::{
 use arrow_ipc::{Block, FooterBuilder, MetadataVersion};
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use flatbuffers::FlatBufferBuilder;
-use permafrost_model::{Error, Result};
+use permafrost_model::{Error, Result, record_batch};
 use permafrost_store::Sink;
 
 use super::{CONTINUATION, FILE, MAGIC, STREAM};
@@ -164,8 +164,7 @@ fn encode(
     rows: usize,
 ) -> Result<(Vec<EncodedData>, EncodedData), ArrowError> {
     let (_, mut tracker) = schema_message(&schema);
-    let batch =
-        RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?;
+    let batch = record_batch(schema, columns, rows)?;
     IpcDataGenerator::default().encode(&batch, &mut tracker, &options(), &mut IpcWriteContext::default())
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::RecordBatch;
 use arrow_ipc::convert::try_schema_from_ipc_buffer;
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit as StoredUnit, Type as PhysicalType};
 use parquet::column::page::PageReader;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData, RowGroupMetaData};
-use permafrost_model::Result;
+use permafrost_model::{Result, record_batch};
 use permafrost_store::Object;
 
 use super::footer::read_footer;
@@ -141,12 +141,7 @@ impl RowGroups {
                 return Err(format!("row group {} does not have the rows that it declares", self.opened).into());
             }
             if let Some(batch) = batch {
-                let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                return Ok(Some(RecordBatch::try_new_with_options(
-                    self.schema.clone(),
-                    batch.columns().to_vec(),
-                    &options,
-                )?));
+                return Ok(Some(record_batch(self.schema.clone(), batch.columns().to_vec(), batch.num_rows())?));
             }
             let Some(group) = self.metadata.metadata().row_groups().get(self.opened) else { return Ok(None) };
             let builder =

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
-use permafrost_model::Result;
+use crate::Result;
 
 /// Holds at most `capacity` values, so that memory does not grow with the archive.
 pub struct Recent<K, V> {
@@ -12,6 +12,7 @@ pub struct Recent<K, V> {
 }
 
 impl<K: PartialEq, V: Clone> Recent<K, V> {
+    /// An empty cache.
     pub fn new(capacity: usize) -> Self {
         Self { entries: Mutex::default(), capacity }
     }
@@ -24,8 +25,8 @@ impl<K: PartialEq, V: Clone> Recent<K, V> {
         }
         let value = load()?;
         let mut entries = entries();
-        entries.truncate(self.capacity - 1);
         entries.push_front((key, value.clone()));
+        entries.truncate(self.capacity);
         Ok(value)
     }
 }
