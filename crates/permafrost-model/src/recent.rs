@@ -1,13 +1,16 @@
 //! A cache of the last few things that were loaded.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::Result;
 
+/// Locked while its value is loaded.
+type Slot<V> = Arc<Mutex<Option<V>>>;
+
 /// Holds at most `capacity` values, so that memory does not grow with the archive.
 pub struct Recent<K, V> {
-    entries: Mutex<VecDeque<(K, V)>>,
+    entries: Mutex<VecDeque<(K, Slot<V>)>>,
     capacity: usize,
 }
 
@@ -17,16 +20,24 @@ impl<K: PartialEq, V: Clone> Recent<K, V> {
         Self { entries: Mutex::default(), capacity }
     }
 
-    /// `load` runs outside the lock, so two threads may both run it.
+    /// Threads that want the same value wait for one `load`, since each may be a request.
     pub fn get_or_load(&self, key: K, load: impl FnOnce() -> Result<V>) -> Result<V> {
-        let entries = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, value)) = entries().iter().find(|(other, _)| *other == key) {
-            return Ok(value.clone());
+        let slot = self.slot(key);
+        let mut value = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*value {
+            Some(value) => Ok(value.clone()),
+            None => Ok(value.insert(load()?).clone()),
         }
-        let value = load()?;
-        let mut entries = entries();
-        entries.push_front((key, value.clone()));
+    }
+
+    fn slot(&self, key: K) -> Slot<V> {
+        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, slot)) = entries.iter().find(|(other, _)| *other == key) {
+            return slot.clone();
+        }
+        let slot = Slot::default();
+        entries.push_front((key, slot.clone()));
         entries.truncate(self.capacity);
-        Ok(value)
+        slot
     }
 }

@@ -114,8 +114,8 @@ impl Url {
 
     /// Whether the two are spellings of one name.
     pub fn is_same_object(&self, other: &Self) -> bool {
-        (self.scheme().ok(), &self.bucket, self.key.trim_matches('/'))
-            == (other.scheme().ok(), &other.bucket, other.key.trim_matches('/'))
+        (self.scheme().ok(), &self.bucket, &self.key, &self.query)
+            == (other.scheme().ok(), &other.bucket, &other.key, &other.query)
     }
 
     /// The whole URL with any signature, to hand to another process. Never show it.

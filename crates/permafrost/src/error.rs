@@ -76,6 +76,8 @@ pub enum OperationError {
          which thaw reads as one table, or change a downloaded copy"
     )]
     ObjectIsFixed,
+    #[error("an object in a store cannot be changed in place; write a copy with -o, verify it, and delete the old one")]
+    RekeyNeedsOutput,
     #[error("a storage class applies only to an s3://, gs:// or az:// output")]
     StorageClassNeedsUrl,
     #[error("the text of {0} does not match its stored digest; the archive is damaged")]
@@ -113,7 +115,9 @@ impl From<OperationError> for Error {
             NeedsFile | StorageClassNeedsUrl | BadEpoch(_) | UnknownContainer(_) | UnknownCodec(_) => ErrorKind::Usage,
             OutputIsInput(_) | AlreadyStored { .. } => ErrorKind::Exists,
             InputIsFolder | SourceChanged | Arrow(_) => ErrorKind::Input,
-            FormatNotBuilt(_) | NeedsFormat2(_) | NoParity | NeedsJazmin | ObjectIsFixed => ErrorKind::Unsupported,
+            FormatNotBuilt(_) | NeedsFormat2(_) | NoParity | NeedsJazmin | ObjectIsFixed | RekeyNeedsOutput => {
+                ErrorKind::Unsupported
+            }
             NoArchives => ErrorKind::Input,
             BadGlob(_) => ErrorKind::Usage,
             EmbeddedFiles(_) => ErrorKind::Unfit,

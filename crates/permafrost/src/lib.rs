@@ -68,7 +68,7 @@ pub use permafrost_tables::{Format, Header, TextNotice, TextOptions, TypeHint, s
 pub use place::Place;
 pub use progress::{Progress, Step};
 pub use read::{Archive, Query, Scan, TableReader, ThawOptions, ThawReport, thaw, thaw_into};
-pub use recovery::{Salvage, rekey, repair, salvage};
+pub use recovery::{Salvage, rekey, rekey_to, repair, salvage};
 pub use resources::Resources;
 pub use secret_files::SecretFiles;
 pub use verify::{Held, Verdict, VerifyOptions, verify, verify_each};

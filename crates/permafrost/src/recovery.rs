@@ -23,16 +23,23 @@ fn format_2(place: &Place, otherwise: OperationError) -> Result<Arc<dyn Object>>
     let object = place.object()?;
     match Archive::from_object(object.clone(), &Keys::default()) {
         Ok(archive) if archive.summary().format != "2" => Err(permafrost_model::Error::from(otherwise).at(place)),
-        _ => Ok(object),
+        _ => Ok(read_whole(object)),
     }
+}
+
+fn read_whole(object: Arc<dyn Object>) -> Arc<dyn Object> {
+    object.read_all_ahead();
+    object
 }
 
 /// Writes the archive's original bytes, from its parity and any other damaged `copies`, and returns what was mended.
 ///
 /// It needs no key. If any damage is beyond reach, nothing is written.
 pub fn repair(archive: &Place, copies: &[Place], output: &Place, overwrite: Overwrite) -> Result<Vec<Damage>> {
-    let (object, others) =
-        (format_2(archive, OperationError::NoParity)?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
+    let (object, others) = (
+        format_2(archive, OperationError::NoParity)?,
+        copies.iter().map(|copy| copy.object().map(read_whole)).collect::<Result<Vec<_>>>()?,
+    );
     v2::repair(object, &others, output.create(overwrite, copies.iter().chain([archive]))?)
         .map_err(|error| error.at(archive))
 }
@@ -45,8 +52,10 @@ pub fn salvage(
     output: &Place,
     overwrite: Overwrite,
 ) -> Result<Salvage> {
-    let (object, others) =
-        (format_2(archive, OperationError::NoParity)?, copies.iter().map(Place::object).collect::<Result<Vec<_>>>()?);
+    let (object, others) = (
+        format_2(archive, OperationError::NoParity)?,
+        copies.iter().map(|copy| copy.object().map(read_whole)).collect::<Result<Vec<_>>>()?,
+    );
     let run = |keys: &Keyring| {
         v2::salvage(object.clone(), &others, keys, output.create(overwrite, copies.iter().chain([archive]))?)
     };
@@ -66,7 +75,23 @@ pub fn salvage(
 
 /// Changes an archive's key slots in one step, and describes the slots that it then has.
 pub fn rekey(archive: &Place, keys: &Keys, change: &Rekey) -> Result<Vec<String>> {
+    if let Place::Url(_) = archive {
+        return Err(permafrost_model::Error::from(OperationError::RekeyNeedsOutput).at(archive));
+    }
     let path = archive.path()?;
     format_2(archive, OperationError::NeedsFormat2("rekeyed"))?;
     v2::rekey_file(path, &keys.ring, change).map_err(|error| error.at(archive))
+}
+
+/// The same, but it writes a copy and leaves the archive as it is. That also works for an object in a store.
+pub fn rekey_to(
+    archive: &Place,
+    keys: &Keys,
+    change: &Rekey,
+    output: &Place,
+    overwrite: Overwrite,
+) -> Result<Vec<String>> {
+    let (object, sink) =
+        (format_2(archive, OperationError::NeedsFormat2("rekeyed"))?, output.create(overwrite, [archive])?);
+    v2::rekey(object, &keys.ring, change, sink).map_err(|error| error.at(archive))
 }

@@ -47,7 +47,12 @@ impl Resources {
     /// How many chunks from this much source can be in flight.
     pub(crate) fn window(&self, chunk_bytes: u64) -> usize {
         // Reading, hashing and writing stall the calling thread in bursts, which a second round of chunks evens out.
-        let most = 2 * default_window() as u64;
-        (self.total_memory() / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1)).clamp(1, most) as usize
+        self.fitting(chunk_bytes).clamp(1, 2 * default_window())
+    }
+
+    /// How many chunks from this much source the memory holds.
+    pub(crate) fn fitting(&self, chunk_bytes: u64) -> usize {
+        let count = self.total_memory() / chunk_bytes.saturating_mul(CHUNK_FOOTPRINT).max(1);
+        count.try_into().unwrap_or(usize::MAX)
     }
 }

@@ -120,6 +120,7 @@ fn open(place: &Place, keys: &Keys) -> Result<Subject> {
 
 fn check(Subject { place, object, archive }: Subject, options: &VerifyOptions) -> Result<Verdict> {
     let place = &place;
+    object.read_all_ahead();
     let archive = match archive {
         Ok(archive) => {
             Archive { place: Some(place.clone()), ..archive }.with_resources(options.resources.clone()).allow_partial()
@@ -163,12 +164,15 @@ fn is_same_path(a: &Place, b: &Place) -> bool {
 
 fn decode(table: &TableReader) -> Result<()> {
     let sources = &table.table().sources;
+    table.read_ahead(0..table.chunks()?.len())?;
     (0..sources.len())
         .filter(|&source| sources[source].exact)
         .try_for_each(|source| table.restore(source, &mut io::sink()))?;
     let chunks = table.chunks()?.iter().enumerate();
     let others = chunks.filter(|(_, chunk)| !sources.get(chunk.source).is_some_and(|source| source.exact));
-    map_in_order(others.map(|(index, _)| Ok(index)), table.window()?, |chunk| table.read(chunk).map(drop), Ok)
+    let others = others.map(|(index, _)| index);
+    table.read_ahead(others.clone())?;
+    map_in_order(others.map(Ok), table.window()?, |chunk| table.read(chunk).map(drop), Ok)
 }
 
 fn check_original(tables: &[TableReader], original: &Place, options: &VerifyOptions) -> Result<Result<Held, String>> {

@@ -8,6 +8,7 @@ use permafrost::{Place, Result};
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose};
+use crate::storage::StorageFlags;
 
 #[derive(Args)]
 #[command(
@@ -17,6 +18,14 @@ pub struct Rekey {
     /// The archive, which is replaced in one step
     #[arg(value_parser = flags::place())]
     archive: Place,
+    /// Write a copy here, and leave the archive as it is
+    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
+    output: Option<Place>,
+    /// Replace the output if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
+    #[command(flatten)]
+    storage: StorageFlags,
     /// Add a slot for this key file
     #[arg(long, value_name = "FILE")]
     add_key_file: Vec<PathBuf>,
@@ -51,8 +60,16 @@ impl Rekey {
         if change.add.is_empty() && change.remove.is_empty() && !change.rotate {
             return Err(FlagError::NoChange.into());
         }
-        for (number, slot) in permafrost::rekey(&self.archive, &keys, &change)?.iter().enumerate() {
-            context.terminal.summary(format_args!("{}: slot {number}: {slot}", self.archive));
+        let is_copy = self.output.is_some();
+        let output = self.storage.prepare(self.output.unwrap_or_else(|| self.archive.clone()))?;
+        let slots = if is_copy {
+            self.keys.check_apart_from(&output).and_then(|()| added.check_apart_from(&output))?;
+            permafrost::rekey_to(&self.archive, &keys, &change, &output, flags::overwrite(self.force))?
+        } else {
+            permafrost::rekey(&self.archive, &keys, &change)?
+        };
+        for (number, slot) in slots.iter().enumerate() {
+            context.terminal.summary(format_args!("{output}: slot {number}: {slot}"));
         }
         Ok(())
     }

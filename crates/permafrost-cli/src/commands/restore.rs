@@ -4,15 +4,15 @@ use std::process::ExitCode;
 
 use chrono::DateTime;
 use clap::{Args, ValueEnum};
-use permafrost::cloud::{Availability, CloudError, RestoreRequest, Retrieval};
-use permafrost::{Error, Place, Result};
+use permafrost::cloud::{Availability, RestoreRequest, Retrieval};
+use permafrost::{Collection, Keys, Place, Result};
 
 use crate::{Context, flags};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  permafrost restore s3://vault/sales.permafrost --days 3 --tier bulk")]
 pub struct Restore {
-    /// The archives in S3
+    /// The archives, prefixes or globs in S3
     #[arg(required = true, value_name = "URL", value_parser = flags::place())]
     archives: Vec<Place>,
     /// Keep the readable copy this long, also one that is there already [default: 7]
@@ -38,14 +38,15 @@ enum Tier {
 
 impl Restore {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let mut all_pass = true;
-        for archive in &self.archives {
-            match self.ask(archive) {
+        let (archives, mut all_pass) = (Collection::open(&self.archives, &Keys::default())?, true);
+        context.terminal.notes(archives.notices());
+        for (archive, state) in archives.places().zip(archives.restore(self.request())) {
+            match state {
                 Ok(state) => {
                     context.terminal.result(format_args!("{archive}: {}", describe(&state)))?;
                     all_pass &= !self.status || !matches!(state, Availability::Cold | Availability::Restoring);
                 }
-                Err(error) if self.archives.len() == 1 => return Err(error),
+                Err(error) if !archives.is_many() => return Err(error),
                 Err(error) => {
                     context.terminal.error(error);
                     all_pass = false;
@@ -55,14 +56,13 @@ impl Restore {
         Ok(if all_pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn ask(&self, archive: &Place) -> Result<Availability> {
-        let Place::Url(url) = archive else { return Err(Error::from(CloudError::RestoreNeedsS3).at(archive)) };
+    fn request(&self) -> Option<RestoreRequest> {
         let retrieval = match self.tier {
             Tier::Expedited => Retrieval::Expedited,
             Tier::Standard => Retrieval::Standard,
             Tier::Bulk => Retrieval::Bulk,
         };
-        if self.status { url.availability() } else { url.restore(&RestoreRequest { days: self.days, retrieval }) }
+        (!self.status).then_some(RestoreRequest { days: self.days, retrieval })
     }
 }
 

@@ -8,6 +8,7 @@ use permafrost::{Collection, Format, Place, Predicate, Query, Result, ThawOption
 
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags};
+use crate::storage::StorageFlags;
 use crate::terminal::{ScreenSink, count};
 use crate::{Context, view};
 
@@ -29,6 +30,8 @@ pub struct Thaw {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    storage: StorageFlags,
     /// csv, tsv, jsonl, json, xml, parquet, arrow (a file) or arrows (a stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
@@ -74,7 +77,7 @@ impl Thaw {
             format: self.to,
             overwrite: flags::overwrite(self.force),
         };
-        let output = self.output.unwrap_or(Place::Pipe);
+        let output = self.storage.prepare(self.output.unwrap_or(Place::Pipe))?;
         self.keys.check_apart_from(&output)?;
         let mut archives = Collection::open(&self.archives, &self.keys.keys()?)?;
         if self.allow_partial {

@@ -19,7 +19,7 @@ use super::summary::summarise;
 use super::{ArchiveError, bloom, repair, statistics};
 
 /// Of each kind of thing that a query asks for again: enough for the chunks in flight.
-const CACHED: usize = 16;
+const CACHED: usize = 32;
 
 /// The records of a page, as stored.
 type Records = Arc<Vec<Vec<u8>>>;

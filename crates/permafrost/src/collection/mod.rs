@@ -118,6 +118,19 @@ impl Collection {
         self.ahead(0..self.len(), |all, member| Audit::of(all.lease(member)?.clone()))
     }
 
+    /// Each archive's state in S3's tiers, in order, after asking for a restore if a `request` is given.
+    #[cfg(feature = "cloud")]
+    pub fn restore(
+        &self,
+        request: Option<crate::cloud::RestoreRequest>,
+    ) -> impl Iterator<Item = Result<crate::cloud::Availability>> + Send + use<> {
+        self.ahead(0..self.len(), move |all, member| match (all.place(member), &request) {
+            (Some(Place::Url(url)), Some(request)) => url.restore(request),
+            (Some(Place::Url(url)), None) => url.availability(),
+            _ => Err(all.locate(member, crate::cloud::CloudError::RestoreNeedsS3.into())),
+        })
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.members.len()
     }

@@ -20,6 +20,7 @@ pub(crate) struct Outline {
     /// About how large the source of its largest chunk is.
     pub(super) chunk_bytes: u64,
     pub(super) archive_bytes: u64,
+    pub(crate) is_remote: bool,
     /// Of each column. Empty where they are not kept.
     pub(super) bounds: Vec<Statistics>,
 }
@@ -33,6 +34,7 @@ impl Outline {
             chunks: reader.chunks()?.iter().map(|chunk| (chunk.source, chunk.rows)).collect(),
             chunk_bytes: reader.chunk_bytes()?,
             archive_bytes: reader.archive.summary().bytes,
+            is_remote: reader.archive.object.is_remote(),
             bounds: Vec::new(),
         })
     }

@@ -7,7 +7,7 @@ use arrow_schema::SchemaRef;
 use permafrost_model::{Error, Result, Source};
 use permafrost_tables::SchemaUnion;
 
-use super::{Collection, Lease, Outline};
+use super::{Collection, Lease, Outline, REMOTE_LANES};
 use crate::{Notice, OperationError, TableReader};
 
 /// The bounds of this many columns are kept over all archives, in some 50 MB. Later archives are opened to be skipped.
@@ -137,8 +137,19 @@ impl CollectionTable {
 
     /// How many chunks can be decoded at once.
     pub(crate) fn window(&self) -> usize {
-        let largest = self.outlines.iter().map(|outline| outline.chunk_bytes).max();
-        let window = self.collection.resources.window(largest.unwrap_or(0));
+        let window = self.collection.resources.window(self.largest_chunk());
         if self.outlines.len() > 1 { window.min(MAX_WINDOW) } else { window }
+    }
+
+    /// How many remote chunks can be on their way at once, where this many of their columns are read.
+    pub(crate) fn remote_window(&self, columns: usize) -> usize {
+        // A column may bring along one that it is coded by.
+        let all = self.schema.fields().len().max(1);
+        let bytes = self.largest_chunk() / all as u64 * (2 * columns).min(all) as u64;
+        self.collection.resources.fitting(bytes).min(REMOTE_LANES).max(self.window())
+    }
+
+    fn largest_chunk(&self) -> u64 {
+        self.outlines.iter().map(|outline| outline.chunk_bytes).max().unwrap_or(0)
     }
 }

@@ -14,6 +14,7 @@ pub struct Archive {
     pub(crate) reader: Arc<dyn ArchiveReader>,
     /// The same reader, where the archive is a JAZMIN file.
     pub(crate) jazmin: Option<Arc<jzm::Reader>>,
+    pub(crate) object: Arc<dyn Object>,
     pub(crate) place: Option<Place>,
     pub(crate) resources: Resources,
     pub(crate) allows_partial: bool,
@@ -34,12 +35,12 @@ impl Archive {
         let jazmin = is_jazmin.then(|| jzm::Reader::open(object.clone(), &keys.ring).map(Arc::new)).transpose()?;
         let reader: Arc<dyn ArchiveReader> = match &jazmin {
             Some(reader) => reader.clone(),
-            None => permafrost_io::open(object, &keys.ring)?.into(),
+            None => permafrost_io::open(object.clone(), &keys.ring)?.into(),
         };
         if reader.summary().key_slots.is_empty() && !keys.for_archive(false).is_empty() {
             return Err(OperationError::KeyForPlainArchive.into());
         }
-        Ok(Self { reader, jazmin, place: None, resources: Resources::default(), allows_partial: false })
+        Ok(Self { reader, jazmin, object, place: None, resources: Resources::default(), allows_partial: false })
     }
 
     /// Whether these first bytes are an archive's, and not a table's.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use permafrost_model::{Result, Source, Table};
-use permafrost_store::{Overwrite, StoreError};
+use permafrost_store::{Overwrite, StoreError, Url};
 use permafrost_tables::Format;
 
 use super::thaw::Request;
@@ -12,6 +12,41 @@ use super::{Query, ThawOptions, ThawReport};
 use crate::collection::{Lease, Task, decoded_bytes};
 use crate::names::{Names, file_name, stem};
 use crate::{Archive, Collection, Notice, OperationError, Place, Resources};
+
+/// An output that takes many files.
+pub(super) enum Folder<'a> {
+    Local(&'a Path),
+    Prefix(&'a Url),
+}
+
+impl<'a> Folder<'a> {
+    pub(super) fn named(output: &'a Place) -> Option<Self> {
+        match output {
+            Place::File(path) if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) => {
+                Some(Self::Local(path))
+            }
+            Place::Url(url) if url.is_folder() => Some(Self::Prefix(url)),
+            _ => None,
+        }
+    }
+
+    /// The place of each name in it, and whether something is there already.
+    fn places(&self) -> Result<impl Fn(&str) -> (Place, bool)> {
+        let listed: HashSet<Url> = match self {
+            Self::Local(_) => HashSet::new(),
+            Self::Prefix(url) => url.list()?.into_iter().collect(),
+        };
+        Ok(move |name: &str| match self {
+            Self::Local(path) => (Place::File(path.join(name)), path.join(name).symlink_metadata().is_ok()),
+            Self::Prefix(url) => (Place::Url(url.join(name)), listed.contains(&url.join(name))),
+        })
+    }
+
+    fn create(&self) -> Result<(), StoreError> {
+        let Self::Local(path) = *self else { return Ok(()) };
+        std::fs::create_dir_all(path).map_err(|cause| StoreError::File { action: "create", path: path.into(), cause })
+    }
+}
 
 /// One file of the folder.
 struct Restored {
@@ -30,7 +65,7 @@ struct Restoring {
 }
 
 /// Writes nothing unless every name is free.
-pub(super) fn thaw_sources(archives: &Collection, folder: &Path, options: &ThawOptions) -> Result<ThawReport> {
+pub(super) fn thaw_sources(archives: &Collection, folder: &Folder, options: &ThawOptions) -> Result<ThawReport> {
     if !options.query.is_whole() || options.format.is_some() {
         return Err(OperationError::FolderTakesSources.into());
     }
@@ -47,19 +82,20 @@ pub(super) fn thaw_sources(archives: &Collection, folder: &Path, options: &ThawO
     }
 
     let (mut names, inputs) = (Names::default(), archives.places().map(Place::identity).collect::<HashSet<_>>());
+    let place_of = folder.places()?;
     let mut place = |file: Restored| -> Result<(Restored, Place)> {
-        let path = folder.join(names.distinct(&file.name));
-        match (path.symlink_metadata().is_ok(), Place::File(path.clone())) {
-            (true, place) if inputs.contains(&place.identity()) => {
+        match place_of(&names.distinct(&file.name)) {
+            (place, true) if inputs.contains(&place.identity()) => {
                 Err(OperationError::OutputIsInput(place.to_string()).into())
             }
-            (true, _) if options.overwrite == Overwrite::No => Err(StoreError::Exists { path }.into()),
-            (_, place) => Ok((file, place)),
+            (place, true) if options.overwrite == Overwrite::No => {
+                Err(StoreError::Exists { path: place.to_string().into() }.into())
+            }
+            (place, _) => Ok((file, place)),
         }
     };
     let files = files.into_iter().map(|files| files.into_iter().map(&mut place).collect()).collect::<Result<_>>()?;
-    let failure = |cause| StoreError::File { action: "create", path: folder.into(), cause };
-    std::fs::create_dir_all(folder).map_err(failure)?;
+    folder.create()?;
 
     archives.run(Restoring { files, overwrite: options.overwrite }, |_, part| part.map(|part| report.add(part)))?;
     Ok(report)
@@ -126,7 +162,11 @@ impl Task for Restoring {
         for files in self.files[member].chunk_by(|(a, _), (b, _)| a.table == b.table) {
             let (index, name) = &files[0].0.table;
             let table = tables.get(*index).filter(|table| table.table().name == *name);
-            let table = table.ok_or_else(|| lease.locate(OperationError::SourceChanged.into()))?.alone()?;
+            let table = table.ok_or_else(|| lease.locate(OperationError::SourceChanged.into()))?;
+            if files.len() > 1 {
+                table.read_ahead(0..table.chunks()?.len())?;
+            }
+            let table = table.alone()?;
             for (file, place) in files {
                 let query = Query { source: file.source.clone(), ..Query::default() };
                 report.notices.extend(file.format.map(|_| Notice::ThawedAsValues { source: place.to_string() }));

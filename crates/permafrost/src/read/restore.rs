@@ -50,6 +50,7 @@ impl TableReader {
         let chunks = self.chunks()?;
         let own = chunks.partition_point(|chunk| chunk.source < source)
             ..chunks.partition_point(|chunk| chunk.source <= source);
+        self.read_ahead(own.clone())?;
         let decode = |chunk| {
             Text::of_source(&self.read_whole(chunk)?)
                 .and_then(Printout::begin)

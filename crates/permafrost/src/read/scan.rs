@@ -38,6 +38,12 @@ struct Part {
     rows: Range<usize>,
 }
 
+/// A part whose turn it is.
+enum Turn {
+    Unread(Part),
+    Read(Option<Matches>),
+}
+
 /// Rows that match. Text may be a dictionary.
 pub(super) struct Matches {
     pub(super) columns: Vec<ArrayRef>,
@@ -54,15 +60,33 @@ impl Scan {
     ///
     /// A few chunks are decoded ahead, in parallel, until the iterator is dropped.
     pub fn batches(self) -> impl Iterator<Item = Result<RecordBatch>> + Send {
-        let (parts, window, mut left) = (self.parts(), self.table.window(), self.limit);
-        let read = move |part: Result<Part>| self.read(&part?)?.map(|matches| self.to_batch(&matches)).transpose();
-        let mut batches = Ahead::new(parts, window, read).filter_map(Result::transpose);
+        let (turns, window, mut left) = (self.turns(), self.table.window(), self.limit);
+        let read = move |turn: Result<Turn>| self.take(turn?)?.map(|matches| self.to_batch(&matches)).transpose();
+        let mut batches = Ahead::new(turns, window, read).filter_map(Result::transpose);
         std::iter::from_fn(move || {
             let batch = (left > 0).then(|| batches.next())??;
             let rows = batch.as_ref().map_or(left, |batch| left.min(batch.num_rows() as u64));
             left -= rows;
             Some(batch.map(|batch| batch.slice(0, rows as usize)))
         })
+    }
+
+    /// Remote parts are read on threads of their own, since that is mostly waiting.
+    fn turns(&self) -> Box<dyn Iterator<Item = Result<Turn>> + Send> {
+        if !self.table.outlines.iter().any(|outline| outline.is_remote) {
+            return Box::new(self.parts().map(|part| part.map(Turn::Unread)));
+        }
+        let touched = self.columns.len() + self.filter.as_ref().map_or(0, |filter| filter.columns().len());
+        let (scan, window) = (self.clone(), self.table.remote_window(touched));
+        let read = move |part: Result<Part>| scan.read(&part?).map(Turn::Read);
+        Box::new(Ahead::new(self.parts(), window, read).on_own_threads())
+    }
+
+    fn take(&self, turn: Turn) -> Result<Option<Matches>> {
+        match turn {
+            Turn::Unread(part) => self.read(&part),
+            Turn::Read(matches) => Ok(matches),
+        }
     }
 
     /// The parts in order, from archives that are opened a little ahead.
@@ -82,6 +106,9 @@ impl Scan {
             if let Some(candidates) = candidates.map_err(|error| own.archive.locate(error))? {
                 parts.retain(|(chunk, _)| candidates.value(*chunk));
             }
+        }
+        if self.filter.is_none() && self.columns.len() >= self.table.schema.fields().len() {
+            own.read_ahead(parts.iter().map(|(chunk, _)| *chunk))?;
         }
         opened.reader = own.widened(&self.table.schema);
         let archive = Arc::new(opened);
@@ -109,8 +136,8 @@ impl Scan {
     ) -> Result<u64> {
         let (left, progress) = (Cell::new(self.limit), &self.table.collection.resources.progress);
         progress.begin("thawing", Some(self.shares.iter().map(|share| share.parts.len() as u64).sum()));
-        let read = |part| self.read(&part)?.map(|matches| Ok((prepare(&matches)?, matches))).transpose();
-        map_in_order(self.parts().take_while(|_| left.get() > 0), self.table.window(), read, |found| {
+        let read = |turn| self.take(turn)?.map(|matches| Ok((prepare(&matches)?, matches))).transpose();
+        map_in_order(self.turns().take_while(|_| left.get() > 0), self.table.window(), read, |found| {
             progress.advance(1);
             let (Some((prepared, matches)), mut rest @ 1..) = (found, left.get()) else { return Ok(()) };
             let is_cut = matches.rows as u64 > rest;

@@ -78,6 +78,13 @@ impl TableReader {
         Ok(self.archive.resources.window(self.chunk_bytes()?))
     }
 
+    /// Announces that these chunks are about to be read whole, in order.
+    pub(crate) fn read_ahead(&self, chunks: impl Iterator<Item = usize>) -> Result<()> {
+        let infos = self.chunks()?;
+        self.archive.object.read_ahead(&chunks.map(|chunk| infos[chunk].position.clone()).collect::<Vec<_>>());
+        Ok(())
+    }
+
     /// About how large the source of its largest chunk is.
     pub(crate) fn chunk_bytes(&self) -> Result<u64> {
         let source_bytes = self.table.sources.iter().fold(0, |sum: u64, source| sum.saturating_add(source.bytes));

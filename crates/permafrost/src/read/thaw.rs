@@ -5,7 +5,7 @@ use permafrost_store::{Overwrite, Sink};
 use permafrost_tables::{Format, Wrapper, has_transcript};
 
 use super::Query;
-use super::folder::thaw_sources;
+use super::folder::{Folder, thaw_sources};
 use crate::names::stem;
 use crate::{Collection, CollectionTable, Notice, OperationError, Place};
 
@@ -41,11 +41,9 @@ pub struct ThawReport {
 /// If `output` is a folder, or ends with a separator, every source is restored there under its own name.
 pub fn thaw(archives: impl Into<Collection>, output: &Place, options: &ThawOptions) -> Result<ThawReport> {
     let archives = archives.into();
-    let report = match output {
-        Place::File(path) if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) => {
-            thaw_sources(&archives, path, options)?
-        }
-        _ => thaw_table(&archives, output, options)?,
+    let report = match Folder::named(output) {
+        Some(folder) => thaw_sources(&archives, &folder, options)?,
+        None => thaw_table(&archives, output, options)?,
     };
     Ok(report.closed(&archives))
 }
