@@ -25,6 +25,7 @@ mod recent;
 mod scalar;
 mod statistics;
 mod table;
+pub mod varint;
 mod widening;
 mod writer;
 

@@ -1,5 +1,7 @@
 //! The primitives from which format 2's records are built: varints, counted bytes and lists.
 
+use permafrost_model::varint::{self, unzigzag, zigzag};
+
 use super::LayoutError;
 
 /// A value with one layout in bytes.
@@ -47,12 +49,8 @@ pub trait Put {
 }
 
 impl Put for Vec<u8> {
-    fn put_varint(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.push(value as u8);
+    fn put_varint(&mut self, value: u64) {
+        varint::write(value, self);
     }
 
     fn put_size(&mut self, value: usize) {
@@ -60,7 +58,7 @@ impl Put for Vec<u8> {
     }
 
     fn put_signed(&mut self, value: i64) {
-        self.put_varint(((value << 1) ^ (value >> 63)) as u64);
+        self.put_varint(zigzag(value));
     }
 
     fn put_bytes(&mut self, bytes: impl AsRef<[u8]>) {
@@ -123,23 +121,12 @@ impl<'a> Cursor<'a> {
 
     /// A varint that must fit `T`.
     pub fn varint<T: TryFrom<u64>>(&mut self) -> Result<T, LayoutError> {
-        let mut value = 0_u128;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = self.byte()?;
-            value |= u128::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return u64::try_from(value)
-                    .ok()
-                    .and_then(|value| value.try_into().ok())
-                    .ok_or_else(|| self.malformed());
-            }
-        }
-        Err(self.malformed())
+        varint::read(&mut self.rest).and_then(|value| value.try_into().ok()).ok_or_else(|| self.malformed())
     }
 
     /// A varint of the zigzag form.
     pub fn signed(&mut self) -> Result<i64, LayoutError> {
-        self.varint().map(|zigzag: u64| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.varint().map(unzigzag)
     }
 
     /// A length, then that many bytes.

@@ -1,5 +1,7 @@
 //! Varints and length-prefixed bytes.
 
+use permafrost_model::varint::{self, unzigzag, zigzag};
+
 use crate::error::{Malformed, Parsed, ensure};
 
 const CUT_SHORT: Malformed = Malformed("a section ends in the middle of a value");
@@ -34,22 +36,12 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn varint(&mut self) -> Parsed<u64> {
-        let mut value = 0;
-        for shift in (0..63).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        let last = self.byte()?;
-        ensure(last <= 1, "a number has more than 64 bits")?;
-        Ok(value | u64::from(last) << 63)
+        varint::read(&mut self.0).ok_or(Malformed("a number is cut short, or has more than 64 bits"))
     }
 
     #[inline]
     pub fn signed(&mut self) -> Parsed<i64> {
-        self.varint().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.varint().map(unzigzag)
     }
 
     /// A number of items that each take at least one of the bytes that remain.
@@ -70,12 +62,8 @@ impl<'a> Cursor<'a> {
 }
 
 #[inline]
-pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
+pub fn put_varint(out: &mut Vec<u8>, value: u64) {
+    varint::write(value, out);
 }
 
 #[inline]
@@ -92,10 +80,6 @@ pub fn put_prefixed(out: &mut Vec<u8>, bytes: &[u8]) {
 /// The bytes that [`put_signed`] writes.
 pub fn signed_length(value: i64) -> usize {
     (zigzag(value) | 1).ilog2() as usize / 7 + 1
-}
-
-fn zigzag(value: i64) -> u64 {
-    ((value << 1) ^ (value >> 63)) as u64
 }
 
 /// Each ascending value less the one before it.

@@ -1,8 +1,9 @@
 //! Tables of how often each token occurs. They hold square roots, because a count is no surer than its square root.
 
+use permafrost_model::varint::{unzigzag, zigzag};
+
 use crate::v2::bits::{BitReader, BitWriter};
 use crate::v2::error::{CodecError, Result, ensure};
-use crate::v2::wire::{unzigzag, zigzag};
 
 const MAX_ROOT: u64 = u16::MAX as u64;
 

@@ -1,18 +1,11 @@
 //! Varints, ids and bit fields: the small pieces that blocks are made of.
 
+use permafrost_model::varint::{self, unzigzag, zigzag};
 use rayon::prelude::*;
 
 use super::encoding::Encoding;
 use super::error::{CodecError, Result, ensure};
 use super::limits::{Budget, MAX_ENCODING_DEPTH};
-
-pub(crate) fn zigzag(value: i64) -> u64 {
-    ((value << 1) ^ (value >> 63)) as u64
-}
-
-pub(crate) fn unzigzag(code: u64) -> i64 {
-    (code >> 1) as i64 ^ -((code & 1) as i64)
-}
 
 /// The number of bits that `value` needs.
 pub(crate) fn bit_width(value: u64) -> u32 {
@@ -42,12 +35,8 @@ pub(crate) trait Put {
 }
 
 impl Put for Vec<u8> {
-    fn put_varint(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.push(value as u8);
+    fn put_varint(&mut self, value: u64) {
+        varint::write(value, self);
     }
 
     fn put_encoding(&mut self, encoding: Encoding) {
@@ -83,15 +72,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn varint(&mut self) -> Result<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 && (shift < 63 || byte < 2) {
-                return Ok(value);
-            }
-        }
-        Err(CodecError::Malformed("a varint is too long"))
+        varint::read(&mut self.rest).ok_or(CodecError::Malformed("a varint is cut short or too long"))
     }
 
     pub fn signed(&mut self) -> Result<i64> {

@@ -2,6 +2,7 @@
 
 use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader};
+use permafrost_model::varint;
 use permafrost_store::Object;
 
 use crate::typed::guard::Attempt;
@@ -78,19 +79,11 @@ impl Thrift<'_> {
     }
 
     fn unsigned(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
+        varint::read(&mut self.0)
     }
 
     fn signed(&mut self) -> Option<i64> {
-        self.unsigned().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.unsigned().map(varint::unzigzag)
     }
 
     /// Advances `number` to a struct's next field and gives its type, or `Some(None)` at the struct's end.
