@@ -36,7 +36,8 @@ impl Matcher {
         (self.position, self.length) =
             if holds { (self.position + 1, MAX_LENGTH.min(self.length + 1)) } else { (0, 0) };
         for (order, position) in ORDERS.into_iter().zip(candidates) {
-            if self.length < order && position > 0 {
+            // Where both orders share an entry, the second finds the present, which would match for ever and tell nothing.
+            if self.length < order && (1..past.len()).contains(&position) {
                 let pairs = past[..position].iter().rev().zip(past.iter().rev()).take(MAX_LENGTH);
                 let length = pairs.take_while(|(a, b)| a == b).count();
                 if length >= order {
@@ -45,5 +46,18 @@ impl Matcher {
             }
         }
         past.get(self.position).copied().unwrap_or(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_present_is_no_match() {
+        let (past, mut matcher) = (b"ice and ice ", Matcher::new(10));
+        matcher.expect(past, [0, past.len()]);
+        assert_eq!(matcher.length, 0);
+        assert_eq!((matcher.expect(past, [0, 4]), matcher.length), (b'a', 4));
     }
 }
