@@ -22,6 +22,8 @@ pub struct Catalog {
     pub tables: Vec<TableEntry>,
     /// What salvage could not recover.
     pub lost: Vec<LostRows>,
+    /// The fields that a later release added. A reader can do without them, but a writer cannot keep them true.
+    pub later_fields: Vec<u8>,
 }
 
 /// A table in the catalog.
@@ -120,6 +122,7 @@ impl Record for Catalog {
             out.put_varint(lost.start);
             out.put_varint(lost.end.map_or(0, |end| end.saturating_add(1)));
         });
+        out.extend(&self.later_fields);
     }
 
     fn take(input: &mut Cursor<'_>) -> Result<Self, LayoutError> {
@@ -140,6 +143,7 @@ impl Record for Catalog {
                     end: input.varint::<u64>()?.checked_sub(1),
                 })
             })?,
+            later_fields: input.slice(input.rest().len())?.to_vec(),
         })
     }
 }

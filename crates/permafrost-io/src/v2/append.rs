@@ -28,7 +28,7 @@ impl Appender {
     pub fn open(file: Box<dyn Appendable>, keys: &Keyring) -> Result<Self> {
         let object = file.object()?;
         let reader = Reader::open(object.clone(), keys)?;
-        let (version, unlocked) = (&reader.version, reader.unlocked()?);
+        let (version, unlocked) = (&reader.version, reader.unlocked_for_change()?);
         let header = version.trailer.header.clone();
         if header.lock.is_none() && !keys.is_empty() {
             return Err(ArchiveError::NotEncrypted.into());

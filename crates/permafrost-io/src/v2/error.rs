@@ -12,6 +12,8 @@ pub enum ArchiveError {
     NotFormat2,
     #[error("the archive has format {major}, not 2; a later format needs a newer release")]
     OtherVersion { major: u8 },
+    #[error("a later release wrote the archive; this one can read it, but only a newer one can change it")]
+    ReadOnly,
     #[error(
         "the archive is cut short at {size} of {committed} bytes; `permafrost repair --salvage` saves what is left"
     )]
@@ -74,7 +76,7 @@ impl From<ArchiveError> for Error {
     fn from(error: ArchiveError) -> Self {
         use ArchiveError::*;
         let kind = match error {
-            NotFormat2 | OtherVersion { .. } => ErrorKind::Unsupported,
+            NotFormat2 | OtherVersion { .. } | ReadOnly => ErrorKind::Unsupported,
             Cut { .. } | NoEnd | Unhealable { .. } | Unrepairable { .. } | Inconsistent { .. } => ErrorKind::Damaged,
             Columns(_) | NothingLeft | SlotsLost | RepairFirst => ErrorKind::Damaged,
             UnfitSchema { .. } | TooLarge { .. } | Parity(_) => ErrorKind::Limit,

@@ -78,6 +78,12 @@ impl Reader {
         Ok(self.unlocked.as_ref().ok_or(CryptoError::NoKey)?)
     }
 
+    /// The same, unless the catalog holds what this release would drop or make untrue.
+    pub(super) fn unlocked_for_change(&self) -> Result<&Unlocked> {
+        let unlocked = self.unlocked()?;
+        if unlocked.catalog.later_fields.is_empty() { Ok(unlocked) } else { Err(ArchiveError::ReadOnly.into()) }
+    }
+
     fn sealer(&self) -> Result<&Sealer> {
         Ok(&self.unlocked()?.locking.sealer)
     }

@@ -37,7 +37,7 @@ pub fn rekey_file(path: &Path, keys: &Keyring, change: &Rekey) -> Result<Vec<Str
 /// trace of a removed slot remains.
 pub fn rekey(archive: Arc<dyn Object>, keys: &Keyring, change: &Rekey, sink: Box<dyn Sink>) -> Result<Vec<String>> {
     let reader = Reader::open(archive, keys)?;
-    let old = reader.unlocked()?;
+    let old = reader.unlocked_for_change()?;
     let locking = change.apply(&old.locking, keys)?;
     let slots = locking.slots.iter().map(Slot::to_string).collect();
     let catalog = Catalog { tables: Vec::new(), ..old.catalog.clone() };

@@ -53,7 +53,8 @@ pub fn salvage(
     let Plan { catalog, tables } = Plan::of(&wreck)?;
     let Wreck { content, locking, parity_percent, .. } = wreck;
     let (sealer, lost) = (locking.sealer.clone(), catalog.lost.clone());
-    let mut assembler = Assembler::create(sink, parity_percent, locking, Catalog { tables: Vec::new(), ..catalog })?;
+    let start = Catalog { tables: Vec::new(), later_fields: Vec::new(), ..catalog };
+    let mut assembler = Assembler::create(sink, parity_percent, locking, start)?;
     let encoder = assembler.encoder();
     for (index, (table, chunks)) in tables.iter().enumerate() {
         let mut draft = TableDraft::new(index);
