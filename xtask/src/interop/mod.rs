@@ -1,6 +1,7 @@
 //! `cargo xtask interop`: a module for each outside implementation.
 
 mod reference;
+mod specification;
 
 use std::path::PathBuf;
 
@@ -22,6 +23,8 @@ pub struct Interop {
 enum Peer {
     /// The Python library that defines format 1.3
     Reference,
+    /// A second reader of format 2, written from the specification
+    Specification,
 }
 
 impl Interop {
@@ -30,6 +33,7 @@ impl Interop {
         let peers = if self.peers.is_empty() { Peer::value_variants() } else { &self.peers };
         peers.iter().try_for_each(|peer| match peer {
             Peer::Reference => reference::test(&binary),
+            Peer::Specification => specification::test(&binary),
         })
     }
 }

@@ -1,0 +1,104 @@
+"""Prints a chunk back to its source's bytes."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+import webencodings
+
+from .cells import Syntax, print_cells
+from .chunks import Chunk, Column
+from .streams import Streams
+
+OTHER = "_other"
+
+
+def syntax_of(spelling: Streams) -> Syntax:
+    code = spelling.texts(0)[0].decode()
+    return Syntax(None) if code == "j" else Syntax(code[1], padded=code[0] == "p")
+
+
+def print_column(column: Column, syntax: Syntax) -> list[str]:
+    return print_values(column.values, column.spelling, syntax)[0]
+
+
+def print_rows(chunk: Chunk, spelling: Streams) -> list[str]:
+    syntax = syntax_of(spelling)
+    columns = [print_column(column, syntax) for column in chunk.columns]
+    if syntax.delimiter is None:
+        others = [cells for cells, column in zip(columns, chunk.columns, strict=True) if column.field.name == OTHER]
+        return print_objects(columns, spelling.after(2), chunk.rows, others[0] if others else None)
+    endings, ending, lacking = spelling.texts(2), spelling.numbers(3, chunk.rows), spelling.numbers(4, chunk.rows)
+    return [
+        syntax.delimiter.join(cells[row] for cells in columns[: len(columns) - lacking[row]])
+        + endings[ending[row]].decode()
+        for row in range(chunk.rows)
+    ]
+
+
+def print_chunk(chunk: Chunk, spelling: Streams) -> bytes:
+    _, encoding, prefix, *patch_bytes = spelling.texts(0) + [b""] * (3 - len(spelling.texts(0)))
+    patches = dict(zip(spelling.numbers(1), patch_bytes, strict=True))
+    lines = re.split(r"(?<=[\r\n])", prefix.decode() + "".join(print_rows(chunk, spelling)))
+    codec = webencodings.lookup(encoding.decode()).codec_info
+    return b"".join(patches[n] if n in patches else codec.encode(line)[0] for n, line in enumerate(lines))
+
+
+def print_values(array: pa.Array, spelling: Streams, syntax: Syntax) -> tuple[list[str], Streams]:
+    """Each value's text, and the streams that are left for later arrays."""
+    if pa.types.is_struct(array.type):
+        children, rest = [], spelling.after(3)
+        for n in range(array.type.num_fields):
+            child, rest = print_values(array.field(n), rest, syntax)
+            children.append(child)
+        texts = print_objects(children, spelling, len(array), None, array.is_valid().to_pylist())
+        return texts, rest
+    if pa.types.is_list(array.type):
+        items, rest = print_values(array.values, spelling.after(5), syntax)
+        return print_lists(array, items, spelling), rest
+    return print_cells(array, spelling, syntax), spelling.after(3)
+
+
+def print_objects(
+    children: list[list[str]], spelling: Streams, rows: int, others: list[str] | None, valid: list[bool] | None = None
+) -> list[str]:
+    literals, entries = [literal.decode() for literal in spelling.texts(0)], iter(spelling.numbers(1))
+    layouts = [[next(entries) for _ in range(length)] for length in entries]
+    texts = []
+    for row, choice in enumerate(spelling.numbers(2, rows)):
+        if valid and not valid[row]:
+            texts.append("null")
+            continue
+        spelled = (part for member in members(others[row] if others else "") for part in member)
+        pieces = (
+            literals[entry] if n % 2 == 0 else children[entry - 2][row] if entry >= 2 else next(spelled)
+            for n, entry in enumerate(layouts[choice])
+        )
+        texts.append("".join(pieces))
+    return texts
+
+
+def print_lists(array: pa.Array, items: list[str], spelling: Streams) -> list[str]:
+    empty, opening, between, closing = ([gap.decode() for gap in spelling.texts(n)] for n in range(4))
+    choices, offsets = spelling.numbers(4, len(items) + len(array)), array.offsets.to_pylist()
+    texts = []
+    for row, valid in enumerate(array.is_valid().to_pylist()):
+        start, end = offsets[row], offsets[row + 1]
+        text = "".join((between if i > start else opening)[choices[i + row]] + items[i] for i in range(start, end))
+        texts.append(text + (closing if end > start else empty)[choices[end + row]] if valid else "null")
+    return texts
+
+
+def elements(container: str) -> Iterator[str]:
+    """The values of a JSON array, or an object's keys and values in turn, each as it is spelled."""
+    decoder, separators = json.JSONDecoder(strict=False), re.compile(r"[\s,:]*")
+    position = len(container) - len(container.lstrip()) + 1
+    while (gap := separators.match(container, position)) and container[gap.end()] not in "]}":
+        _, position = decoder.raw_decode(container, gap.end())
+        yield container[gap.end() : position]
+
+
+def members(json_object: str) -> Iterator[tuple[str, str]]:
+    parts = elements(json_object)
+    return zip(parts, parts, strict=True)

@@ -1,0 +1,108 @@
+"""From a chunk's types to the table's."""
+
+import json
+import re
+from collections import defaultdict
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import types
+
+from .cells import Syntax
+from .chunks import Chunk, Column
+from .reading import read_moment, read_number
+from .records import OTHER, elements, members, print_column, print_rows, syntax_of
+from .values import array_of, tick
+
+READING = b"permafrost:reading"
+NULL_TOKENS = {"", "na", "n/a", "#n/a", "null", "none", "\\n"}
+
+
+def conform(chunk: Chunk, schema: pa.Schema, notes: bytes) -> pa.RecordBatch:
+    by_name = defaultdict(list)
+    for column in chunk.columns:
+        by_name[column.field.name].append(column)
+    arrays = []
+    for field in schema:
+        if by_name[field.name]:
+            array = widen(by_name[field.name].pop(0), field, chunk)
+        elif field.name == OTHER and is_json(field) and chunk.spelling and not syntax_of(chunk.spelling).delimiter:
+            array = pa.array([other_members(row, schema) for row in print_rows(chunk, chunk.spelling)], field.type)
+        else:
+            array = pa.nulls(chunk.rows, field.type)
+        if b"q" in notes and field.type == pa.string():
+            array = pa.array([text or None for text in array.to_pylist()], field.type)
+        arrays.append(array)
+    return pa.RecordBatch.from_arrays(arrays, schema=presented(schema))
+
+
+def presented(schema: pa.Schema) -> pa.Schema:
+    metadata = ({key: value for key, value in (field.metadata or {}).items() if key != READING} for field in schema)
+    return pa.schema([field.with_metadata(kept) for field, kept in zip(schema, metadata, strict=True)], schema.metadata)
+
+
+def is_json(field: pa.Field) -> bool:
+    return bool((field.metadata or {}).get(b"ARROW:extension:name") == b"arrow.json")
+
+
+def widen(column: Column, field: pa.Field, chunk: Chunk) -> pa.Array:
+    if column.field.type == field.type and is_json(column.field) == is_json(field) and not types.is_nested(field.type):
+        return column.values
+    if chunk.spelling is None:
+        return column.values if column.field.type == field.type else column.values.cast(field.type)
+    syntax = syntax_of(chunk.spelling)
+    cells = print_column(column, syntax)
+    if syntax.delimiter:
+        return read_texts([csv_text(cell, syntax) for cell in cells], field)
+    return read_json(cells, field)
+
+
+def csv_text(cell: str, syntax: Syntax) -> str | None:
+    cell = cell.removeprefix(" ") if syntax.padded else cell
+    if quoted := re.match(r'"((?:[^"]|"")*+)"', cell):
+        return quoted[1].replace('""', '"') + cell[quoted.end() :]
+    return cell or None
+
+
+def read_json(cells: list[str], field: pa.Field) -> pa.Array:
+    kind, nulls = field.type, pa.array([cell == "null" for cell in cells], pa.bool_())
+    if types.is_struct(kind):
+        objects = [{} if cell == "null" else {json.loads(key): value for key, value in members(cell)} for cell in cells]
+        children = [read_json([found.get(child.name, "null") for found in objects], child) for child in kind]
+        return pa.StructArray.from_arrays(children, fields=list(kind), mask=nulls)
+    if types.is_list(kind):
+        offsets, items = [0], []
+        for cell in cells:
+            items += [] if cell == "null" else list(elements(cell))
+            offsets.append(len(items))
+        return pa.ListArray.from_arrays(offsets, read_json(items, kind.value_field), kind, mask=nulls)
+    texts = [
+        None if cell == "null" else json.loads(cell) if cell.startswith('"') and not is_json(field) else cell
+        for cell in cells
+    ]
+    return read_texts(texts, field)
+
+
+def read_texts(texts: list[str | None], field: pa.Field) -> pa.Array:
+    kind, reading = field.type, (field.metadata or {}).get(READING, b"").decode().split()
+    if kind == pa.string():
+        return pa.array(texts, kind)
+
+    def read(text: str) -> Any:
+        if text.lower() in NULL_TOKENS or (text.lower() == "nan" and not types.is_floating(kind)):
+            return None
+        if types.is_boolean(kind):
+            return text.lower() == "true"
+        return read_moment(text, reading) if tick(kind) else read_number(text, reading)
+
+    return array_of([None if text is None else read(text.strip(" ")) for text in texts], kind)
+
+
+def other_members(record: str, schema: pa.Schema) -> str | None:
+    found = members(record) if record.lstrip().startswith("{") else iter([])
+    others = [f"{key}:{value}" for key, value in found if column_name(json.loads(key)) not in schema.names]
+    return "{" + ",".join(others) + "}" if others else None
+
+
+def column_name(key: str) -> str:
+    return key + "_" if key.rstrip("_") in (OTHER, "_unparsed") else key
