@@ -186,7 +186,11 @@ fn kept_until(labels: &Labels) -> Option<i64> {
 
 /// Each chunk's first row.
 pub fn first_rows(chunks: &[ChunkInfo]) -> impl Iterator<Item = u64> {
-    chunks.iter().scan(0_u64, |next, chunk| Some(std::mem::replace(next, next.saturating_add(chunk.rows))))
+    first_rows_of(chunks.iter().map(|chunk| chunk.rows))
+}
+
+pub(crate) fn first_rows_of(lengths: impl Iterator<Item = u64>) -> impl Iterator<Item = u64> {
+    lengths.scan(0_u64, |next, rows| Some(std::mem::replace(next, next.saturating_add(rows))))
 }
 
 /// Arrow's name for a type, without the metadata of nested fields.

@@ -19,6 +19,12 @@ pub enum OperationError {
     InputIsFolder,
     #[error("no archive is there; in a folder, those are the files named *.permafrost or *.jzm")]
     NoArchives,
+    #[error("its job has not committed it, so it may repeat other rows; to read it all the same, copy it elsewhere")]
+    Uncommitted,
+    #[error("it is no list of a job's archives; restore it from a copy")]
+    BadManifest,
+    #[error("a task wrote it, but it is not there; the driver and the executors must share the folder")]
+    PartMissing,
     #[error("it is no file, and no valid glob: {0}")]
     BadGlob(String),
     #[error("it changed while it was read; try again once nothing writes to it")]
@@ -118,7 +124,9 @@ impl From<OperationError> for Error {
             FormatNotBuilt(_) | NeedsFormat2(_) | NoParity | NeedsJazmin | ObjectIsFixed | RekeyNeedsOutput => {
                 ErrorKind::Unsupported
             }
-            NoArchives => ErrorKind::Input,
+            NoArchives | Uncommitted => ErrorKind::Input,
+            BadManifest => ErrorKind::Damaged,
+            PartMissing => ErrorKind::Io,
             BadGlob(_) => ErrorKind::Usage,
             EmbeddedFiles(_) => ErrorKind::Unfit,
             KeyForPlainArchive | Locked | WouldDecrypt | SecretFile { .. } => ErrorKind::Key,

@@ -48,7 +48,7 @@ mod spool;
 mod verify;
 mod write;
 
-pub use collection::{Collection, CollectionTable};
+pub use collection::{Collection, CollectionTable, Job, Run};
 pub use error::OperationError;
 pub use keys::Keys;
 pub use notice::Notice;

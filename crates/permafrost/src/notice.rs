@@ -25,6 +25,8 @@ pub enum Notice {
     UnknownExtension { output: String },
     Partial,
     PassedOver { within: String, count: usize, first: String },
+    Uncommitted { count: usize, first: String },
+    BadManifest(String),
     TableLacking { table: String, count: usize },
     ReadAsText { column: String },
     In { archive: String, notice: Box<Notice> },
@@ -61,11 +63,14 @@ impl fmt::Display for Notice {
                 write!(f, "the name {output} picks no format, so it is text; for another, use --to")
             }
             Self::Partial => f.write_str("the archive is a salvage, and lacks rows"),
-            Self::PassedOver { within, count, first } => write!(
-                f,
-                "{within}: passed over what is hidden or not named *.permafrost or *.jzm: {first}{}",
-                if *count > 1 { format!(" and {} more", count - 1) } else { String::new() }
-            ),
+            Self::PassedOver { within, count, first } => {
+                let files = first_of(*count, first);
+                write!(f, "{within}: passed over what is hidden or not named *.permafrost or *.jzm: {files}")
+            }
+            Self::Uncommitted { count, first } => {
+                write!(f, "passed over what its job has not committed: {}", first_of(*count, first))
+            }
+            Self::BadManifest(why) => f.write_str(why),
             Self::TableLacking { table, count } => {
                 write!(f, "passed over {count} of the archives, for having no table {table:?}")
             }
@@ -75,4 +80,8 @@ impl fmt::Display for Notice {
             Self::In { archive, notice } => write!(f, "{archive}: {notice}"),
         }
     }
+}
+
+fn first_of(count: usize, first: &str) -> String {
+    if count > 1 { format!("{first} and {} more", count - 1) } else { first.to_owned() }
 }

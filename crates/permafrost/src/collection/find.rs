@@ -1,18 +1,15 @@
 //! Which archives a folder, a prefix or a glob names.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
-use std::path::{Component, Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
 use permafrost_model::{Error, Result};
+use permafrost_store::{Scheme, Url};
 use walkdir::WalkDir;
 
+use super::job::{Job, MANIFEST};
+use super::pattern::{Pattern, Role, SUCCESS_MARK, WILDCARDS, has_glob, is_archive_name};
 use crate::{Notice, OperationError, Place};
-
-const EXTENSIONS: [&str; 2] = ["permafrost", "jzm"];
-/// Hadoop's mark of a finished job, which holds nothing.
-const SUCCESS_MARK: &str = "_SUCCESS";
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -22,26 +19,61 @@ pub(super) struct Found {
 
 /// Each archive counts once, where it is first named.
 pub(super) fn find(names: &[Place]) -> Result<Found> {
-    if names.is_empty() {
-        return Err(OperationError::NoInput.into());
-    }
     if names.iter().filter(|name| **name == Place::Pipe).count() > 1 {
         return Err(OperationError::PipeTwice.into());
     }
-    let (mut found, mut seen) = (Found::default(), HashSet::new());
+    let (mut found, mut seen, mut parts) = (Found::default(), HashSet::new(), Vec::new());
+    let mut manifests = Manifests::default();
     for name in names {
-        let Listing { archives, others, first_other } = Listing::of(name).map_err(|error| error.at(name))?;
-        found.places.extend(archives.into_iter().filter(|place| seen.insert(place.identity())));
-        let passed_over = |first| Notice::PassedOver { within: name.to_string(), count: others, first };
-        found.notices.extend(first_other.map(passed_over));
+        let listing = Listing::of(name, &mut manifests)?;
+        // A shell's `*` also names the folder of a job that has committed nothing.
+        if listing.archives.is_empty() && listing.parts.is_empty() && Job::at(name.clone()).is_none() {
+            return Err(Error::from(OperationError::NoArchives).at(name));
+        }
+        found.places.extend(listing.archives.into_iter().filter(|place| seen.insert(place.identity())));
+        let passed_over = |first| Notice::PassedOver { within: name.to_string(), count: listing.others, first };
+        found.notices.extend(listing.first_other.map(passed_over).into_iter().chain(listing.notices));
+        parts.extend(listing.parts);
     }
-    Ok(found)
+    parts.retain(|part| seen.insert(part.identity()));
+    found
+        .notices
+        .extend(parts.first().map(|first| Notice::Uncommitted { count: parts.len(), first: first.to_string() }));
+    match (found.places.is_empty(), parts.first(), names.first()) {
+        (false, ..) => Ok(found),
+        (true, Some(part), _) => Err(Error::from(OperationError::Uncommitted).at(part)),
+        (true, None, Some(name)) => Err(Error::from(OperationError::NoArchives).at(name)),
+        (true, None, None) => Err(OperationError::NoInput.into()),
+    }
 }
 
 impl Place {
-    /// The same under all the names that lead to it by links or detours.
+    /// The same under all the names that lead to it by links or detours. It may hold a secret, so it is never shown.
     pub(crate) fn identity(&self) -> PathBuf {
-        self.path().ok().and_then(|path| path.canonicalize().ok()).unwrap_or_else(|| self.to_string().into())
+        match self {
+            Self::File(path) => path.canonicalize().unwrap_or_else(|_| path.clone()),
+            Self::Url(url) => url.reveal().into(),
+            Self::Pipe => PathBuf::new(),
+        }
+    }
+}
+
+/// The names that each job has committed, for archives that are named one by one.
+#[derive(Default)]
+struct Manifests(HashMap<PathBuf, HashSet<String>>);
+
+impl Manifests {
+    /// Whether it lies in a job's folder, and that job has not committed it.
+    fn leave_out(&mut self, place: &Place) -> Result<bool> {
+        // A web server may show one object and nothing beside it.
+        let is_on_web = matches!(place, Place::Url(url) if url.scheme()? == Scheme::Web);
+        let Some(job) = Job::holding(place).filter(|_| !is_on_web) else { return Ok(false) };
+        let folder = job.folder().identity();
+        if !self.0.contains_key(&folder) {
+            let names = if job.has_ended()? { job.committed()? } else { Vec::new() };
+            self.0.insert(folder.clone(), names.into_iter().collect());
+        }
+        Ok(!self.0[&folder].contains(&place.base_name()))
     }
 }
 
@@ -49,22 +81,28 @@ impl Place {
 #[derive(Default)]
 struct Listing {
     archives: Vec<Place>,
+    /// The archives in the folders of jobs, whether committed or not.
+    parts: Vec<Place>,
     others: usize,
     first_other: Option<String>,
+    notices: Vec<Notice>,
 }
 
 impl Listing {
-    fn of(name: &Place) -> Result<Self> {
+    fn of(name: &Place, manifests: &mut Manifests) -> Result<Self> {
         let mut listing = Self::default();
         match name {
             Place::File(path) if path.is_dir() => listing.walk(path, &Pattern::default()),
             Place::File(path) if path.symlink_metadata().is_err() && has_glob(path) => {
-                let (folder, pattern) = Pattern::split(path, Path::exists)?;
+                let (folder, pattern) = Pattern::split(path, Path::exists).map_err(|error| error.at(name))?;
                 listing.walk(&folder, &pattern);
             }
+            Place::Url(url) if !is_object(url)? => listing.list(url)?,
+            _ if name.base_name() == MANIFEST => listing.meet(name.clone(), MANIFEST.as_ref(), &Pattern::default()),
+            _ if manifests.leave_out(name)? => listing.parts.push(name.clone()),
             _ => listing.archives.push(name.clone()),
         }
-        if listing.archives.is_empty() { Err(OperationError::NoArchives.into()) } else { Ok(listing) }
+        Ok(listing)
     }
 
     fn walk(&mut self, folder: &Path, pattern: &Pattern) {
@@ -92,9 +130,47 @@ impl Listing {
                 // Opening a named pipe would wait for a writer.
                 (Some(kind), Role::Archive) if !kind.is_file() => self.add(place, Role::Other),
                 // A folder that cannot be listed may hold archives, so it fails like one that cannot be opened.
-                (None, Role::Other | Role::OnTheWay) if path.is_dir() => self.add(place, Role::Archive),
-                _ => self.add(place, role),
+                (None, Role::Other | Role::OnTheWay) if path.is_dir() => self.archives.push(place),
+                _ => self.meet(place, within, pattern),
             }
+        }
+    }
+
+    fn list(&mut self, url: &Url) -> Result<()> {
+        let (mut folder, mut pattern, mut objects) = (url.join(""), Pattern::default(), url.list()?);
+        if let Some(wildcard) = url.key().find(WILDCARDS).filter(|_| objects.is_empty()) {
+            let (path, glob) = Pattern::split(url.key().as_ref(), |_| false).map_err(|error| error.at(url))?;
+            (folder, pattern) = (url.with_key(&path.to_string_lossy()).join(""), glob);
+            // The store can narrow the listing by how the names begin, but a job's manifest must stay in it.
+            let is_job = Job::at(Place::Url(folder.clone())).is_some();
+            objects = if is_job { folder.list()? } else { url.with_key(&url.key()[..wildcard]).list_prefixed()? };
+        }
+        // The order of a folder on disk, where all of `a/` comes before `a-b`.
+        objects.sort_by(|a, b| a.key().split('/').cmp(b.key().split('/')));
+        for object in objects {
+            let within = PathBuf::from(object.key().strip_prefix(folder.key()).unwrap_or(object.key()));
+            self.meet(Place::Url(object), &within, &pattern);
+        }
+        Ok(())
+    }
+
+    /// A job's archives are those in its manifest, so that it is seen whole or not at all, even as it commits.
+    fn meet(&mut self, place: Place, within: &Path, pattern: &Pattern) {
+        match (Job::holding(&place), pattern.role(within)) {
+            (Some(job), _) if within.ends_with(MANIFEST) => match job.committed() {
+                Ok(names) => {
+                    let matching =
+                        names.iter().filter(|name| pattern.role(&within.with_file_name(name)) == Role::Archive);
+                    self.archives.extend(matching.map(|name| job.part(name)));
+                }
+                // It then fails in its turn, like an archive that cannot be opened.
+                Err(error) => {
+                    self.notices.push(Notice::BadManifest(error.to_string()));
+                    self.archives.push(place);
+                }
+            },
+            (Some(_), Role::Archive) => self.parts.push(place),
+            (_, role) => self.add(place, role),
         }
     }
 
@@ -110,129 +186,8 @@ impl Listing {
     }
 }
 
-/// What a path means to a pattern.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    Archive,
-    /// In a folder that is read, but not named as an archive.
-    Other,
-    /// In a folder that is read, with a name that begins with a dot.
-    Hidden,
-    /// If it is a folder, something in it may match.
-    OnTheWay,
-    Unmatched,
-}
-
-/// A glob for each part of a path. With none, it matches the folder itself.
-#[derive(Default)]
-struct Pattern(Vec<Part>);
-
-enum Part {
-    /// `**`
-    Folders,
-    Name {
-        glob: GlobMatcher,
-        shows_hidden: bool,
-    },
-}
-
-impl Pattern {
-    /// Parts a path into a folder, whose name is taken as it stands, and a pattern for what lies in it.
-    fn split(path: &Path, exists: impl Fn(&Path) -> bool) -> Result<(PathBuf, Self)> {
-        let folder = path.ancestors().skip(1).find(|folder| !has_glob(folder) || exists(folder)).unwrap_or(path);
-        let parts = path.components().skip(folder.components().count()).map(|part| Part::new(&part));
-        Ok((folder.into(), Self(parts.collect::<Result<_>>()?)))
-    }
-
-    /// A file that matches is an archive whatever its name, and a folder that matches is read as a folder.
-    fn role(&self, path: &Path) -> Role {
-        let end = self.0.len();
-        let (mut reached, mut is_in_folder) = (self.skip_folders(vec![0]), false);
-        for name in path {
-            is_in_folder |= reached.contains(&end);
-            let is_hidden = name.as_encoded_bytes().starts_with(b".");
-            let step = |at: usize| match self.0.get(at)? {
-                Part::Folders => (!is_hidden).then_some(at),
-                Part::Name { glob, shows_hidden } => {
-                    (glob.is_match(name) && (*shows_hidden || !is_hidden)).then_some(at + 1)
-                }
-            };
-            reached = self.skip_folders(reached.into_iter().filter_map(step).collect());
-            if is_hidden && reached.is_empty() {
-                return if is_in_folder { Role::Hidden } else { Role::Unmatched };
-            }
-        }
-        let is_named = reached.contains(&end) && matches!(self.0.last(), Some(Part::Name { .. }));
-        match path.file_name().is_some_and(is_archive_name) {
-            _ if is_named && !path.ends_with(SUCCESS_MARK) => Role::Archive,
-            true if is_in_folder => Role::Archive,
-            false if is_in_folder => Role::Other,
-            _ if reached.is_empty() => Role::Unmatched,
-            _ => Role::OnTheWay,
-        }
-    }
-
-    /// Adds the positions that are reached where `**` stands for no folder at all.
-    fn skip_folders(&self, mut reached: Vec<usize>) -> Vec<usize> {
-        for (at, part) in self.0.iter().enumerate() {
-            if matches!(part, Part::Folders) && reached.contains(&at) && !reached.contains(&(at + 1)) {
-                reached.push(at + 1);
-            }
-        }
-        reached
-    }
-}
-
-impl Part {
-    fn new(part: &Component<'_>) -> Result<Self> {
-        let text = part.as_os_str().to_string_lossy();
-        if text == "**" {
-            return Ok(Self::Folders);
-        }
-        let glob = GlobBuilder::new(&text)
-            .build()
-            .map_err(|error| Error::from(OperationError::BadGlob(error.kind().to_string())))?;
-        Ok(Self::Name { glob: glob.compile_matcher(), shows_hidden: text.starts_with('.') })
-    }
-}
-
-fn has_glob(path: &Path) -> bool {
-    path.components()
-        .any(|part| matches!(part, Component::Normal(name) if name.to_string_lossy().contains(['*', '?', '[', '{'])))
-}
-
-fn is_archive_name(name: &OsStr) -> bool {
-    Path::new(name)
-        .extension()
-        .is_some_and(|own| EXTENSIONS.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_glob_matches_as_in_a_shell_and_reads_the_folders_that_it_matches() {
-        let cases = [
-            ("*.permafrost", "a.permafrost", Role::Archive),
-            ("*.permafrost", "x/a.permafrost", Role::Unmatched),
-            ("*.permafrost", "._a.permafrost", Role::Unmatched),
-            (".*", ".a", Role::Archive),
-            ("*.bak", "a.bak", Role::Archive),
-            ("*", "_SUCCESS", Role::OnTheWay),
-            ("20*", "2026/01/a.JZM", Role::Archive),
-            ("20*", "2026/a.csv", Role::Other),
-            ("20*", "2026/.old/a.permafrost", Role::Hidden),
-            ("20*/a?.permafrost", "2026", Role::OnTheWay),
-            ("**/{a,b}.permafrost", "b.permafrost", Role::Archive),
-            ("**/{a,b}.permafrost", "x/y/a.permafrost", Role::Archive),
-            ("**/*.permafrost", ".git/a.permafrost", Role::Unmatched),
-            ("**", "x/a.permafrost", Role::Archive),
-            ("**", "x/a.csv", Role::Other),
-        ];
-        for (glob, path, role) in cases {
-            let (folder, pattern) = Pattern::split(&Path::new("in").join(glob), |_| false).unwrap();
-            assert_eq!((folder, pattern.role(path.as_ref())), ("in".into(), role), "{glob} on {path}");
-        }
-    }
+/// A key that is named as an archive is taken for one without a request.
+fn is_object(url: &Url) -> Result<bool> {
+    let is_named = !url.is_folder() && !url.key().contains(WILDCARDS) && is_archive_name(url.key().as_ref());
+    Ok(url.scheme()? == Scheme::Web || is_named || url.exists()?)
 }

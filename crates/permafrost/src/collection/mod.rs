@@ -1,7 +1,10 @@
 //! Many archives as one, of which only a few are open at any time.
 
 mod find;
+mod job;
 mod outline;
+mod pattern;
+mod runs;
 mod table;
 
 use std::ops::Deref;
@@ -12,6 +15,8 @@ use permafrost_model::{Result, default_window};
 use crate::ahead::Ahead;
 use crate::audit::Audit;
 use crate::{Archive, Keys, Notice, Place, Progress, Resources};
+pub use job::Job;
+pub use runs::Run;
 pub use table::CollectionTable;
 pub(crate) use {outline::Outline, table::Opened};
 

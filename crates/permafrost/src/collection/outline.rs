@@ -5,6 +5,7 @@ use std::sync::Arc;
 use permafrost_filter::{ChunkFacts, Filter};
 use permafrost_model::{Result, Scalar, Statistics, Table};
 use permafrost_tables::Conformer;
+use sha2::{Digest, Sha256};
 
 use crate::TableReader;
 
@@ -13,12 +14,12 @@ pub(crate) struct Outline {
     /// The archive's position in its collection.
     pub(crate) member: usize,
     /// The table's position in its archive.
-    pub(super) index: usize,
+    pub(crate) index: usize,
     pub(crate) table: Arc<Table>,
     /// Each chunk's source and rows.
     pub(crate) chunks: Vec<(usize, u64)>,
     /// About how large the source of its largest chunk is.
-    pub(super) chunk_bytes: u64,
+    pub(crate) chunk_bytes: u64,
     pub(super) archive_bytes: u64,
     pub(crate) is_remote: bool,
     /// Of each column. Empty where they are not kept.
@@ -41,6 +42,19 @@ impl Outline {
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
         (self.archive_bytes, &self.chunks, &self.table) == (other.archive_bytes, &other.chunks, &other.table)
+    }
+
+    /// A digest of what a plan relies on, for another process to compare.
+    pub(crate) fn stamp(&self) -> [u8; 32] {
+        let mut digest = Sha256::new_with_prefix(self.archive_bytes.to_le_bytes());
+        self.chunks.iter().for_each(|(_, rows)| digest.update(rows.to_le_bytes()));
+        self.table.sources.iter().for_each(|source| digest.update(source.sha256));
+        for field in self.table.schema.flattened_fields() {
+            digest.update(field.name());
+            // A nested type prints its fields' metadata, whose order may differ between processes.
+            digest.update(if field.data_type().is_nested() { String::new() } else { field.data_type().to_string() });
+        }
+        digest.finalize().into()
     }
 
     pub(crate) fn rows(&self) -> u64 {

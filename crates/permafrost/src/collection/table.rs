@@ -102,6 +102,11 @@ impl CollectionTable {
         Ok(Self { collection, outlines: [Outline::of(0, reader)?].into(), schema: reader.table().schema.clone() })
     }
 
+    /// The archives that it comes from.
+    pub fn collection(&self) -> &Collection {
+        &self.collection
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> u64 {
         self.outlines.iter().fold(0, |sum, outline| sum.saturating_add(outline.rows()))

@@ -97,6 +97,22 @@ impl Scan {
             .flat_map(|parts| parts.map_or_else(|error| vec![Err(error)], |parts| parts.into_iter().map(Ok).collect()))
     }
 
+    /// For each archive that may hold a matching row, its position in the table and the chunks that may.
+    pub(crate) fn needed_chunks(&self) -> impl Iterator<Item = Result<(usize, Vec<usize>)>> + use<> {
+        let scan = self.clone();
+        self.table.collection.ahead(0..self.shares.len(), move |_, share| {
+            let share = &scan.shares[share];
+            let Some(filter) = &scan.filter else {
+                return Ok((share.outline, share.parts.iter().map(|(chunk, _)| *chunk).collect()));
+            };
+            let mut needed = Vec::new();
+            for Part { archive, chunk, .. } in scan.open(share)? {
+                needed.extend(filter.may_match(&archive.reader.chunk(chunk)?)?.then_some(chunk));
+            }
+            Ok((share.outline, needed))
+        })
+    }
+
     /// Opens an archive, and leaves out the chunks that its indexes rule out.
     fn open(&self, share: &Share) -> Result<Vec<Part>> {
         let mut opened = self.table.open(share.outline)?;

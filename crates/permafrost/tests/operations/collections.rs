@@ -73,7 +73,7 @@ fn text_is_typed_as_if_it_were_frozen_together_but_read_by_its_own_conventions()
         (&[&["1"], &["2.5"], &[""]], "1 2.5 null"),
         (&[&["9007199254740993"], &["0.5"]], r#""9007199254740993" "0.5""#),
         (&[&["NA"], &["3"]], "null 3"),
-        (&[&["NaN"], &["3"]], "NaN 3"),
+        (&[&["NaN"], &["3"]], r#""NaN" 3"#),
         (&[&["1,250", "2,5"], &["1.250", "2.5"]], "1.25 2.5 1.25 2.5"),
         (
             &[&["01/02/2026", "13/02/2026"], &["01/02/2026", "01/13/2026"]],
@@ -117,6 +117,29 @@ fn an_archive_that_cannot_match_is_not_opened_again_and_one_that_changed_is_an_e
     fs::rename(shelf.archive(37), shelf.archive(38)).unwrap();
     assert_eq!(rows("v IN (1, 39) OR v IS NULL").unwrap(), 2);
     assert!(rows("v = 38").unwrap_err().to_string().contains("it changed while it was read"));
+}
+
+#[test]
+fn a_run_is_read_in_the_schema_of_all_without_the_other_archives() {
+    let shelf = cells(&[&["1.10", "2.5", "3"], &["x"]]);
+    let table = shelf.open().table(None).unwrap();
+    let schema = table.scan(&Query::default()).unwrap().schema().clone();
+    let rows = |condition, bytes| -> Vec<_> {
+        table.runs(matching(condition).filter, bytes).unwrap().into_iter().map(|run| run.rows).collect()
+    };
+    assert_eq!(rows(None, u64::MAX), [0..3, 0..1]);
+    assert_eq!(rows(None, 1), [0..1, 1..2, 2..3, 0..1]);
+    assert_eq!(rows(Some("k = 'b'"), 1), []);
+
+    let run = &table.runs(None, 1).unwrap()[0];
+    let open = || run.open(&Keys::default(), schema.clone(), Default::default());
+    let other = shelf.0.path().join("moved");
+    fs::rename(shelf.archive(1), &other).unwrap();
+    let scan = open().unwrap().scan(&Query { rows: Some(run.rows.clone()), ..Query::default() }).unwrap();
+    let columns: Vec<_> = scan.batches().map(|batch| batch.unwrap().column(1).clone()).collect();
+    assert_eq!(columns, [Arc::new(StringArray::from(vec!["1.10"])) as ArrayRef]);
+    fs::rename(other, shelf.archive(0)).unwrap();
+    assert!(open().is_err_and(|error| error.to_string().contains("it changed")));
 }
 
 proptest! {

@@ -3,6 +3,7 @@
 mod arbitrary;
 mod changing_source;
 mod collections;
+mod jobs;
 mod reads;
 
 use arrow_array::RecordBatch;
