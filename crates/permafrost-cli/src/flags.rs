@@ -31,6 +31,9 @@ pub struct KeyFlags {
     /// Type a password at the terminal
     #[arg(long)]
     ask_password: bool,
+    /// A key in a key service: aws-kms://ARN, aws-kms://alias/NAME or gcp-kms://projects/…/cryptoKeys/NAME
+    #[arg(long, value_name = "URI")]
+    kms: Vec<String>,
 }
 
 /// Whether a mistyped password would lock something for good.
@@ -42,11 +45,16 @@ pub enum Purpose {
 
 impl KeyFlags {
     pub fn new(key_file: Vec<PathBuf>, password_file: Vec<PathBuf>, ask_password: bool) -> Self {
-        Self { key_file, password_file, token_file: Vec::new(), ask_password }
+        Self { key_file, password_file, token_file: Vec::new(), ask_password, kms: Vec::new() }
+    }
+
+    pub fn with_kms(self, kms: Vec<String>) -> Self {
+        Self { kms, ..self }
     }
 
     pub fn are_given(&self) -> bool {
         self.ask_password
+            || !self.kms.is_empty()
             || [&self.key_file, &self.password_file, &self.token_file].iter().any(|files| !files.is_empty())
     }
 
@@ -71,6 +79,9 @@ impl KeyFlags {
     /// `recipients` are parsed here, since clap would echo a secret that was given by mistake.
     pub fn keyring(&self, recipients: &[String], purpose: Purpose) -> Result<Keyring> {
         let mut keyring = self.secret_files().keyring()?;
+        for uri in &self.kms {
+            keyring.add_provider(permafrost::kms::provider(uri)?);
+        }
         if self.ask_password {
             let ask = |prompt| rpassword::prompt_password(prompt).map(Zeroizing::new).map_err(FlagError::Prompt);
             let password = ask(if purpose == Purpose::Lock { "New password: " } else { "Password: " })?;

@@ -31,7 +31,7 @@ pub enum CryptoError {
     CannotRewrap { slot: String },
     #[error("the key is right, but the stored bytes are not authentic; the archive was altered")]
     Forged,
-    #[error("the archive is encrypted; give its key with --key-file, --password-file or PERMAFROST_KEY")]
+    #[error("the archive is encrypted; give its key with --key-file, --password-file, --kms or PERMAFROST_KEY")]
     NoKey,
     #[error("the key is wrong; this archive needs {needed}")]
     WrongKey { needed: String },

@@ -119,11 +119,24 @@ impl Keyring {
 
     /// The data key, from the first provider that owns the envelope.
     pub fn open_envelope(&self, envelope: &Envelope) -> Result<Key> {
-        match self.providers().find_map(|provider| provider.unwrap(envelope).transpose()) {
-            Some(outcome) => outcome,
+        match self.find_owner(envelope)? {
+            Some((key, _)) => Ok(key),
             None if self.is_empty() => Err(CryptoError::NoKey.into()),
             None => Err(CryptoError::WrongKey { needed: format!("the {envelope}") }.into()),
         }
+    }
+
+    /// The first provider that opens the envelope, and what it gave. One that fails does not bar the others.
+    pub(crate) fn find_owner(&self, envelope: &Envelope) -> Result<Option<(Key, &dyn KeyProvider)>> {
+        let mut failure = None;
+        for provider in self.providers() {
+            match provider.unwrap(envelope) {
+                Ok(Some(key)) => return Ok(Some((key, provider))),
+                Ok(None) => {}
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.map_or(Ok(None), Err)
     }
 
     /// Wraps `key` for each entry: local keys, services, passwords, identities, then recipients.

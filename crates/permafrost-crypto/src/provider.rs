@@ -36,7 +36,7 @@ pub struct DataKey {
 pub struct Envelope {
     /// The [`KeyProvider::name`].
     pub provider: String,
-    /// The [`KeyProvider::key_id`].
+    /// The [`KeyProvider::key_id`], or the key's full name in its service. Format 1.3 always records the former.
     pub key_id: String,
     /// The data key as the provider wrapped it.
     pub wrapped: Vec<u8>,

@@ -99,11 +99,9 @@ impl Slot {
     pub(crate) fn open<'a>(&self, keys: &'a Keyring) -> Result<Option<(ArchiveKey, Owner<'a>)>> {
         match &self.kind {
             Kind::Provider { salt, envelope } => {
-                for provider in keys.providers() {
-                    if let Some(unwrapped) = provider.unwrap(envelope)? {
-                        let key = self.unseal(&derive(unwrapped.as_bytes(), salt, PROVIDER_LABEL));
-                        return Ok(Some((key.ok_or(CryptoError::Forged)?, Owner::Provider(provider))));
-                    }
+                if let Some((unwrapped, provider)) = keys.find_owner(envelope)? {
+                    let key = self.unseal(&derive(unwrapped.as_bytes(), salt, PROVIDER_LABEL));
+                    return Ok(Some((key.ok_or(CryptoError::Forged)?, Owner::Provider(provider))));
                 }
             }
             Kind::Password { salt, cost } => {

@@ -52,7 +52,10 @@ pub enum JazminError {
     NotOwner,
     #[error("the file is not encrypted, so it takes no key")]
     NotEncrypted,
-    #[error("a JAZMIN file is locked with one key file or one password, and a shared one with one key file")]
+    #[error(
+        "a JAZMIN file is locked with one key file or one password, and a shared one with one key file; \
+         for several keys, a recipient or a key service, use format 2"
+    )]
     NotOneKey,
 
     #[error("the file is not shared; write it with --shared")]

@@ -57,7 +57,7 @@ pub enum OperationError {
     FolderTakesSources,
     #[error("it is not encrypted, yet a key was given; it may not be the archive that you expect")]
     KeyForPlainArchive,
-    #[error("it is encrypted; give its key with --key-file or --password-file")]
+    #[error("it is encrypted; give its key with --key-file, --password-file or --kms")]
     Locked,
     #[error("it is encrypted, and the archive that its rows would join is not; decrypt it first with freeze --decrypt")]
     WouldDecrypt,

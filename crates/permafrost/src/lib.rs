@@ -36,6 +36,8 @@ mod error;
 mod fingerprint;
 pub mod jzm;
 mod keys;
+#[cfg(feature = "cloud")]
+pub mod kms;
 mod names;
 mod notice;
 mod place;

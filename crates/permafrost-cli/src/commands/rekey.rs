@@ -38,6 +38,9 @@ pub struct Rekey {
     /// Add a slot for this public key
     #[arg(long, value_name = "KEY")]
     add_recipient: Vec<String>,
+    /// Add a slot for this key in a key service, named as for --kms
+    #[arg(long, value_name = "URI")]
+    add_kms: Vec<String>,
     /// Remove the slot with this number in `audit`
     #[arg(long, value_name = "N")]
     remove_slot: Vec<usize>,
@@ -51,7 +54,7 @@ pub struct Rekey {
 impl Rekey {
     pub fn run(self, context: &Context) -> Result<()> {
         let keys = self.keys.keys()?;
-        let added = KeyFlags::new(self.add_key_file, self.add_password_file, self.add_password);
+        let added = KeyFlags::new(self.add_key_file, self.add_password_file, self.add_password).with_kms(self.add_kms);
         let change = permafrost::Rekey {
             add: added.keyring(&self.add_recipient, Purpose::Lock)?,
             remove: self.remove_slot,

@@ -119,7 +119,10 @@ impl ArchiveWriter for Writer {
 }
 
 fn header(table: &dyn SettledTable, plan: Plan, options: &Options, data_key: Option<DataKey>) -> Result<Header> {
-    let envelope = data_key.map(|data_key| data_key.envelope);
+    let encryption = data_key.zip(options.keys.providers().next()).map(|(data_key, owner)| {
+        let Envelope { provider, wrapped, .. } = data_key.envelope;
+        Encryption { provider, key_id: owner.key_id(), wrapped }
+    });
     Ok(Header {
         version: Version::LATEST,
         codec: options.codec.id(),
@@ -130,7 +133,7 @@ fn header(table: &dyn SettledTable, plan: Plan, options: &Options, data_key: Opt
         labels: options.labels.clone(),
         rows: plan.rows,
         source_bytes: table.table().sources.iter().map(|source| source.bytes).sum(),
-        encryption: envelope.map(|Envelope { provider, key_id, wrapped }| Encryption { provider, key_id, wrapped }),
+        encryption,
     })
 }
 
