@@ -31,9 +31,14 @@ impl Cancel {
         self.0.store(true, Ordering::SeqCst);
     }
 
-    /// Fails once a stop has been requested.
+    /// Fails once a stop has been requested, here or through the one that this thread is bound to.
     pub fn check(&self) -> Result<(), Cancelled> {
-        if self.0.load(Ordering::SeqCst) { Err(Cancelled) } else { Ok(()) }
+        if self.is_requested() { Err(Cancelled) } else { Self::check_thread() }
+    }
+
+    /// Whether a stop has been requested.
+    pub fn is_requested(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
     }
 
     /// Makes all work on this thread obey it, for the thread's life. In a pool whose threads all start with this call,
@@ -44,6 +49,6 @@ impl Cancel {
 
     /// Fails once the `Cancel` that this thread is bound to, if any, has been requested.
     pub fn check_thread() -> Result<(), Cancelled> {
-        BOUND.with(|bound| bound.get().map_or(Ok(()), Self::check))
+        if BOUND.with(|bound| bound.get().is_some_and(Self::is_requested)) { Err(Cancelled) } else { Ok(()) }
     }
 }

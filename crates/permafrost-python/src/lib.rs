@@ -1,1 +1,31 @@
-//! The compiled part of the Python package.
+//! The compiled part of the Python package. Its callers are the package's own modules, which check and default every
+//! argument; `_native.pyi` describes it.
+
+mod archive;
+mod errors;
+mod keys;
+mod options;
+mod recovery;
+mod threads;
+mod writing;
+
+use pyo3::prelude::*;
+
+/// Chunks allocate and free large buffers all the time, which the system's allocator hands back to the kernel.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::archive::{Batches, Table, thaw_to};
+    #[pymodule_export]
+    use crate::keys::keygen;
+    #[pymodule_export]
+    use crate::recovery::{audit, rekey, repair, salvage, verify};
+    #[pymodule_export]
+    use crate::writing::{append, freeze};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,58 @@
+"""The table archive that you can delete the originals for.
+
+`freeze` stores a table and `append` adds to it. `thaw`, `unfreeze`, `open` and `scan_polars` read it back.
+`audit`, `verify` and `repair` look after an archive.
+"""
+
+from ._care import Damage, Original, Verdict, audit, keygen, rekey, repair, salvage, verify
+from ._errors import (
+    AccessDeniedError,
+    CancelledError,
+    ClosedPipeError,
+    DamagedError,
+    DamageWarning,
+    EncryptionKeyError,
+    ExistsError,
+    InputError,
+    LimitError,
+    MismatchError,
+    NotFoundError,
+    PermafrostError,
+    PermafrostWarning,
+    StorageError,
+    UnfitError,
+    UnsupportedError,
+    UsageError,
+)
+from ._legacy import (
+    CODEC_AUTO,
+    CODEC_LZMA2,
+    CODEC_NONE,
+    CODEC_ZPAQ,
+    CODEC_ZSTD,
+    QUANT_HIGH,
+    QUANT_LOW,
+    QUANT_MEDIUM,
+    QUANT_NONE,
+    LocalKeyProvider,
+)
+from ._native import VERSION as __version__
+from ._polars import scan_polars
+from ._read import Archive, open, thaw, thaw_to
+from ._unfreeze import peek, unfreeze
+from ._write import append, freeze, freeze_file, freeze_stream
+
+freeze_append = append
+
+__all__ = [
+    "CODEC_AUTO", "CODEC_LZMA2", "CODEC_NONE", "CODEC_ZPAQ", "CODEC_ZSTD",
+    "QUANT_HIGH", "QUANT_LOW", "QUANT_MEDIUM", "QUANT_NONE",
+    "AccessDeniedError", "CancelledError", "ClosedPipeError", "DamagedError", "EncryptionKeyError", "ExistsError",
+    "InputError", "LimitError", "MismatchError", "NotFoundError", "PermafrostError", "StorageError", "UnfitError",
+    "UnsupportedError", "UsageError", "DamageWarning", "PermafrostWarning",
+    "Archive", "Damage", "LocalKeyProvider", "Original", "Verdict",
+    "append", "freeze", "freeze_append", "freeze_file", "freeze_stream",
+    "open", "peek", "scan_polars", "thaw", "thaw_to", "unfreeze",
+    "audit", "keygen", "rekey", "repair", "salvage", "verify",
+    "__version__",
+]  # fmt: skip

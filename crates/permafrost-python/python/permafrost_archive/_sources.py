@@ -1,0 +1,161 @@
+"""From whatever a caller has to paths and streams of Arrow batches."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from ._errors import InputError, UnfitError
+from ._options import path_of
+
+
+@dataclass
+class Rows:
+    """Batches of one schema, counted as they are drawn."""
+
+    schema: pa.Schema
+    batches: Iterable[pa.RecordBatch]
+    is_pandas: bool = False
+    on_batch: Callable[[int, int, float], object] | None = None
+    bytes_drawn: int = field(default=0, init=False)
+
+    def draw(self) -> Iterator[pa.RecordBatch]:
+        rows = 0
+        for count, batch in enumerate(self.batches, 1):
+            rows += batch.num_rows
+            self.bytes_drawn += _size(batch)
+            yield batch
+            if self.on_batch:
+                self.on_batch(rows, count, self.bytes_drawn / 1e6)
+
+
+def _size(batch: pa.RecordBatch) -> int:
+    try:
+        return int(batch.nbytes)
+    except pa.ArrowException:  # It cannot measure slices of some types.
+        return int(batch.get_total_buffer_size())
+
+
+def _is_instance(data: object, module: str, name: str) -> bool:
+    """Imports nothing: an object's library has been imported already."""
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
+
+
+def _is_path(data: object) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def sources_of(data: Any, stored: Callable[[], pa.Schema] | None = None, sample: Any = None) -> list[str] | Rows:
+    """`stored` gives the schema of the table that the rows will join."""
+    if _is_path(data):
+        return [path_of(data)]
+    if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
+        return [path_of(path) for path in data]
+    rows = _table(data, stored)
+    if rows is not None:
+        return rows
+    if not isinstance(data, Iterable) or isinstance(data, Mapping | bytes) or hasattr(data, "read") and hasattr(data, "tell"):
+        raise TypeError(f"cannot freeze a {type(data).__name__}; give a path, a table, or an iterable of tables")
+    return _joined(iter(data), stored, sample)
+
+
+def _table(data: Any, stored: Callable[[], pa.Schema] | None) -> Rows | None:
+    if _is_instance(data, "pandas", "DataFrame"):
+        from . import _pandas
+
+        table = _pandas.to_arrow(data, stored() if stored else None)
+        return Rows(table.schema, table.to_reader(), is_pandas=True)
+    if _is_instance(data, "polars", "LazyFrame"):
+        data = data.collect()
+    if isinstance(data, pa.RecordBatch):
+        return Rows(data.schema, [data])
+    if isinstance(data, pa.RecordBatchReader):
+        # Read directly, it raises its own exceptions, which the C interface would reduce to text.
+        return Rows(data.schema, data)
+    if isinstance(data, pa.Table):
+        return Rows(data.schema, data.to_reader())
+    if _is_instance(data, __package__ or "", "Archive"):
+        return Rows(data.schema, data.batches())
+    if hasattr(data, "__arrow_c_stream__"):
+        try:
+            reader = pa.RecordBatchReader.from_stream(data)
+        except pa.ArrowException as error:
+            raise InputError(f"the {type(data).__name__} is no table of Arrow types: {error}") from error
+        return Rows(reader.schema, reader)
+    return None
+
+
+def _joined(blocks: Iterator[Any], stored: Callable[[], pa.Schema] | None, sample: Any) -> Rows:
+    """Tables one after another, in the types of the sample or the first."""
+
+    def convert(block: Any, follows: Callable[[], pa.Schema] | None) -> Rows:
+        rows = _table(block, follows)
+        if rows is None:
+            raise TypeError(f"an iterable must yield tables, not {type(block).__name__}")
+        return rows
+
+    model = next(blocks, None) if sample is None else sample
+    if model is None:
+        raise InputError("the iterable yields no table, so there are no columns to store")
+    first = convert(model, stored)
+    schema = pa.schema(map(_with_wide_codes, first.schema), first.schema.metadata)
+    tables = itertools.chain([first] if sample is None else [], (convert(block, lambda: schema) for block in blocks))
+    return Rows(schema, (_conformed(batch, schema) for rows in tables for batch in rows.batches), first.is_pandas)
+
+
+def _with_wide_codes(column: pa.Field) -> pa.Field:
+    """A later block may have more categories."""
+    kind = column.type
+    if pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32:
+        return column.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+    return column
+
+
+def _conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    if batch.schema.equals(schema):
+        return batch
+    advice = "give freeze_stream a schema_sample that has all columns in their widest types"
+    for name in batch.schema.names:
+        if name not in schema.names:
+            raise UnfitError(f"a later block has the new column {name!r}; {advice}")
+    columns = []
+    for wanted in schema:
+        given = batch[wanted.name] if wanted.name in batch.schema.names else pa.nulls(batch.num_rows)
+        columns.append(_cast_exactly(given, wanted.type))
+        if columns[-1] is None:
+            raise UnfitError(f"column {wanted.name!r} is {wanted.type}, which cannot hold a later {given.type}; {advice}")
+    return pa.record_batch(columns, schema=schema)
+
+
+def _family(kind: pa.DataType) -> object:
+    """Casts within a family keep a value's meaning, if they keep the value."""
+    if pa.types.is_dictionary(kind):
+        return _family(kind.value_type)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return "number"
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return "text"
+    if pa.types.is_timestamp(kind):
+        return "timestamp", kind.tz is None
+    return kind.id if pa.types.is_decimal(kind) or pa.types.is_duration(kind) else kind
+
+
+def _cast_exactly(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    if values.type == kind:
+        return values
+    if values.null_count == len(values):
+        return pa.nulls(len(values), kind)
+    try:
+        cast = values.cast(kind) if _family(values.type) == _family(kind) else None
+        # A cast between floats rounds without complaint.
+        if cast is not None and pa.types.is_floating(kind) and kind.bit_width < 64:
+            return cast if cast.cast(values.type).equals(values) else None
+        return cast
+    except pa.ArrowException:
+        return None

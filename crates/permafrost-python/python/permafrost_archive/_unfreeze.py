@@ -1,0 +1,114 @@
+"""Reading an archive as pandas frames, with the arguments of permafrost-framework 1.x."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from . import _options
+from ._errors import UsageError
+from ._options import Names, OpenOptions, Paths
+from ._read import Archive, Query
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from typing_extensions import Unpack
+
+OUTPUT_FORMATS = ("dataframe", "records", "json", "csv", "parquet", "xlsx")
+
+
+def unfreeze(
+    path: Paths,
+    verify: bool = True,
+    filter: Mapping[Any, Any] | None = None,
+    row_range: tuple[int, int] | None = None,
+    *,
+    columns: Names | None = None,
+    where: str | None = None,
+    engine: str = "pandas",
+    output_format: str = "dataframe",
+    sep: str = ",",
+    **options: Unpack[OpenOptions],
+) -> Any:
+    """Gives back the pandas frame that was frozen, or the rows of it that match.
+
+    `filter` maps a column to a value, a list of values or a pair of bounds. `row_range` includes both its ends.
+    What is read is checked whatever `verify` says.
+    """
+    _options.check_known("unfreeze", options, OpenOptions)
+    if engine not in ("pandas", "polars"):
+        raise UsageError(f"there is no engine {engine!r}; use pandas or polars")
+    if output_format.lower() not in OUTPUT_FORMATS:
+        raise UsageError(f"there is no output_format {output_format!r}; use one of {', '.join(OUTPUT_FORMATS)}")
+    archive = Archive(path, **options)
+    query = Query(filter=filter, where=where, rows=(row_range[0], row_range[1] + 1) if row_range else None)
+    if engine == "polars":
+        import polars as pl
+
+        return pl.DataFrame(archive.read(columns, **query))
+    from . import _pandas
+
+    columns = _with_index(columns, archive.schema)
+    table = archive.read(columns, **query)
+    if table.num_rows == 0 and any(map(pa.types.is_dictionary, table.schema.types)):
+        # Categories come with a chunk.
+        table = archive.read(columns, limit=1).slice(0, 0)
+    return _formatted(_pandas.to_frame(table, archive.schema), output_format.lower(), sep)
+
+
+def peek(
+    path: Paths,
+    verify: bool = True,
+    filter: Mapping[Any, Any] | None = None,
+    batch_size: int | None = None,
+    *,
+    columns: Names | None = None,
+    where: str | None = None,
+    **options: Unpack[OpenOptions],
+) -> Iterator[pd.DataFrame]:
+    """Yields the rows that match as frames of `batch_size` rows, or else of a chunk each."""
+    from . import _pandas
+
+    _options.check_known("peek", options, OpenOptions)
+    size, archive = _options.whole("batch_size", batch_size, 1), Archive(path, **options)
+    batches = archive.batches(_with_index(columns, archive.schema), filter=filter, where=where)
+    return (_pandas.to_frame(table, archive.schema) for table in _tables(batches, size))
+
+
+def _with_index(columns: Names | None, schema: pa.Schema) -> list[str] | None:
+    from . import _pandas
+
+    names = _options.names_of(columns)
+    return None if columns is None else names + [name for name in _pandas.index_columns(schema) if name not in names]
+
+
+def _tables(batches: Iterator[pa.RecordBatch], size: int | None) -> Iterator[pa.Table]:
+    held: list[pa.RecordBatch] = []
+    rows = 0
+    for batch in batches:
+        step = size or batch.num_rows
+        while rows + batch.num_rows >= step:
+            yield pa.Table.from_batches([*held, batch.slice(0, step - rows)])
+            batch, held, rows = batch.slice(step - rows), [], 0
+        if batch.num_rows:
+            held.append(batch)
+            rows += batch.num_rows
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _formatted(frame: pd.DataFrame, output_format: str, sep: str) -> Any:
+    if output_format == "dataframe":
+        return frame
+    if output_format == "records":
+        return frame.to_dict(orient="records")
+    if output_format == "json":
+        return frame.to_json(orient="records", date_format="iso", double_precision=15, force_ascii=False)
+    if output_format == "csv":
+        return frame.to_csv(sep=sep, index=False)
+    file = io.BytesIO()
+    (frame.to_parquet if output_format == "parquet" else frame.to_excel)(file, index=False)
+    return file.getvalue()

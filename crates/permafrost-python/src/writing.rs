@@ -1,0 +1,217 @@
+//! `freeze` and `append`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
+use permafrost::jzm::ColumnGroup;
+use permafrost::{
+    AppendOptions, Archive, ContainerChoice, Error, ErrorKind, FreezeOptions, FreezeReport, Input, Level, Place, Quant,
+    Result, TypedRows,
+};
+use pyo3::prelude::*;
+use pyo3::types::PyIterator;
+use pyo3_arrow::{PyRecordBatch, PySchema};
+
+use crate::errors::usage;
+use crate::keys::KeyArguments;
+use crate::options::{Common, ReadArguments, describe, named, overwrite};
+use crate::threads::Caller;
+
+/// A path or URL, or a name with a schema and an iterator of batches.
+#[derive(FromPyObject)]
+pub enum Source {
+    Place(PathBuf),
+    Rows(String, PySchema, Py<PyIterator>),
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct FreezeArguments {
+    format: Option<String>,
+    level: Option<String>,
+    codec: Option<String>,
+    quant: String,
+    chunk_rows: Option<usize>,
+    table: Option<String>,
+    partition_by: Vec<String>,
+    keep_order: bool,
+    index: Vec<String>,
+    parity: Option<u8>,
+    predictors: Vec<(String, String)>,
+    comment: Option<String>,
+    retention_days: Option<u32>,
+    sorted_by: Vec<String>,
+    metadata: Option<String>,
+    compact_indexes: bool,
+    shared: bool,
+    column_groups: Vec<(String, Vec<String>)>,
+    decrypt: bool,
+    drop_files: bool,
+    storage_class: Option<String>,
+    force: bool,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct AppendArguments {
+    table: Option<String>,
+    level: Option<String>,
+    chunk_rows: Option<usize>,
+    force: bool,
+}
+
+#[derive(IntoPyObject)]
+pub struct Report {
+    rows: u64,
+    total_rows: u64,
+    columns: usize,
+    chunks: Option<usize>,
+    source_bytes: u64,
+    archive_bytes: u64,
+    notices: Vec<(&'static str, String)>,
+}
+
+#[pyfunction]
+pub fn freeze(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    output: PathBuf,
+    given: FreezeArguments,
+    read: ReadArguments,
+    common: Common,
+) -> PyResult<Report> {
+    common.run(py, |caller, resources| {
+        let output = given
+            .storage_class
+            .iter()
+            .try_fold(Place::from(&output), |place, class| place.with_storage_class(class))?;
+        let (container, level) = given.choice()?.resolve(&output)?;
+        let options = FreezeOptions {
+            container,
+            level,
+            chunk_rows: given.chunk_rows,
+            table: given.table,
+            read: read.options()?,
+            quant: named("quant", &given.quant, &Quant::ALL, Quant::name)?,
+            partition_by: given.partition_by,
+            keep_order: given.keep_order,
+            comment: given.comment,
+            retention_days: given.retention_days,
+            created: None,
+            keys: common.keys.keys_apart_from(&output)?,
+            decrypt: given.decrypt,
+            drop_files: given.drop_files,
+            overwrite: overwrite(given.force),
+            resources,
+        };
+        let report = permafrost::freeze(inputs(sources, &caller), &output, &options)?;
+        Ok(Report::new(&report, count_chunks(&output, &common.keys, &report)))
+    })
+}
+
+#[pyfunction]
+pub fn append(
+    py: Python<'_>,
+    sources: Vec<Source>,
+    archive: PathBuf,
+    given: AppendArguments,
+    read: ReadArguments,
+    common: Common,
+) -> PyResult<Report> {
+    common.run(py, |caller, resources| {
+        let options = AppendOptions {
+            table: given.table,
+            read: read.options()?,
+            level: level(given.level.as_deref())?,
+            chunk_rows: given.chunk_rows,
+            allow_repeats: given.force,
+            keys: common.keys.keys()?,
+            resources,
+        };
+        let archive = Place::from(&archive);
+        let report = permafrost::append(&archive, inputs(sources, &caller), &options)?;
+        Ok(Report::new(&report, count_chunks(&archive, &common.keys, &report)))
+    })
+}
+
+impl FreezeArguments {
+    fn choice(&self) -> Result<ContainerChoice> {
+        let predictors =
+            self.predictors.iter().map(|(column, name)| Ok((column.clone(), name.parse().map_err(usage)?)));
+        let groups = self.column_groups.iter().cloned().map(|(name, columns)| ColumnGroup { name, columns });
+        Ok(ContainerChoice {
+            format: self.format.clone(),
+            level: level(self.level.as_deref())?,
+            codec: self.codec.clone(),
+            indexes: self.index.clone(),
+            parity: self.parity,
+            predictors: predictors.collect::<Result<_>>()?,
+            chunk_rows: self.chunk_rows,
+            sorted_by: self.sorted_by.clone(),
+            metadata: self.metadata.clone(),
+            compact_indexes: self.compact_indexes,
+            shared: self.shared,
+            column_groups: groups.collect(),
+        })
+    }
+}
+
+fn level(name: Option<&str>) -> Result<Option<Level>> {
+    name.map(|name| named("level", name, &Level::ALL, Level::name)).transpose()
+}
+
+fn inputs(sources: Vec<Source>, caller: &Caller) -> Vec<Input> {
+    let input = |source| match source {
+        Source::Place(path) => Input::Place(Place::from(&path)),
+        Source::Rows(name, schema, batches) => Input::Rows { name, rows: rows(schema.into(), batches, caller.clone()) },
+    };
+    sources.into_iter().map(input).collect()
+}
+
+/// Each batch is drawn on the calling thread, and its buffers are borrowed, not copied.
+fn rows(schema: SchemaRef, batches: Py<PyIterator>, caller: Caller) -> TypedRows {
+    let (batches, wanted) = (Arc::new(batches), schema.clone());
+    let next = move || {
+        let batches = batches.clone();
+        let batch = caller.ask(move |py| {
+            let batch = batches.bind(py).clone().next().transpose()?;
+            batch.map(|batch| batch.extract::<PyRecordBatch>().map(RecordBatch::from)).transpose()
+        });
+        let conform = |batch: RecordBatch| {
+            let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+            RecordBatch::try_new_with_options(wanted.clone(), batch.columns().to_vec(), &options)
+                .map_err(|error| Error::new(ErrorKind::Input, error))
+        };
+        Some(batch.transpose()?.and_then(conform))
+    };
+    TypedRows { schema, batches: Box::new(std::iter::from_fn(next)) }
+}
+
+/// Programs written for 1.x expect this count, which is not worth a request or the hashing of a password.
+fn count_chunks(place: &Place, keys: &KeyArguments, report: &FreezeReport) -> Option<usize> {
+    if !matches!(place, Place::File(path) if path.is_file()) || keys.are_slow() {
+        return None;
+    }
+    let archive = Archive::open(place, &keys.keys().ok()?).ok()?;
+    report
+        .tables
+        .iter()
+        .map(|table| Some(archive.table(Some(&table.name)).or_else(|_| archive.table(None)).ok()?.chunks().ok()?.len()))
+        .sum()
+}
+
+impl Report {
+    fn new(report: &FreezeReport, chunks: Option<usize>) -> Self {
+        Self {
+            chunks,
+            rows: report.rows,
+            total_rows: report.tables.iter().map(|table| table.rows).sum(),
+            columns: report.tables.iter().map(|table| table.schema.fields().len()).sum(),
+            source_bytes: report.source_bytes,
+            archive_bytes: report.archive_bytes,
+            notices: describe(&report.notices),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+"""`unfreeze` gives back the frame that was frozen."""
+
+import datetime
+import decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pandas.testing import assert_frame_equal
+
+import permafrost_archive as pf
+
+DAYS = pd.date_range("2027-03-27", periods=4, tz="Europe/Oslo")
+VALUES: dict[str, Any] = {
+    "float": [0.1, np.nan, -0.0, np.inf],
+    "float32": np.array([0.1, 2, 3, 4], "float32"),
+    "text": ["a", None, "", "é"],
+    "Int64": pd.array([2**62 + 1, None, 1, 2], "Int64"),
+    "UInt8 without nulls": pd.array([1, 2, 3, 4], "UInt8"),
+    "Float64": pd.array([1.5, None, 1, 2], "Float64"),
+    "boolean": pd.array([True, None, False, True], "boolean"),
+    "string": pd.array(["a", None, "b", "c"], "string"),
+    "string[pyarrow]": pd.array(["a", None, "b", "c"], "string[pyarrow]"),
+    "arrow list": pd.array([[1], None, [], [2]], pd.ArrowDtype(pa.list_(pa.int8()))),
+    "category": pd.Categorical(["z", None, "a", "z"], ["z", "unused", "a"], ordered=True),
+    "number category": pd.Categorical([2**60 + 1, None, 1, 1], [2**60 + 1, 5, 1]),
+    "zoned category": pd.Categorical(DAYS),
+    "cut": pd.cut([1, 5, 9, 20], [0, 3, 6, 10]),
+    "zoned": DAYS,
+    "seconds": np.array(["9999-12-31", "NaT", "1500-01-01", "2027-01-01"], "datetime64[s]"),
+    "timedelta": pd.to_timedelta([1, None, 3, 4]),
+    "period": pd.period_range("2027-01", periods=4, freq="M"),
+    "interval": pd.interval_range(0, 4),
+    "object ints": pd.Series([2**62 + 1, None, 1, 2], dtype=object).array,
+    "object bools": [True, None, False, True],
+    "lists": [[1, None], None, [], [2]],
+    "dates": [datetime.date(2027, 1, day) for day in (1, 2, 3, 4)],
+    "decimals": [decimal.Decimal(text) for text in ("1.10", "2.25", "3.00", "4.01")],
+    "nothing": [None] * 4,
+}
+INDEXES = {
+    "offset": pd.RangeIndex(10, 18, 2),
+    "named range": pd.RangeIndex(4, name="row"),
+    "named as a column": pd.Index(list("wxyz"), name="n"),
+    "named by a number": pd.Index([1.5, 2, 3, 4], name=0),
+    "days": DAYS,
+    "nullable": pd.Index(VALUES["Int64"]),
+    "categories": pd.CategoricalIndex(VALUES["category"]),
+    "periods": VALUES["period"],
+    "multi": pd.MultiIndex.from_arrays([list("aabb"), DAYS], names=["site", None]),
+}
+LABELS = {
+    "range": pd.RangeIndex(2),
+    "mixed": pd.Index([1, "1"]),
+    "repeated": pd.Index(["a", "a"]),
+    "booleans": pd.Index([True, False]),
+    "days": DAYS[:2],
+    "named": pd.Index(["a", "b"], name="measure"),
+    "multi": pd.MultiIndex.from_tuples([("a", 1), ("a", 2)], names=["x", "y"]),
+}
+
+
+def check(frame: pd.DataFrame) -> None:
+    """The first column counts the rows."""
+    has_index = not frame.index.identical(pd.RangeIndex(4))
+    pf.freeze(frame, "t", chunk_rows=3, level="fast")
+    assert_frame_equal(pf.unfreeze("t"), frame, check_exact=True)
+    first = frame.columns[0]
+    for query, rows in [({"row_range": (1, 3)}, [1, 2, 3]), ({"filter": {first: [0, 3]}}, [0, 3]), ({"filter": {first: 9}}, [])]:
+        expected = frame.iloc[rows] if has_index else frame.iloc[rows].reset_index(drop=True)
+        assert_frame_equal(pf.unfreeze("t", **query), expected, check_exact=True, check_freq=False)  # type: ignore[arg-type]
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_dtypes(name: str) -> None:
+    frame = pd.DataFrame({"n": range(4), name: VALUES[name]})
+    check(frame)
+    pf.freeze(frame.iloc[:0], "empty")
+    assert_frame_equal(pf.unfreeze("empty"), frame.iloc[:0])
+
+
+@pytest.mark.parametrize("name", INDEXES)
+def test_indexes(name: str) -> None:
+    check(pd.DataFrame({"n": range(4)}, INDEXES[name]))
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_labels(name: str) -> None:
+    check(pd.DataFrame([[row, 7] for row in range(4)], columns=LABELS[name]))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame(), pd.DataFrame(index=range(3)), pd.DataFrame(index=["a", "b"])])
+def test_frames_without_columns(frame: pd.DataFrame) -> None:
+    pf.freeze(frame, "t")
+    assert_frame_equal(pf.unfreeze("t"), frame)
+
+
+def test_the_result_can_be_changed() -> None:
+    pf.freeze(pd.DataFrame({"n": range(4), **VALUES}), "t")
+    frame = pf.unfreeze("t")
+    for position in range(frame.shape[1]):
+        if frame.columns[position] not in ("lists", "arrow list"):
+            frame.iloc[0, position] = frame.iloc[3, position]
+    assert frame["n"].tolist() == [3, 1, 2, 3]
+
+
+def test_columns_come_with_their_index_and_labels() -> None:
+    frame = pd.DataFrame([[1, 2]] * 4, INDEXES["multi"], [10, 20])
+    pf.freeze(frame, "t")
+    assert_frame_equal(pf.unfreeze("t", columns=[20]), frame[[20]])  # type: ignore[list-item]
+
+
+@pytest.mark.parametrize("name", ["zoned", "seconds", "timedelta", "dates", "decimals", "float32", "Int64", "category"])
+def test_a_cell_finds_its_own_row(name: str) -> None:
+    frame = pd.DataFrame({"n": range(4), name: VALUES[name]})
+    pf.freeze(frame, "t")
+    for value in (frame[name].iloc[2], frame[name].values[2]):
+        assert pf.unfreeze("t", filter={name: value})["n"].tolist() == [2]
+
+
+@pytest.mark.parametrize("container", ["1.3", "jzm"])
+def test_other_containers_keep_the_values(container: str) -> None:
+    frame = pd.DataFrame({name: VALUES[name] for name in ("text", "Int64", "zoned")}, INDEXES["offset"])
+    pf.freeze(frame, "t", format=container)
+    assert pf.unfreeze("t").reset_index().to_numpy().tolist() == frame.reset_index().to_numpy().tolist()
+
+
+def test_integers_with_gaps_are_not_rounded() -> None:
+    Path("t.csv").write_text("a,b\n9007199254740993,x\n,y\n")
+    pf.freeze_file("t.csv")
+    assert pf.unfreeze("t.permafrost")["a"].tolist() == [9007199254740993, pd.NA]
+
+
+def test_appended_categories_are_added() -> None:
+    pf.freeze(pd.DataFrame({"kind": pd.Categorical(["b"], ["z", "b"])}), "t")
+    pf.append("t", pd.DataFrame({"kind": pd.Categorical([f"k{n}" for n in range(200)])}))
+    kinds = pf.unfreeze("t")["kind"]
+    assert kinds.tolist() == ["b", *(f"k{n}" for n in range(200))]
+    assert kinds.cat.categories[:2].tolist() == ["z", "b"]
+
+
+def test_appended_rows_follow_the_stored_index() -> None:
+    frame = pd.DataFrame({"n": range(6)})
+    pf.freeze(frame[:2], "plain")
+    pf.append("plain", frame[2:4])
+    with pytest.warns(pf.PermafrostWarning, match="index is not stored"):
+        pf.append("plain", frame.iloc[[4, 5]])
+    assert_frame_equal(pf.unfreeze("plain"), frame)
+    pf.freeze(frame[4:], "indexed")
+    pf.append("indexed", frame[:2])
+    assert pf.unfreeze("indexed").index.tolist() == [4, 5, 0, 1]
+
+
+def test_a_stream_keeps_every_value_or_fails() -> None:
+    blocks = [pd.DataFrame({"n": [1, 2]}), pd.DataFrame({"n": [np.nan, 3.0]}), pd.DataFrame({"n": [2.75]})]
+    pf.freeze_stream(iter(blocks[:2]), "t")
+    assert pf.unfreeze("t")["n"].tolist() == [1, 2, pd.NA, 3]
+    for last in (blocks[2], pd.DataFrame({"n": ["7"]}), pd.DataFrame({"n": [1], "m": [1]})):
+        with pytest.raises(pf.UnfitError, match="schema_sample"):
+            pf.freeze_stream([blocks[0], last], "u")
+    pf.freeze_stream(blocks, "u", schema_sample=blocks[2])
+    assert_frame_equal(pf.unfreeze("u"), pd.concat(blocks, ignore_index=True))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, "1"],
+        [2**70, 1],
+        [datetime.date(2027, 1, 1), datetime.datetime(2027, 1, 1, 12)],
+        [datetime.datetime(2027, 1, 1), datetime.datetime(2027, 1, 1, tzinfo=datetime.timezone.utc)],
+        [datetime.time(1, tzinfo=datetime.timezone.utc)],
+        ["a", b"a"],
+    ],
+)
+def test_objects_that_would_change_are_refused(values: list[object]) -> None:
+    with pytest.raises(pf.UnfitError, match="odd"):
+        pf.freeze(pd.DataFrame({"odd": pd.Series(values, dtype=object)}), "t")
