@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
+use permafrost::cloud::CloudError;
 use permafrost::{Error, ErrorKind, StoreError};
 use pyo3::prelude::*;
 
@@ -12,8 +13,13 @@ pub fn to_exception(py: Python<'_>, error: &Error) -> PyErr {
         Some(StoreError::File { cause, .. }) => Some(cause),
         _ => error.downcast_ref::<io::Error>(),
     };
-    let kind = match cause.map(io::Error::kind) {
-        Some(kind @ (io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied)) => format!("{kind:?}"),
+    let kind = match (cause.map(io::Error::kind), error.downcast_ref()) {
+        (Some(io::ErrorKind::NotFound), _) | (_, Some(CloudError::NotFound | CloudError::NoBucket)) => {
+            "NotFound".to_owned()
+        }
+        (Some(io::ErrorKind::PermissionDenied), _) | (_, Some(CloudError::Denied { .. })) => {
+            "PermissionDenied".to_owned()
+        }
         _ => format!("{:?}", error.kind()),
     };
     let arguments = (kind, error.to_string(), cause.and_then(io::Error::raw_os_error));

@@ -20,6 +20,7 @@ pub struct KeyArguments {
     password_file: Vec<PathBuf>,
     token_file: Vec<PathBuf>,
     recipient: Vec<PyBackedStr>,
+    kms: Vec<String>,
 }
 
 impl KeyArguments {
@@ -33,6 +34,9 @@ impl KeyArguments {
         }
         for recipient in &self.recipient {
             ring.add_recipient(recipient.parse().map_err(|error| Error::new(ErrorKind::Usage, error))?);
+        }
+        for uri in &self.kms {
+            ring.add_provider(permafrost::kms::provider(uri)?);
         }
         Ok(ring)
     }
@@ -49,10 +53,10 @@ impl KeyArguments {
 
     /// Whether unlocking takes a noticeable time.
     pub fn are_slow(&self) -> bool {
-        !self.password.is_empty() || !self.password_file.is_empty()
+        !self.password.is_empty() || !self.password_file.is_empty() || !self.kms.is_empty()
     }
 
-    fn files(&self) -> SecretFiles {
+    pub fn files(&self) -> SecretFiles {
         SecretFiles {
             keys: self.key_file.clone(),
             passwords: self.password_file.clone(),

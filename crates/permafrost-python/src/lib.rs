@@ -22,7 +22,9 @@ mod _native {
     #[pymodule_export]
     use crate::keys::keygen;
     #[pymodule_export]
-    use crate::recovery::{audit, rekey, repair, salvage, verify};
+    use crate::recovery::{audit, rekey, repair, restore, salvage, verify};
+    #[pymodule_export]
+    use crate::threads::stop_all;
     #[pymodule_export]
     use crate::writing::{append, freeze};
 

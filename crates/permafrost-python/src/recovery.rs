@@ -1,13 +1,15 @@
-//! Looking after archives: `audit`, `verify`, `repair` and `rekey`.
+//! Looking after archives: `audit`, `verify`, `repair`, `rekey` and `restore`.
 
 use std::path::PathBuf;
 
 use permafrost::audit::{Audit, Totals};
-use permafrost::{Collection, Held, Place, Rekey, Result, Verdict, VerifyOptions};
+use permafrost::cloud::{Availability, RestoreRequest, Retrieval};
+use permafrost::{Cancel, Collection, Held, Keys, Place, Rekey, Result, Verdict, VerifyOptions};
 use pyo3::prelude::*;
 
 use crate::keys::KeyArguments;
-use crate::options::{Common, ReadArguments, describe, overwrite, places};
+use crate::options::{Common, ReadArguments, describe, named, overwrite, places};
+use crate::threads::Workers;
 
 #[derive(IntoPyObject)]
 pub struct Audits {
@@ -132,17 +134,53 @@ pub fn salvage(
     })
 }
 
-/// Returns the slots that the archive then has.
+/// Returns the slots that the archive, or the copy, then has.
 #[pyfunction]
-pub fn rekey(
-    py: Python<'_>,
-    archive: PathBuf,
+pub fn rekey(py: Python<'_>, archive: PathBuf, given: RekeyArguments, common: Common) -> PyResult<Vec<String>> {
+    common.run(py, |_, _| {
+        let (archive, change) =
+            (Place::from(&archive), Rekey { add: given.add.keyring()?, remove: given.remove, rotate: given.rotate });
+        let Some(output) = given.output.as_ref().map(Place::from) else {
+            return permafrost::rekey(&archive, &common.keys.keys()?, &change);
+        };
+        given.add.files().check_apart_from(&output)?;
+        permafrost::rekey_to(&archive, &common.keys.keys_apart_from(&output)?, &change, &output, overwrite(given.force))
+    })
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct RekeyArguments {
     add: KeyArguments,
     remove: Vec<usize>,
     rotate: bool,
-    common: Common,
-) -> PyResult<Vec<String>> {
-    common.run(py, |_, _| {
-        permafrost::rekey(&Place::from(&archive), &common.keys.keys()?, &Rekey { add: add.keyring()?, remove, rotate })
+    output: Option<PathBuf>,
+    force: bool,
+}
+
+/// Returns each archive's state. With no `tier`, it asks for nothing.
+#[pyfunction]
+pub fn restore(
+    py: Python<'_>,
+    paths: Vec<PathBuf>,
+    days: Option<u32>,
+    tier: Option<String>,
+) -> PyResult<Vec<(String, &'static str)>> {
+    Workers::hire(py, None)?.run(py, |_| {
+        let tiers = [("expedited", Retrieval::Expedited), ("standard", Retrieval::Standard), ("bulk", Retrieval::Bulk)];
+        let tier = tier.map(|tier| named("tier", &tier, &tiers, |(name, _)| name)).transpose()?;
+        let collection = Collection::open(&places(&paths), &Keys::default())?;
+        let states = collection.restore(tier.map(|(_, retrieval)| RestoreRequest { days, retrieval }));
+        let describe = |(place, state): (&Place, Result<Availability>)| {
+            Cancel::check_thread()?;
+            let state = match state? {
+                Availability::Warm => "warm",
+                Availability::Cold => "cold",
+                Availability::Restoring => "restoring",
+                Availability::Restored { .. } => "restored",
+            };
+            Ok((place.to_string(), state))
+        };
+        collection.places().zip(states).map(describe).collect()
     })
 }

@@ -4,9 +4,10 @@
 //! that waits for its Python input could hold the very thread that this input needs.
 
 use std::process;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use permafrost::{Cancel, Cancelled, Error, ErrorKind, Result};
 use pyo3::prelude::*;
@@ -15,12 +16,18 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::errors::{to_exception, usage};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+/// A call that is stuck in its caller's own code does not hold up the interpreter's exit for longer.
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 const MAX_IDLE_POOLS: usize = 4;
 /// As much as a main thread has, on which the library otherwise parses filters and schemas.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Only ever tried, never waited for: a `fork` may have copied it while it was held.
 static IDLE: Mutex<Vec<Arc<Pool>>> = Mutex::new(Vec::new());
+
+/// The calls in progress, and how often all have been told to stop.
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+static STOPS: AtomicUsize = AtomicUsize::new(0);
 
 struct Pool {
     threads: ThreadPool,
@@ -56,6 +63,7 @@ impl Workers {
     pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce(Caller) -> Result<T> + Send) -> PyResult<T> {
         self.check_process().map_err(|error| to_exception(py, &error))?;
         let (mut outcome, mut raised) = (None, None);
+        let running = Running::begin();
         py.detach(|| {
             let (sender, receiver) = mpsc::channel();
             self.0.threads.in_place_scope(|scope| {
@@ -63,7 +71,7 @@ impl Workers {
                     let done = Done(sender);
                     outcome = Some(work(Caller(done.0.clone())));
                 });
-                raised = serve(&receiver);
+                raised = serve(&receiver, &running);
                 if raised.is_some() {
                     self.0.cancel.request();
                 }
@@ -96,10 +104,11 @@ impl Workers {
 }
 
 /// Answers the workers until they are done, or until Python raises something.
-fn serve(receiver: &mpsc::Receiver<Message>) -> Option<PyErr> {
+fn serve(receiver: &mpsc::Receiver<Message>, running: &Running) -> Option<PyErr> {
     loop {
         let outcome = match receiver.recv_timeout(SIGNAL_INTERVAL) {
             Ok(Message::Done) | Err(RecvTimeoutError::Disconnected) => return None,
+            _ if running.must_stop() => None,
             Ok(Message::Run(call)) => Python::try_attach(|py| py.check_signals().and_then(|()| call(py))),
             Err(RecvTimeoutError::Timeout) => Python::try_attach(|py| py.check_signals()),
         };
@@ -109,6 +118,40 @@ fn serve(receiver: &mpsc::Receiver<Message>) -> Option<PyErr> {
             None => return Some(pyo3::exceptions::PySystemExit::new_err("the interpreter is shutting down")),
         }
     }
+}
+
+/// Counts a call as in progress.
+struct Running {
+    stops_before: usize,
+}
+
+impl Running {
+    fn begin() -> Self {
+        RUNNING.fetch_add(1, Ordering::SeqCst);
+        Self { stops_before: STOPS.load(Ordering::SeqCst) }
+    }
+
+    fn must_stop(&self) -> bool {
+        STOPS.load(Ordering::SeqCst) != self.stops_before
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+/// For `atexit`: the calls of daemon threads must let go of Python's buffers while there still is an interpreter.
+#[pyfunction]
+pub fn stop_all(py: Python<'_>) {
+    STOPS.fetch_add(1, Ordering::SeqCst);
+    let start = Instant::now();
+    py.detach(|| {
+        while RUNNING.load(Ordering::SeqCst) > 0 && start.elapsed() < EXIT_PATIENCE {
+            std::thread::sleep(SIGNAL_INTERVAL);
+        }
+    });
 }
 
 /// Tells the calling thread that the work has ended, even by a panic.

@@ -126,7 +126,7 @@ def test_text_comes_back_byte_for_byte() -> None:
     assert pf.verify("t", against="in.csv").originals == (pf.Original("in.csv", "bytes", None),)
     assert pf.thaw_to("t", "out.csv")["exact_outputs"] == 1
     assert Path("out.csv").read_bytes() == text
-    pf.freeze("in.csv", "t", header=False, delimiter=",", force=True)
+    pf.freeze("in.csv", "t", header=False, delimiter=";", force=True)
     assert len(pf.open("t")) == 3
 
 
@@ -141,7 +141,7 @@ def test_a_folder_reads_as_one_table(cores: pa.Table) -> None:
 
 def test_partitioning_groups_an_arrow_table(cores: pa.Table) -> None:
     pf.freeze(cores, "t", partition_by="site")
-    assert pf.thaw("t") == cores.sort_by("site", null_placement="at_start")
+    assert pf.thaw("t") == cores.take(sorted(range(300), key=lambda row: cores["site"][row].as_py() or ""))
 
 
 def test_the_other_libraries_are_optional() -> None:

@@ -54,7 +54,7 @@ def test_each_kind_of_key_opens_its_archive(cores: pa.Table) -> None:
     keys: list[Any] = [{"key": KEY}, {"key_file": "own.key"}, {"key_file": Path("pair.key")}, {"password": "sésame"}]
     assert all(pf.thaw("t", **key) == cores for key in keys)
     assert (pf.audit("t")["encrypted"], pf.audit("t")["columns"], pf.verify("t").rows) == (True, None, None)
-    with pytest.raises(pf.EncryptionKeyError, match="key=, key_file= or password="):
+    with pytest.raises(pf.EncryptionKeyError, match="key=, key_file=, password="):
         pf.thaw("t")
     with pytest.raises(pf.ExistsError):
         pf.freeze(cores, "own.key", key_file="own.key", force=True)

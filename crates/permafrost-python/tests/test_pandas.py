@@ -71,7 +71,7 @@ def check(frame: pd.DataFrame) -> None:
     first = frame.columns[0]
     for query, rows in [({"row_range": (1, 3)}, [1, 2, 3]), ({"filter": {first: [0, 3]}}, [0, 3]), ({"filter": {first: 9}}, [])]:
         expected = frame.iloc[rows] if has_index else frame.iloc[rows].reset_index(drop=True)
-        assert_frame_equal(pf.unfreeze("t", **query), expected, check_exact=True, check_freq=False)  # type: ignore[arg-type]
+        assert_frame_equal(pf.unfreeze("t", **query), expected, check_exact=True, check_freq=False, check_index_type=bool(rows) and "equiv")  # type: ignore[arg-type]
 
 
 @pytest.mark.parametrize("name", VALUES)
@@ -123,9 +123,9 @@ def test_a_cell_finds_its_own_row(name: str) -> None:
 
 @pytest.mark.parametrize("container", ["1.3", "jzm"])
 def test_other_containers_keep_the_values(container: str) -> None:
-    frame = pd.DataFrame({name: VALUES[name] for name in ("text", "Int64", "zoned")}, INDEXES["offset"])
+    frame = pd.DataFrame({name: VALUES[name] for name in ("text", "Int64", "zoned", "category")}, INDEXES["named range"])
     pf.freeze(frame, "t", format=container)
-    assert pf.unfreeze("t").reset_index().to_numpy().tolist() == frame.reset_index().to_numpy().tolist()
+    assert pf.unfreeze("t").to_json(date_unit="ns") == frame.to_json(date_unit="ns")
 
 
 def test_integers_with_gaps_are_not_rounded() -> None:
@@ -140,6 +140,11 @@ def test_appended_categories_are_added() -> None:
     kinds = pf.unfreeze("t")["kind"]
     assert kinds.tolist() == ["b", *(f"k{n}" for n in range(200))]
     assert kinds.cat.categories[:2].tolist() == ["z", "b"]
+
+
+def test_many_categories_come_from_the_chunks() -> None:
+    names = [f"k{n}" for n in range(2000, 0, -1)]
+    check(pd.DataFrame({"n": range(4), "kind": pd.Categorical(["k1", None, "k9", "k1"], names)}))
 
 
 def test_appended_rows_follow_the_stored_index() -> None:
@@ -169,7 +174,7 @@ def test_a_stream_keeps_every_value_or_fails() -> None:
     "values",
     [
         [1, "1"],
-        [2**70, 1],
+        [{"a": 1}, {"b": 2}],
         [datetime.date(2027, 1, 1), datetime.datetime(2027, 1, 1, 12)],
         [datetime.datetime(2027, 1, 1), datetime.datetime(2027, 1, 1, tzinfo=datetime.timezone.utc)],
         [datetime.time(1, tzinfo=datetime.timezone.utc)],

@@ -4,11 +4,15 @@
 `audit`, `verify` and `repair` look after an archive.
 """
 
-from ._care import Damage, Original, Verdict, audit, keygen, rekey, repair, salvage, verify
+import atexit
+
+from . import _native
+from ._care import Damage, Original, Verdict, audit, keygen, rekey, repair, restore, salvage, verify
 from ._errors import (
     AccessDeniedError,
     CancelledError,
     ClosedPipeError,
+    ColdError,
     DamagedError,
     DamageWarning,
     EncryptionKeyError,
@@ -42,17 +46,19 @@ from ._read import Archive, open, thaw, thaw_to
 from ._unfreeze import peek, unfreeze
 from ._write import append, freeze, freeze_file, freeze_stream
 
+atexit.register(_native.stop_all)
+
 freeze_append = append
 
 __all__ = [
     "CODEC_AUTO", "CODEC_LZMA2", "CODEC_NONE", "CODEC_ZPAQ", "CODEC_ZSTD",
     "QUANT_HIGH", "QUANT_LOW", "QUANT_MEDIUM", "QUANT_NONE",
-    "AccessDeniedError", "CancelledError", "ClosedPipeError", "DamagedError", "EncryptionKeyError", "ExistsError",
-    "InputError", "LimitError", "MismatchError", "NotFoundError", "PermafrostError", "StorageError", "UnfitError",
-    "UnsupportedError", "UsageError", "DamageWarning", "PermafrostWarning",
+    "AccessDeniedError", "CancelledError", "ClosedPipeError", "ColdError", "DamagedError", "EncryptionKeyError",
+    "ExistsError", "InputError", "LimitError", "MismatchError", "NotFoundError", "PermafrostError", "StorageError",
+    "UnfitError", "UnsupportedError", "UsageError", "DamageWarning", "PermafrostWarning",
     "Archive", "Damage", "LocalKeyProvider", "Original", "Verdict",
     "append", "freeze", "freeze_append", "freeze_file", "freeze_stream",
     "open", "peek", "scan_polars", "thaw", "thaw_to", "unfreeze",
-    "audit", "keygen", "rekey", "repair", "salvage", "verify",
+    "audit", "keygen", "rekey", "repair", "restore", "salvage", "verify",
     "__version__",
 ]  # fmt: skip

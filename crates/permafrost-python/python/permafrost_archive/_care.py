@@ -161,15 +161,28 @@ def rekey(
     add: KeyOptions | None = None,
     remove_slots: Sequence[int] = (),
     rotate: bool = False,
+    output: Path | None = None,
+    force: bool = False,
     **options: Unpack[Options],
 ) -> list[str]:
     """Changes the key slots in one step, and returns those that the archive then has.
 
     `add` holds key arguments, such as `{"key_file": "new.key"}`. `rotate` also replaces the data key.
+    With `output`, which an object in a store needs, it writes a copy.
     """
     _options.check_known("rekey", options, Options)
     _options.check_known("rekey", add or {}, KeyOptions)
     added = _options.keys(add or {})
     if not (any(added.values()) or remove_slots or rotate):
         raise UsageError("there is nothing to change; use add=, remove_slots= or rotate=True")
-    return _native.rekey(path_of(path), added, list(remove_slots), rotate, _options.common(options))
+    given = {"add": added, "remove": list(remove_slots), "rotate": bool(rotate), "force": bool(force)}
+    given["output"] = None if output is None else path_of(output)
+    return _native.rekey(path_of(path), given, _options.common(options))
+
+
+def restore(path: Paths, *, days: int | None = None, tier: str = "standard", status: bool = False) -> dict[str, str]:
+    """Asks S3 to bring archives back from a cold tier or, with `status`, only looks.
+
+    Returns each one's state: "warm", "cold", "restoring" or "restored".
+    """
+    return dict(_native.restore(paths_of(path), _options.whole("days", days, 1, 2**32 - 1), None if status else tier))

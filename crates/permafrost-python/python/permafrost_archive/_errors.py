@@ -65,6 +65,10 @@ class AccessDeniedError(StorageError, PermissionError):
     """The storage refused access."""
 
 
+class ColdError(StorageError):
+    """The archive is in a cold tier, and must be restored first."""
+
+
 class ClosedPipeError(StorageError, BrokenPipeError):
     """The reader of a pipe went away."""
 
@@ -91,6 +95,7 @@ _BY_KIND: dict[str, type[PermafrostError]] = {
     "Exists": ExistsError,
     "NotFound": NotFoundError,
     "PermissionDenied": AccessDeniedError,
+    "Cold": ColdError,
     "ClosedPipe": ClosedPipeError,
 }
 
@@ -107,7 +112,7 @@ _ARGUMENTS = {
     "--format jzm": "format='jzm'",
     "--from": "copies=",
     "--input-format jsonl": "input_format='jsonl'",
-    "--key-file or --password-file": "key=, key_file= or password=",
+    "--key-file, --password-file": "key=, key_file=, password=",
     "--no-header": "header=False",
     "--predictor": "predictors=",
     "--salvage": "salvage()",
@@ -116,6 +121,7 @@ _ARGUMENTS = {
     "permafrost keygen --recipient": "keygen(recipient=True)",
     "permafrost repair": "repair()",
     "permafrost repair --salvage": "salvage()",
+    "permafrost restore": "restore()",
     "thaw --allow-partial": "allow_partial=True",
 }
 # The first alternative steps over quoted text, which is the user's own.

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
-from ._errors import UsageError
+from ._errors import EncryptionKeyError, UsageError
 from ._legacy import LocalKeyProvider
 
 Path: TypeAlias = "str | os.PathLike[str]"
@@ -27,6 +27,7 @@ class KeyOptions(TypedDict, total=False):
     password_file: Paths | None
     token_file: Paths | None
     recipient: Names | None
+    kms: Names | None
 
 
 class Options(KeyOptions, total=False):
@@ -94,13 +95,16 @@ def _key_text(key: object) -> str:
 
 
 def keys(options: Mapping[str, Any]) -> dict[str, Any]:
+    for name in KeyOptions.__annotations__:
+        if options.get(name) is not None and not listed(options[name]):
+            raise EncryptionKeyError(f"{name} is empty; for no key, leave it out")
     passwords = listed(options.get("password"))
     if not all(isinstance(password, str | bytes) for password in passwords):
         raise TypeError("password must be str or bytes; for a file, use password_file=")
     return {
         "key": [_key_text(key) for key in listed(options.get("key"))],
         "password": [password.encode() if isinstance(password, str) else password for password in passwords],
-        "recipient": listed(options.get("recipient")),
+        **{name: listed(options.get(name)) for name in ("recipient", "kms")},
         **{name: paths_of(options.get(name)) for name in ("key_file", "password_file", "token_file")},
     }
 

@@ -8,15 +8,18 @@ from __future__ import annotations
 import base64
 import contextlib
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ._errors import UnfitError, warn
 
 NOTES = b"permafrost.pandas"
+# More categories of plain text are left to the chunks' dictionaries, unless their order has a meaning.
+MOST_NOTED_CATEGORIES = 1000
 
 
 def to_arrow(frame: pd.DataFrame, joins: pa.Schema | None = None) -> pa.Table:
@@ -25,7 +28,8 @@ def to_arrow(frame: pd.DataFrame, joins: pa.Schema | None = None) -> pa.Table:
     if not _has_plain_labels(frame.columns):
         notes["labels"] = _pack(frame.columns)
         frame = frame.set_axis(_distinct_names(frame.columns), axis="columns")
-    keeps_index = _keeps_index(frame.index, joins)
+    # Rows need a column to be counted by.
+    keeps_index = _keeps_index(frame.index, joins) or (frame.columns.empty and len(frame) > 0)
     if keeps_index:
         notes["index"] = {"names": _pack(pd.Index(frame.index.names, dtype=object, tupleize_cols=False))}
         notes["index"].update(freq=_freq(frame.index), is_multi=isinstance(frame.index, pd.MultiIndex))
@@ -34,20 +38,41 @@ def to_arrow(frame: pd.DataFrame, joins: pa.Schema | None = None) -> pa.Table:
 
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels if keeps_index else 0)]
     dtypes = [*frame.dtypes, *(level.dtype for level in levels)]
-    described = zip(table.column_names, (_describe(dtype, len(frame)) for dtype in dtypes), strict=True)
-    notes["dtypes"] = {name: description for name, description in described if description}
+    notes["dtypes"] = {}
+    for position, (name, dtype) in enumerate(zip(table.column_names, dtypes, strict=True)):
+        if pd.api.types.is_object_dtype(dtype) and not _is_text(table.field(position).type):
+            given = frame.iloc[:, position] if position < frame.shape[1] else levels[position - frame.shape[1]]
+            _check_unchanged(name, given, table.column(position))
+        if description := _describe(dtype, len(frame)):
+            notes["dtypes"][name] = description
     table = _with_plain_dictionaries(table)
     return table.replace_schema_metadata({**table.schema.metadata, NOTES: json.dumps(notes)})
 
 
 def _convert(frame: pd.DataFrame, keeps_index: bool) -> pa.Table:
     try:
-        table = pa.Table.from_pandas(frame, preserve_index=keeps_index)
+        return pa.Table.from_pandas(frame, preserve_index=keeps_index)
     except (pa.ArrowException, TypeError, OverflowError) as error:
         raise UnfitError(f"{'; '.join(map(str, error.args))}; give the column one type that Arrow has") from error
-    if table.num_rows != len(frame):  # It has no columns to count rows by.
-        return pa.Table.from_pandas(frame, preserve_index=True).select([])
-    return table
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def _check_unchanged(name: str, given: Iterable[Any], converted: pa.ChunkedArray) -> None:
+    """pyarrow forces a mix of objects into one type: among dates, a datetime loses its time without a word."""
+    for row, (before, after) in enumerate(zip(given, converted.to_pylist(), strict=True)):
+        if not _is_same(before, after):
+            raise UnfitError(f"column {name!r} has mixed objects, and that of row {row} would change; give it one type")
+
+
+def _is_same(before: Any, after: Any) -> bool:
+    if isinstance(after, list):
+        return len(before) == len(after) and all(map(_is_same, before, after))
+    if isinstance(after, dict):
+        return before.keys() == after.keys() and all(_is_same(before[key], after[key]) for key in after)
+    return bool(pd.isna(before) if after is None else before == after or (before != before and after != after))
 
 
 def _with_plain_dictionaries(table: pa.Table) -> pa.Table:
@@ -55,8 +80,8 @@ def _with_plain_dictionaries(table: pa.Table) -> pa.Table:
     for position, column in enumerate(table.schema):
         if pa.types.is_dictionary(column.type) and isinstance(column.type.value_type, pa.BaseExtensionType):
             whole = table.column(position).chunk(0)
-            values = whole.dictionary.storage.take(whole.indices)
-            table = table.set_column(position, column.with_type(values.type), values)
+            bare = pa.DictionaryArray.from_arrays(whole.indices, whole.dictionary.storage, ordered=column.type.ordered)
+            table = table.set_column(position, column.with_type(bare.type), bare)
     return table
 
 
@@ -66,6 +91,7 @@ def _has_plain_labels(labels: pd.Index) -> bool:
 
 
 def _distinct_names(labels: pd.Index) -> list[str]:
+    """As `str` gives them, numbered where that is the same."""
     names: dict[str, int] = {}
     for label in labels:
         name = wanted = str(label)
@@ -92,9 +118,10 @@ def _keeps_index(index: pd.Index, joins: pa.Schema | None) -> bool:
 
 def _describe(dtype: Any, rows: int) -> dict[str, Any] | None:
     if isinstance(dtype, pd.CategoricalDtype):
-        # A dictionary holds plain text as it is, but there is no dictionary without a row.
-        is_plain = rows > 0 and dtype.categories.inferred_type == "string" and dtype.categories.dtype == pd.Index(["text"]).dtype
-        return {"kind": "category", "ordered": bool(dtype.ordered), "categories": None if is_plain else _pack(dtype.categories)}
+        categories = dtype.categories
+        is_many = len(categories) > MOST_NOTED_CATEGORIES and categories.inferred_type == "string"
+        packed = None if is_many and rows and not dtype.ordered else _pack(categories)
+        return {"kind": "category", "ordered": bool(dtype.ordered), "categories": packed}
     if isinstance(dtype, pd.ArrowDtype):
         return {"kind": "arrow"}
     if isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
@@ -160,9 +187,20 @@ def index_columns(schema: pa.Schema) -> list[str]:
     return [name for name in listed if isinstance(name, str) and name in schema.names]
 
 
+def stored_names(labels: Iterable[Any], schema: pa.Schema) -> list[str]:
+    """The columns that have these labels; of several, the first."""
+    packed = _notes(schema).get("labels")
+    known = list(zip(_unpack(packed) if packed else [], schema.names, strict=False))
+    return [next((name for other, name in known if other == label), str(label)) for label in labels]
+
+
+def _notes(schema: pa.Schema) -> dict[str, Any]:
+    return dict(json.loads((schema.metadata or {}).get(NOTES, "{}")))
+
+
 def to_frame(table: pa.Table, whole: pa.Schema) -> pd.DataFrame:
     """`whole` is the schema of the stored table, of which `table` may have only some columns."""
-    theirs, notes = whole.pandas_metadata or {}, json.loads((whole.metadata or {}).get(NOTES, "{}"))
+    theirs, notes = whole.pandas_metadata or {}, _notes(whole)
     described = {column.get("field_name"): column for column in theirs.get("columns", [])}
     dtypes = notes.get("dtypes", {})
     columns = [
@@ -203,13 +241,13 @@ def _labels(names: list[str], whole: pa.Schema, notes: Mapping[str, Any]) -> pd.
 def _column(values: pa.ChunkedArray, theirs: Mapping[str, Any] | None, notes: Mapping[str, Any]) -> pd.Series:
     kind, stored = notes.get("kind"), values.type
     if kind == "category":
-        return _categorical(values, notes)
+        return _categorical(values, notes["categories"], notes["ordered"])
     if kind == "arrow":
         return pd.Series(pd.arrays.ArrowExtensionArray(values))
-    if kind == "object" and (pa.types.is_nested(stored) or pa.types.is_primitive(stored)):
+    if kind == "object" and not _is_text(stored):
         return pd.Series(values.to_pylist(), dtype=object)
     if pa.types.is_dictionary(stored):
-        values = _with_wide_codes(values)
+        return _categorical(values, None, stored.ordered)
     dtype = _nullable_dtype(stored, (theirs or {}).get("numpy_type"), values.null_count > 0)
     if dtype is not None:
         return pd.Series(dtype.__from_arrow__(values))
@@ -233,23 +271,28 @@ def _nullable_dtype(stored: pa.DataType, frozen_as: str | None, has_nulls: bool)
     return None
 
 
-def _with_wide_codes(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Together, the chunks may have more categories than their codes can count."""
-    return values.cast(pa.dictionary(pa.int32(), values.type.value_type, values.type.ordered))
+def _categorical(values: pa.ChunkedArray, packed: Mapping[str, Any] | None, ordered: bool) -> pd.Series:
+    """Each chunk has its own dictionary, or none. Values that are new, as appended ones may be, become categories."""
+    categories = None if packed is None else _unpack(packed)
+    extension = _table_of(packed).schema.types[0] if packed and "arrow" in packed else None
+    codes = [np.empty(0, np.intp)]
+    for chunk in values.chunks or [pa.nulls(0, values.type)]:
+        distinct, positions = _coded(chunk)
+        if isinstance(extension, pa.BaseExtensionType):
+            distinct = extension.wrap_array(distinct)
+        found = pd.Index(_column(pa.chunked_array([distinct]), None, {}).rename(None))
+        if categories is None:
+            categories = found.dropna().unique()
+        elif len(new := found[(categories.get_indexer(found) < 0) & found.notna()]):
+            categories = categories.append(new.unique())
+        codes.append(np.append(categories.get_indexer(found), -1)[positions])
+    return pd.Series(pd.Categorical.from_codes(np.concatenate(codes), categories, ordered))
 
 
-def _categorical(values: pa.ChunkedArray, notes: Mapping[str, Any]) -> pd.Series:
-    packed, is_coded = notes["categories"], pa.types.is_dictionary(values.type)
-    if packed is None:
-        column = (_with_wide_codes(values) if is_coded else values.dictionary_encode()).to_pandas()
-        return column.cat.as_ordered() if notes["ordered"] else column
-    categories = _unpack(packed)
-    if is_coded:
-        values = values.cast(values.type.value_type)
-    kind = _table_of(packed).schema.types[0] if "arrow" in packed else None
-    if isinstance(kind, pa.BaseExtensionType):
-        values = pa.chunked_array([kind.wrap_array(chunk) for chunk in values.chunks], kind)
-    found = pd.Index(_column(values, None, {}))
-    appended = found[(categories.get_indexer(found) < 0) & found.notna()].unique()
-    categories = categories.append(appended) if len(appended) else categories
-    return pd.Series(pd.Categorical.from_codes(categories.get_indexer(found), categories, notes["ordered"]))
+def _coded(chunk: pa.Array) -> tuple[pa.Array, Any]:
+    """Values, and the position of each row's among them; -1 for null."""
+    if pa.types.is_nested(chunk.type):
+        is_valid = chunk.is_valid().to_numpy(zero_copy_only=False)
+        return chunk.drop_null(), np.where(is_valid, is_valid.cumsum() - 1, -1)
+    coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
+    return coded.dictionary, coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()

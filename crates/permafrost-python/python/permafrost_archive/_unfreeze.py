@@ -51,7 +51,7 @@ def unfreeze(
         return pl.DataFrame(archive.read(columns, **query))
     from . import _pandas
 
-    columns = _with_index(columns, archive.schema)
+    columns, query["filter"] = _by_stored_names(columns, filter, archive.schema)
     table = archive.read(columns, **query)
     if table.num_rows == 0 and any(map(pa.types.is_dictionary, table.schema.types)):
         # Categories come with a chunk.
@@ -74,15 +74,23 @@ def peek(
 
     _options.check_known("peek", options, OpenOptions)
     size, archive = _options.whole("batch_size", batch_size, 1), Archive(path, **options)
-    batches = archive.batches(_with_index(columns, archive.schema), filter=filter, where=where)
+    columns, filter = _by_stored_names(columns, filter, archive.schema)
+    batches = archive.batches(columns, filter=filter, where=where)
     return (_pandas.to_frame(table, archive.schema) for table in _tables(batches, size))
 
 
-def _with_index(columns: Names | None, schema: pa.Schema) -> list[str] | None:
+def _by_stored_names(
+    columns: Names | None, wanted: Mapping[Any, Any] | None, schema: pa.Schema
+) -> tuple[list[str] | None, Mapping[Any, Any] | None]:
+    """A frame's labels need not be text. Its index comes with any columns."""
     from . import _pandas
 
-    names = _options.names_of(columns)
-    return None if columns is None else names + [name for name in _pandas.index_columns(schema) if name not in names]
+    if isinstance(wanted, Mapping):
+        wanted = dict(zip(_pandas.stored_names(wanted, schema), wanted.values(), strict=True))
+    if columns is None:
+        return None, wanted
+    names = _pandas.stored_names(_options.listed(columns), schema)
+    return names + [name for name in _pandas.index_columns(schema) if name not in names], wanted
 
 
 def _tables(batches: Iterator[pa.RecordBatch], size: int | None) -> Iterator[pa.Table]:
