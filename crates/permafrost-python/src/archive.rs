@@ -20,10 +20,10 @@ type Rest = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 /// One table of one or many archives.
 #[pyclass(frozen, module = "permafrost_archive._native")]
 pub struct Table {
-    collection: Collection,
-    table: CollectionTable,
-    schema: SchemaRef,
-    threads: Option<usize>,
+    pub collection: Collection,
+    pub table: CollectionTable,
+    pub schema: SchemaRef,
+    pub threads: Option<usize>,
 }
 
 /// A scan in progress.

@@ -6,6 +6,7 @@ mod errors;
 mod keys;
 mod options;
 mod recovery;
+mod spark;
 mod threads;
 mod writing;
 
@@ -25,6 +26,8 @@ mod _native {
     use crate::recovery::{audit, rekey, repair, restore, salvage, verify};
     #[pymodule_export]
     use crate::threads::stop_all;
+    #[pymodule_export]
+    use crate::spark::{Job, open_run, plan_runs};
     #[pymodule_export]
     use crate::writing::{append, freeze};
 
