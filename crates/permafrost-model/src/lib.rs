@@ -34,7 +34,7 @@ pub use cancel::{Cancel, Cancelled};
 pub use columns::{DECIMAL_TEXT, UnknownColumn, find_column, locate_columns};
 pub use error::{Error, ErrorKind, Result};
 pub use lookup::Lookup;
-pub use pipeline::{default_window, map_in_order};
+pub use pipeline::{default_window, map_in_order, map_in_order_within};
 pub use reader::{ArchiveReader, ChunkInfo, ColumnUsage, Damage, Projection, Summary};
 pub use recent::Recent;
 pub use scalar::Scalar;

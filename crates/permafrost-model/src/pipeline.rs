@@ -19,6 +19,16 @@ pub fn map_in_order<I: Send, O: Send>(
     items: impl IntoIterator<Item = Result<I>>,
     window: usize,
     work: impl Fn(I) -> Result<O> + Sync,
+    consume: impl FnMut(O) -> Result<()>,
+) -> Result<()> {
+    map_in_order_within(items, || window, work, consume)
+}
+
+/// The same, with a window that is asked for before each item.
+pub fn map_in_order_within<I: Send, O: Send>(
+    items: impl IntoIterator<Item = Result<I>>,
+    window: impl Fn() -> usize,
+    work: impl Fn(I) -> Result<O> + Sync,
     mut consume: impl FnMut(O) -> Result<()>,
 ) -> Result<()> {
     let work = &|item| {
@@ -30,7 +40,7 @@ pub fn map_in_order<I: Send, O: Send>(
         let (mut pending, mut failed) = (VecDeque::new(), false);
         loop {
             while !failed
-                && pending.len() < window.max(1)
+                && pending.len() < window().max(1)
                 && let Some(item) = items.next()
             {
                 failed = item.is_err();

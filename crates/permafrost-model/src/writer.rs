@@ -19,7 +19,7 @@ pub trait Feed {
     /// The next piece of input. Getting it is cheap; the work is in running it, on any thread.
     fn next_job(&mut self) -> Result<Option<Job>>;
 
-    /// How many jobs fit in memory at once.
+    /// How many jobs fit in memory at once. It may fall with any job, as wider rows come in larger chunks.
     fn window(&self) -> usize;
 
     /// The table as a whole. Every job must have run to its end.

@@ -10,7 +10,7 @@
 //! use permafrost_tables::{Format, Text, TextOptions, TextTable};
 //!
 //! let csv = b"day;price\r\n31.01.2027;18,50\r\n01.02.2027;NA";
-//! let mut table = TextTable::new(TextOptions::default(), ChunkLimits { rows: 1000, bytes: 1 << 20 });
+//! let mut table = TextTable::new(TextOptions::default(), ChunkLimits::new(1000, 1 << 20));
 //! table.open(0, "prices.csv", Format::Csv, Box::new(&csv[..]))?;
 //! let chunk = table.next_job()?.unwrap().next().unwrap()?;
 //!

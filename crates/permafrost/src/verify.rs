@@ -227,7 +227,7 @@ fn compare_values(
     let opener = settings.opener();
     for part in opener.open(original.clone().into())? {
         let mut rows = Sources::new(String::new(), opener.clone(), &options.read.text, vec![part], Vec::new());
-        let spooled = spool(&mut rows, &options.resources, opener.limits.bytes)?;
+        let spooled = spool(&mut rows, &options.resources, opener.limits)?;
         let mut differences = Vec::new();
         for (table, source) in candidates {
             let query = Query { source: source.clone(), ..Query::default() };

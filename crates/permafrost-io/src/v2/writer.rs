@@ -1,9 +1,11 @@
 //! Writes an archive in one pass.
 
+use std::cell::RefCell;
+
 use arrow_schema::{FieldRef, Schema};
 use permafrost_crypto::Keyring;
 use permafrost_format::v2::Catalog;
-use permafrost_model::{ArchiveWriter, Feed, Job, Labels, Level, Result, Table, find_column, map_in_order};
+use permafrost_model::{ArchiveWriter, Feed, Job, Labels, Level, Result, Table, find_column, map_in_order_within};
 use permafrost_store::Sink;
 
 use super::ArchiveError;
@@ -67,14 +69,14 @@ impl Writer {
         start: impl FnOnce(&mut Assembler) -> Result<TableDraft>,
     ) -> Result<Table> {
         let mut assembler = self.take_assembler()?;
-        let (mut draft, encoder, window) = (start(&mut assembler)?, assembler.encoder(), feed.window());
-        map_in_order(
-            std::iter::from_fn(|| feed.next_job().transpose()),
-            window,
+        let (mut draft, encoder, feed) = (start(&mut assembler)?, assembler.encoder(), RefCell::new(feed));
+        map_in_order_within(
+            std::iter::from_fn(|| feed.borrow_mut().next_job().transpose()),
+            || feed.borrow().window(),
             |job: Job| job.map(|chunk| encoder.encode(chunk?)).collect::<Result<Vec<_>>>(),
             |chunks| chunks.into_iter().try_for_each(|chunk| assembler.add_chunk(&mut draft, chunk)),
         )?;
-        let table = feed.finish()?;
+        let table = feed.into_inner().finish()?;
         assembler.close_table(draft, &table)?;
         self.columns.extend(table.schema.fields().iter().cloned());
         self.assembler = Some(assembler);

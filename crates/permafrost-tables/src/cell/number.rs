@@ -40,6 +40,7 @@ impl Mark {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Number {
     pub(crate) negative: bool,
+    /// Zeros follow the significant ones.
     digits: [u8; MAX_DIGITS],
     length: u8,
     exponent: i32,
@@ -80,7 +81,7 @@ pub(crate) struct SpelledNumber {
 }
 
 impl Number {
-    const ZERO: Self = Self { negative: false, digits: [0; MAX_DIGITS], length: 0, exponent: 0 };
+    const ZERO: Self = Self { negative: false, digits: [b'0'; MAX_DIGITS], length: 0, exponent: 0 };
 
     fn digits(&self) -> &[u8] {
         &self.digits[..self.length.into()]
@@ -88,16 +89,15 @@ impl Number {
 
     /// Appends digits. Zeros wait in the exponent until another digit follows, so that none trails.
     fn push_digits(&mut self, digits: &[u8]) -> Option<()> {
-        for &digit in digits {
-            if digit == b'0' {
-                self.exponent += i32::from(self.length > 0);
-            } else {
-                let at = usize::from(self.length) + self.exponent as usize;
-                *self.digits.get_mut(at)? = digit;
-                self.digits[self.length.into()..at].fill(b'0');
-                (self.length, self.exponent) = (at as u8 + 1, 0);
-            }
+        let leading = if self.length == 0 { digits.iter().take_while(|&&digit| digit == b'0').count() } else { 0 };
+        let digits = &digits[leading..];
+        let kept = digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1);
+        if kept > 0 {
+            let at = usize::from(self.length) + self.exponent as usize;
+            self.digits.get_mut(at..at + kept)?.copy_from_slice(&digits[..kept]);
+            (self.length, self.exponent) = ((at + kept) as u8, 0);
         }
+        self.exponent += (digits.len() - kept) as i32;
         Some(())
     }
 
@@ -183,7 +183,10 @@ impl Number {
         }
         if places > 0 {
             out.push(style.mark.byte());
-            out.extend((before_mark..before_mark + places).map(digit));
+            let end = out.len() + places as usize;
+            out.resize(out.len() + (-before_mark).clamp(0, places) as usize, b'0');
+            out.extend_from_slice(self.digits().get(before_mark.max(0) as usize..).unwrap_or_default());
+            out.resize(end, b'0');
         }
         if let Some(exponent) = style.exponent {
             out.push(if exponent.upper { b'E' } else { b'e' });

@@ -33,6 +33,16 @@ pub(super) struct Context {
     pub(super) ledger: Arc<Mutex<Ledger>>,
 }
 
+impl Grammar {
+    /// The number of columns that most records have.
+    pub(super) fn width(&self) -> usize {
+        match self {
+            Self::Csv(dialect) => dialect.names.len(),
+            Self::Json(plan) => plan.steady.len(),
+        }
+    }
+}
+
 impl Context {
     pub(super) fn framing(&self) -> Framing {
         Framing(match &self.grammar {

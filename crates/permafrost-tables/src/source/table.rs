@@ -107,7 +107,7 @@ impl TextTable {
                 Grammar::Json(key_plan.get_or_insert_with(|| KeyPlan::sniff(&head, start, headings).into()).clone())
             }
         };
-        let (hints, max_cells) = (self.options.types.clone(), self.limits.bytes / BYTES_PER_CELL);
+        let (hints, max_cells) = (self.options.types.clone(), self.limits.bytes_for(grammar.width()) / BYTES_PER_CELL);
         let context = Context { grammar, hints, max_cells, name: name.to_owned(), source, ledger: self.ledger.clone() };
         self.sources.insert(source, Opened { name: name.to_owned(), format, dialect });
         self.reading = Some((splitter, Arc::new(context)));
@@ -121,6 +121,11 @@ impl TextTable {
         }
     }
 
+    /// The number of columns for which the source that is being read is cut.
+    pub fn width(&self) -> usize {
+        self.reading.as_ref().map_or(0, |(_, context)| context.grammar.width())
+    }
+
     /// The next piece of the source that was opened last.
     pub fn next_job(&mut self) -> Result<Option<Job>> {
         let Some((splitter, context)) = &mut self.reading else { return Ok(None) };
@@ -129,7 +134,8 @@ impl TextTable {
             Grammar::Json(_) => 1,
         };
         let records = self.limits.rows.min(context.max_cells / width);
-        let Some(piece) = splitter.next(context.framing(), records, self.limits.bytes)? else {
+        let bytes = self.limits.bytes_for(context.grammar.width());
+        let Some(piece) = splitter.next(context.framing(), records, bytes)? else {
             self.reading = None;
             return Ok(None);
         };

@@ -12,7 +12,7 @@
 //! writer.write(&batch)?;
 //! writer.finish()?;
 //!
-//! let mut rows = read_arrow_file(Arc::new(sink.committed().unwrap()), ChunkLimits { rows: 2, bytes: 1 << 20 })?;
+//! let mut rows = read_arrow_file(Arc::new(sink.committed().unwrap()), ChunkLimits::new(2, 1 << 20))?;
 //! assert_eq!(rows.batches.next().unwrap()?, batch.slice(0, 2));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -47,6 +47,22 @@ pub struct ChunkLimits {
     pub rows: usize,
     /// The size of the values in memory.
     pub bytes: usize,
+    /// A lower limit for a table of up to 64 columns. It rises in proportion for a wider one.
+    pub narrow_bytes: usize,
+}
+
+impl ChunkLimits {
+    const NARROW_COLUMNS: usize = 64;
+
+    /// The same for any number of columns.
+    pub const fn new(rows: usize, bytes: usize) -> Self {
+        Self { rows, bytes, narrow_bytes: bytes }
+    }
+
+    /// The limit for a table of this many columns, each of which has a fixed cost in each batch.
+    pub fn bytes_for(&self, columns: usize) -> usize {
+        (self.narrow_bytes / Self::NARROW_COLUMNS).saturating_mul(columns).max(self.narrow_bytes).min(self.bytes)
+    }
 }
 
 /// A table that is read a batch at a time.

@@ -22,7 +22,7 @@ const VIEW_BYTES: usize = 16;
 /// Batches stay apart where together they would overflow their dictionary keys or offsets.
 pub fn rechunk(rows: TypedRows, limits: ChunkLimits) -> TypedRows {
     let schema = rows.schema.clone();
-    let limits = ChunkLimits { rows: limits.rows.max(1), ..limits };
+    let limits = ChunkLimits::new(limits.rows.max(1), limits.bytes_for(schema.fields().len()));
     let chunks = Chunks { source: rows, limits, remainder: None, ready: VecDeque::new(), ended: false };
     TypedRows { schema, batches: Box::new(chunks) }
 }
@@ -64,7 +64,7 @@ impl Chunks {
             };
             let least = usize::from(room.rows == self.limits.rows).min(batch.num_rows());
             let (taken, bytes) = longest_start(&batch, least, room);
-            room = ChunkLimits { rows: room.rows - taken, bytes: room.bytes.saturating_sub(bytes) };
+            room = ChunkLimits::new(room.rows - taken, room.bytes.saturating_sub(bytes));
             loose.extend((taken > 0).then(|| batch.slice(0, taken)));
             if taken < batch.num_rows() {
                 self.remainder = Some(batch.slice(taken, batch.num_rows() - taken));

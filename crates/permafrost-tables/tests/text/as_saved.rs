@@ -62,7 +62,7 @@ fn between_tabs_a_quoted_word_keeps_its_quotes() {
 #[test]
 fn a_source_that_is_read_by_the_conventions_of_another_is_named() {
     for (cells, doubter) in [(["01/02/2027", "13/02/2027"], "0"), (["0,5", "1.234"], "1")] {
-        let mut table = TextTable::new(TextOptions::default(), ChunkLimits { rows: 9, bytes: 1 << 20 });
+        let mut table = TextTable::new(TextOptions::default(), ChunkLimits::new(9, 1 << 20));
         for (source, cell) in cells.into_iter().enumerate() {
             let text = std::io::Cursor::new(format!("a;b\n{cell};x\n"));
             table.open(source, &source.to_string(), Format::Csv, Box::new(text)).unwrap();
@@ -88,8 +88,7 @@ fn encodings() {
 #[test]
 fn an_encoding_is_found_however_late_it_shows() {
     let text = [b"a,b\n", "1,plain text\n".repeat(30_000).as_bytes(), b"2,Gr\xF6\xDFe\n"].concat();
-    let reading =
-        read_in_chunks(&text, Format::Csv, &TextOptions::default(), ChunkLimits { rows: 9_000, bytes: 1 << 20 });
+    let reading = read_in_chunks(&text, Format::Csv, &TextOptions::default(), ChunkLimits::new(9_000, 1 << 20));
     assert!(reading.unwrap().printed(Format::Csv).ends_with("2,Größe\n"));
 }
 
@@ -108,12 +107,7 @@ fn every_record_is_a_row_whatever_its_width() {
 #[test]
 fn one_very_wide_row_does_not_pad_all_the_others() {
     let text = format!("a,b\n{0}1{1}\n{0}", "1,2\n".repeat(400), ",x".repeat(200));
-    let reading = read_in_chunks(
-        text.as_bytes(),
-        Format::Csv,
-        &TextOptions::default(),
-        ChunkLimits { rows: 9_000, bytes: 9_000 },
-    );
+    let reading = read_in_chunks(text.as_bytes(), Format::Csv, &TextOptions::default(), ChunkLimits::new(9_000, 9_000));
     let cells = reading.unwrap().chunks.into_iter().map(|chunk| chunk.columns.num_rows() * chunk.columns.num_columns());
     assert!(cells.max().unwrap() < 4_000);
 }

@@ -66,7 +66,7 @@ fn keys_that_are_data_do_not_become_columns() {
     let text: String =
         (0..1_500).map(|n| format!("{{\"id\": {n}, \"k{n}\": [{n}], \"by\": {{\"u{n}\": 1}}}}\n")).collect();
     for rows in [400, 2_000] {
-        let limits = ChunkLimits { rows, bytes: 1 << 25 };
+        let limits = ChunkLimits::new(rows, 1 << 25);
         let reading = read_in_chunks(text.as_bytes(), Format::JsonLines, &TextOptions::default(), limits).unwrap();
         assert_eq!(reading.types(), "id: Int64, by: arrow.json, _other: arrow.json");
         let printed = reading.printed(Format::JsonLines);

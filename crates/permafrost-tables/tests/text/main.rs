@@ -57,7 +57,7 @@ fn read_in_chunks(text: &[u8], format: Format, options: &TextOptions, limits: Ch
 
 /// Reads text at several chunk sizes, and demands the same table from each.
 fn read_with(text: impl AsRef<[u8]>, format: Format, options: &TextOptions) -> Result<Reading> {
-    let read = |rows, bytes| read_in_chunks(text.as_ref(), format, options, ChunkLimits { rows, bytes });
+    let read = |rows, bytes| read_in_chunks(text.as_ref(), format, options, ChunkLimits::new(rows, bytes));
     let whole = read(1 << 20, 1 << 25)?;
     for (rows, bytes) in [(1, 1 << 25), (3, 1 << 25), (1 << 20, 24)] {
         assert_eq!(read(rows, bytes)?.table, whole.table, "in chunks of {rows} rows or {bytes} bytes");

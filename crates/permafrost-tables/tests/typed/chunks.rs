@@ -10,7 +10,7 @@ use crate::single;
 
 fn chunks(batches: Vec<RecordBatch>, rows: usize, bytes: usize) -> Vec<RecordBatch> {
     let source = TypedRows { schema: batches[0].schema(), batches: Box::new(batches.into_iter().map(Ok)) };
-    rechunk(source, ChunkLimits { rows, bytes }).batches.map(Result::unwrap).collect()
+    rechunk(source, ChunkLimits::new(rows, bytes)).batches.map(Result::unwrap).collect()
 }
 
 fn lengths(batches: &[RecordBatch]) -> Vec<usize> {

@@ -19,7 +19,7 @@ use permafrost_model::{ErrorKind, Result};
 use permafrost_store::{MemorySink, Object, Sink, StreamSink};
 use permafrost_tables::typed::*;
 
-const ROOMY: ChunkLimits = ChunkLimits { rows: 1 << 20, bytes: 1 << 26 };
+const ROOMY: ChunkLimits = ChunkLimits::new(1 << 20, 1 << 26);
 
 type Writer = Box<dyn BatchWriter>;
 

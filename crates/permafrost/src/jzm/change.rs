@@ -188,10 +188,10 @@ impl NewRows {
         let container = Container::Jazmin(Settings::default());
         let settings = FreezeOptions { container, ..options.as_freeze() };
         let opener = settings.opener();
-        let chunk_bytes = opener.limits.bytes;
+        let limits = opener.limits;
         let mut sources = Sources::new(String::new(), opener, &options.read.text, Vec::new(), inputs);
         sources.read_like(table)?;
-        let mut feed = Feeder { rows: &mut sources, resources: &options.resources, chunk_bytes };
+        let mut feed = Feeder::new(&mut sources, &options.resources, limits);
         let (window, rows) = (feed.window(), feed.settle()?);
         TextTable::check_types_are_used(&options.read.text, &[&rows.table().schema])?;
         sources.notices.retain(|notice| !matches!(notice, Notice::ValuesOnly { .. }));

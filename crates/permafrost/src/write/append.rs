@@ -61,12 +61,12 @@ pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Res
         ..options.as_freeze()
     };
     let (opener, keys) = (settings.opener(), options.keys.for_archive(!summary.key_slots.is_empty()));
-    let chunk_bytes = opener.limits.bytes;
+    let limits = opener.limits;
     let mut sources = Sources::new(String::new(), opener, &options.read.text, Vec::new(), inputs);
     sources.refuses_repeats = !options.allow_repeats;
     sources.continue_from(&stored, !is_in_place)?;
 
-    let mut feed = Feeder { rows: &mut sources, resources: &options.resources, chunk_bytes };
+    let mut feed = Feeder::new(&mut sources, &options.resources, limits);
     let (table, writer): (_, Box<dyn ArchiveWriter>) = if is_in_place {
         let mut appender = Appender::open(Box::new(file), &keys).map_err(|error| error.at(place))?;
         appender.set_level(settings.level);

@@ -63,10 +63,10 @@ impl Container {
     /// Larger chunks compress better; smaller ones stay in the processor's cache, and let a query skip more.
     pub(super) fn chunk_limits(&self, level: Level) -> ChunkLimits {
         match (self, level) {
-            (Self::V2 { .. }, Level::Fast) => ChunkLimits { rows: 1 << 20, bytes: 2 << 20 },
-            (Self::V2 { .. }, Level::Default) => ChunkLimits { rows: 1 << 20, bytes: 24 << 20 },
-            (Self::V2 { .. }, Level::Max) => ChunkLimits { rows: 1 << 20, bytes: 32 << 20 },
-            (Self::V1 { .. } | Self::Jazmin(_), _) => ChunkLimits { rows: 1 << 16, bytes: 16 << 20 },
+            (Self::V2 { .. }, Level::Fast) => ChunkLimits { rows: 1 << 20, bytes: 16 << 20, narrow_bytes: 2 << 20 },
+            (Self::V2 { .. }, Level::Default) => ChunkLimits::new(1 << 20, 24 << 20),
+            (Self::V2 { .. }, Level::Max) => ChunkLimits::new(1 << 20, 32 << 20),
+            (Self::V1 { .. } | Self::Jazmin(_), _) => ChunkLimits::new(1 << 16, 16 << 20),
         }
     }
 

@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 use permafrost_io::v2;
 use permafrost_model::{ArchiveWriter, Batch, Chunk, Feed, Job, Level, Result, SettledTable, Table};
+use permafrost_tables::typed::ChunkLimits;
 
 use super::settled::Settled;
 use crate::compare::check_same_batch;
@@ -13,24 +14,37 @@ use crate::{Archive, Keys, Progress, Resources, TableReader};
 pub(crate) trait Rows {
     fn next_job(&mut self) -> Result<Option<Job>>;
 
+    /// The number of columns for which the last job was cut.
+    fn width(&self) -> usize;
+
     /// The table as a whole, once every job has run.
     fn finish(&mut self) -> Result<Table>;
 }
 
 pub(crate) struct Feeder<'a> {
-    pub(crate) rows: &'a mut dyn Rows,
-    pub(crate) resources: &'a Resources,
-    pub(crate) chunk_bytes: usize,
+    rows: &'a mut dyn Rows,
+    resources: &'a Resources,
+    limits: ChunkLimits,
+    /// The greatest width so far.
+    width: usize,
+}
+
+impl<'a> Feeder<'a> {
+    pub(crate) fn new(rows: &'a mut dyn Rows, resources: &'a Resources, limits: ChunkLimits) -> Self {
+        Self { rows, resources, limits, width: 0 }
+    }
 }
 
 impl Feed for Feeder<'_> {
     fn next_job(&mut self) -> Result<Option<Job>> {
         self.resources.cancel.check()?;
-        self.rows.next_job()
+        let job = self.rows.next_job()?;
+        self.width = self.width.max(self.rows.width());
+        Ok(job)
     }
 
     fn window(&self) -> usize {
-        self.resources.window(self.chunk_bytes as u64)
+        self.resources.window(self.limits.bytes_for(self.width) as u64)
     }
 
     fn finish(&mut self) -> Result<Table> {
@@ -38,19 +52,16 @@ impl Feed for Feeder<'_> {
     }
 
     fn settle(&mut self) -> Result<Box<dyn SettledTable>> {
-        Ok(Box::new(Settled::new(
-            spool(self.rows, self.resources, self.chunk_bytes)?,
-            self.resources.progress.clone(),
-        )?))
+        Ok(Box::new(Settled::new(spool(self.rows, self.resources, self.limits)?, self.resources.progress.clone())?))
     }
 }
 
 /// Stores rows in a temporary archive, from which they can be read in their final types and in any order.
-pub(crate) fn spool(rows: &mut dyn Rows, resources: &Resources, chunk_bytes: usize) -> Result<TableReader> {
+pub(crate) fn spool(rows: &mut dyn Rows, resources: &Resources, limits: ChunkLimits) -> Result<TableReader> {
     let object = Spool::capture(|sink| {
         let options = v2::Options { level: Level::Fast, parity_percent: 0, ..v2::Options::default() };
         let mut writer = Box::new(v2::Writer::new(sink, options)?);
-        writer.write_table(&mut Feeder { rows, resources, chunk_bytes })?;
+        writer.write_table(&mut Feeder::new(rows, resources, limits))?;
         writer.finish().map(drop)
     })?;
     let resources = Resources { progress: Progress::default(), ..resources.clone() };
@@ -75,6 +86,10 @@ pub(crate) struct Batches<I> {
 impl<I: Iterator<Item = Result<RecordBatch>>> Rows for Batches<I> {
     fn next_job(&mut self) -> Result<Option<Job>> {
         Ok(self.batches.next().transpose()?.map(|batch| job_of(0, || Ok(batch.into()))))
+    }
+
+    fn width(&self) -> usize {
+        self.table.schema.fields().len()
     }
 
     fn finish(&mut self) -> Result<Table> {

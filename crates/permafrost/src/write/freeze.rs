@@ -141,7 +141,11 @@ impl FreezeOptions {
     fn limits(&self) -> ChunkLimits {
         let usual = self.container.chunk_limits(self.level);
         let rows = if self.partition_by.is_empty() || self.regroups() { usual.rows } else { PARTITION_CHUNK_ROWS };
-        ChunkLimits { rows: self.chunk_rows.unwrap_or(rows).max(1), bytes: self.resources.chunk_bytes(usual.bytes) }
+        ChunkLimits {
+            rows: self.chunk_rows.unwrap_or(rows).max(1),
+            bytes: self.resources.chunk_bytes(usual.bytes),
+            ..usual
+        }
     }
 
     fn regroups(&self) -> bool {
@@ -214,15 +218,15 @@ impl FreezeOptions {
         let (mut rounded, mut grouped);
         let mut rows: &mut dyn Rows = &mut sources;
         if rounds {
-            rounded = Rounded::new(spool(rows, resources, limits.bytes)?, self.quant, predictors)?;
+            rounded = Rounded::new(spool(rows, resources, limits)?, self.quant, predictors)?;
             rows = &mut rounded;
         }
         if regroups {
             let limits = ChunkLimits { rows: self.chunk_rows.unwrap_or(PARTITION_CHUNK_ROWS).max(1), ..limits };
-            grouped = partition(&spool(rows, resources, limits.bytes)?, &self.partition_by, limits, resources)?;
+            grouped = partition(&spool(rows, resources, limits)?, &self.partition_by, limits, resources)?;
             rows = &mut grouped;
         }
-        let table = writer.write_table(&mut Feeder { rows, resources, chunk_bytes: limits.bytes })?;
+        let table = writer.write_table(&mut Feeder::new(rows, resources, limits))?;
 
         report.notices.append(&mut sources.notices);
         report.notices.extend(

@@ -31,7 +31,10 @@ pub(super) fn partition(
     let table = Table { partitioned_by: by.to_vec(), ..without_bytes(stored.table()) };
     let order = Arc::new(Order::new(&table, by)?);
     let cut = |batches, limits| rechunk(TypedRows { schema: table.schema.clone(), batches }, limits).batches;
-    let piece = ChunkLimits { rows: (limits.rows / FAN_IN).max(MIN_PIECE_ROWS), bytes: limits.bytes / FAN_IN };
+    let piece = ChunkLimits::new(
+        (limits.rows / FAN_IN).max(MIN_PIECE_ROWS),
+        limits.bytes_for(table.schema.fields().len()) / FAN_IN,
+    );
 
     let sorted_chunk = |chunk| {
         let (stored, order) = (stored.clone(), order.clone());
@@ -48,7 +51,7 @@ pub(super) fn partition(
             next += 1;
             batch
         });
-        let spooled = spool(&mut Batches { batches, table: table.clone() }, resources, piece.bytes)?;
+        let spooled = spool(&mut Batches { batches, table: table.clone() }, resources, piece)?;
         let merged = |group: &[Range<usize>]| {
             let runs = group.iter().map(|chunks| Run { chunks: chunks.clone(), piece: None }).collect();
             let mut merge = Merge { spooled: spooled.clone(), order: order.clone(), runs };

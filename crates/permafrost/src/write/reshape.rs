@@ -86,6 +86,10 @@ impl Rows for Rounded {
         Ok(Some(job_of(source, move || Ok(shared.round(&stored.read(chunk)?)?.into()))))
     }
 
+    fn width(&self) -> usize {
+        self.shared.schema.fields().len()
+    }
+
     fn finish(&mut self) -> Result<Table> {
         let mut table = Table { schema: self.shared.schema.clone(), ..without_bytes(self.stored.table()) };
         let errors = self.shared.errors.lock().unwrap_or_else(PoisonError::into_inner);

@@ -260,6 +260,10 @@ impl Rows for Sources {
         }
     }
 
+    fn width(&self) -> usize {
+        self.schemas.last().map_or(0, |schema| schema.fields().len()).max(self.text.width())
+    }
+
     fn finish(&mut self) -> Result<Table> {
         if self.refuses_repeats {
             self.check_repeats()?;

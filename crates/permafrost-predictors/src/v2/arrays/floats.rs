@@ -80,7 +80,9 @@ fn choose_places(floats: &[i64], width: Width) -> Option<usize> {
             |&bits: &i64| bit_width(width.digits(bits, scale).unsigned_abs()) + 2 * bit_width(error(bits, scale));
         sample.iter().map(cost).sum::<u32>()
     };
-    let places = (0..=MAX_PLACES).min_by_key(cost)?;
+    // More places than those that are exact only cost more.
+    let is_exact = |&places: &usize| sample.iter().all(|&bits| error(bits, scale_of(places)) == 0);
+    let places = (0..=(0..MAX_PLACES).find(is_exact).unwrap_or(MAX_PLACES)).min_by_key(cost)?;
     let zeros = sample.iter().fold(0, |all, bits| all | bits).trailing_zeros();
     let fraction = if width == Width::Single { 23u32 } else { 52 }.saturating_sub(zeros);
     let as_bits = sample.iter().filter(|&&bits| bits != 0).count() as u32 * (fraction + 2);

@@ -3,12 +3,13 @@
 mod modelled;
 mod segments;
 mod sorted;
+mod zstd;
 
 use permafrost_model::Level;
 
 use super::encoder::{Encoder, Shortest};
 use super::encoding::Encoding;
-use super::error::{CodecError, Result, ensure};
+use super::error::{CodecError, Result};
 use super::scope::Scope;
 use super::wire::{Put, Reader};
 
@@ -31,7 +32,7 @@ pub(crate) fn write_lines(bytes: &[u8], lines: Lines, encoder: &Encoder, out: &m
     let mut shortest = Shortest::default();
     if bytes.len() >= 16 {
         let effort = if encoder.level != Level::Fast && bytes.len() < SHORT { 9 } else { 1 };
-        shortest.offer(|out| write_zstd(bytes, effort, out))?;
+        shortest.offer(|out| zstd::write(bytes, effort, out))?;
     }
     let is_noise = bytes.len() >= SHORT && shortest.len() > bytes.len() - bytes.len() / 64;
     let is_trivial = shortest.len() < bytes.len() / 512;
@@ -50,12 +51,6 @@ pub(crate) fn write_lines(bytes: &[u8], lines: Lines, encoder: &Encoder, out: &m
     Ok(())
 }
 
-fn write_zstd(bytes: &[u8], effort: i32, out: &mut Vec<u8>) -> Result<()> {
-    out.put_encoding(Encoding::Zstd);
-    out.put_sized(&zstd::bulk::compress(bytes, effort).map_err(CodecError::library)?);
-    Ok(())
-}
-
 /// Reads `length` bytes. A stream of none has no bytes.
 pub(crate) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<Vec<u8>> {
     if length == 0 {
@@ -63,10 +58,7 @@ pub(crate) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<
     }
     reader.encoded(|reader, encoding| match encoding {
         Encoding::Stored => Ok(reader.take(length)?.to_vec()),
-        Encoding::Zstd => {
-            let bytes = zstd::bulk::decompress(reader.sized()?, length).unwrap_or_default();
-            ensure(bytes.len() == length, "zstd refuses it").map(|()| bytes)
-        }
+        Encoding::Zstd => zstd::read(reader, length),
         Encoding::Sorted => sorted::read(reader, length),
         Encoding::Modelled => modelled::read(reader, length, scope),
         _ => Err(CodecError::Malformed("bytes have an encoding of another kind")),

@@ -160,7 +160,8 @@ impl RowGroups {
             bytes = bytes.saturating_add(self.decoded_bytes(column, group.num_rows())?);
         }
         let row_bytes = bytes.div_ceil(group.num_rows().unsigned_abs()).max(1);
-        Ok((self.limits.bytes as u64 / STEPS_PER_CHUNK / row_bytes).clamp(1, STEP_ROWS) as usize)
+        let chunk_bytes = self.limits.bytes_for(self.schema.fields().len());
+        Ok((chunk_bytes as u64 / STEPS_PER_CHUNK / row_bytes).clamp(1, STEP_ROWS) as usize)
     }
 
     /// An estimate. A column's stored size says little, since a dictionary holds a long value only once.
