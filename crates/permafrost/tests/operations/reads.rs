@@ -73,3 +73,14 @@ fn a_bloom_filter_skips_chunks_that_bounds_cannot() {
     let [(rows, shares)] = run(indexed, [matching(&format!("a = {}", noise(1, 4 * CHUNK_ROWS)))]);
     assert_eq!((rows, chunks_above(0.2, &shares)), (1, vec![4]));
 }
+
+#[test]
+fn a_wide_table_has_as_many_rows_in_a_chunk_as_a_narrower_one() {
+    let first_chunk_rows = |width: i64| {
+        let column: ArrayRef = Arc::new(Int64Array::from(vec![7; 5000]));
+        let batch = RecordBatch::try_from_iter((0..width).map(|at| (format!("c{at}"), column.clone()))).unwrap();
+        let bytes = frozen(rows_of(&batch), &FreezeOptions { level: Level::Fast, ..FreezeOptions::default() }).unwrap();
+        Archive::from_object(Arc::new(bytes), &Keys::default()).unwrap().table(None).unwrap().chunks().unwrap()[0].rows
+    };
+    assert_eq!([64, 128].map(first_chunk_rows), [4096; 2]);
+}
