@@ -32,7 +32,8 @@ def condition(given: spark.Filter, columns: frozenset[str]) -> str | None:
     if isinstance(given, spark.Not):
         inner = condition(given.child, columns)
         return inner and f"NOT ({inner})"
-    path, value = getattr(given, "attribute", ()), getattr(given, "value", None)
+    path: list[str] = list(getattr(given, "attribute", []))
+    value = getattr(given, "value", None)
     if len(path) != 1 or path[0] not in columns:
         return None
     column = _sql.name(path[0])

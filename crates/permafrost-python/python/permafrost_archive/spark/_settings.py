@@ -76,7 +76,7 @@ class Settings:
         paths = json.loads(options.get("paths", "[]")) + ([options["path"]] if "path" in options else [])
         if not paths:
             raise UsageError("name a file, folder or prefix in load() or save()")
-        # Spark's catalog writes a local path as file:/path.
+        # Hadoop writes a local path as file:/path.
         paths = [re.sub(r"^file:(?=/[^/])", "", path) for path in paths]
         return cls(paths, {name: values.pop(name) for name in _SHARED if name in values}, values)
 
