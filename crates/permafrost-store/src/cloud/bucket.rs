@@ -156,15 +156,12 @@ impl Location {
 }
 
 pub fn explain(error: object_store::Error, heard: &Heard) -> CloudError {
-    use object_store::Error::{InvalidPath, NotFound, NotSupported};
+    use object_store::Error::{NotFound, NotSupported};
     match (error, heard) {
         (NotFound { .. }, Some(Ok(reply))) if ["", "NoSuchKey", "BlobNotFound"].contains(&reply.code.as_str()) => {
             CloudError::NotFound
         }
         (NotSupported { .. }, Some(Ok(reply))) if reply.status == StatusCode::OK => CloudError::NoRanges,
-        (InvalidPath { .. }, _) => {
-            CloudError::Other("a key has an empty, `.` or `..` part; use a longer prefix".into())
-        }
         (_, Some(Ok(reply))) if !reply.status.is_success() => reply.error(),
         (_, Some(Err(unreachable))) => unreachable.clone(),
         (error, _) => CloudError::other(error),

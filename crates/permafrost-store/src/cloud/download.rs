@@ -3,13 +3,16 @@
 use std::io::{self, Read};
 
 use bytes::{Buf, Bytes};
-use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use object_store::ObjectStoreExt;
+use futures_util::{FutureExt, StreamExt};
+use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use object_store::GetOptions;
+use object_store::client::{HttpError, HttpResponse};
 use permafrost_model::Error;
 
 use super::CloudError;
 use super::bucket::Location;
+use super::transport::Rework;
 
 pub struct Download {
     location: Location,
@@ -22,8 +25,9 @@ impl Download {
     pub fn begin(location: Location) -> Result<Self, CloudError> {
         let path = location.path()?;
         let answer = location.ask(|bucket| {
-            let path = path.clone();
-            async move { Ok(bucket.store().get(&path).await?.into_stream().fuse().boxed()) }
+            let extensions = Rework(|response| allow_any_length(response).boxed()).into();
+            let (path, options) = (path.clone(), GetOptions { extensions, ..GetOptions::default() });
+            async move { Ok(bucket.store().get_opts(&path, options).await?.into_stream().fuse().boxed()) }
         })?;
         Ok(Self { location, rest: Some(answer.outcome?), piece: Bytes::new() })
     }
@@ -35,6 +39,16 @@ impl Download {
         self.rest = Some(rest);
         Ok(piece)
     }
+}
+
+/// The library insists on a length, which generated content lacks. It can go without one wherever the protocol marks
+/// the body's end. Where only the closing connection does, half an input could pass for the whole.
+async fn allow_any_length(mut response: HttpResponse) -> Result<HttpResponse, HttpError> {
+    let is_chunked = response.headers().get(TRANSFER_ENCODING).is_some_and(|coding| coding == "chunked");
+    if is_chunked || response.version() >= http::Version::HTTP_2 {
+        response.headers_mut().entry(CONTENT_LENGTH).or_insert(u64::MAX.into());
+    }
+    Ok(response)
 }
 
 impl Read for Download {

@@ -1,16 +1,24 @@
 //! Lists the objects under a prefix, a page at a time.
 
+use futures_util::FutureExt;
+use object_store::client::{HttpError, HttpResponse};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 
 use super::CloudError;
 use super::bucket::{Bucket, Location};
+use super::transport::Rework;
+
+/// Where a listing has its keys: in S3 and Google, and in Azure.
+const KEY_TAGS: [&str; 2] = ["Key", "Name"];
 
 /// The keys that start with the location's, in order.
 pub fn keys(location: &Location) -> Result<Vec<String>, CloudError> {
     let (prefix, mut objects, mut page_token) = (location.url.key(), Vec::new(), None);
     loop {
         let answer = location.ask(|bucket| {
-            let options = PaginatedListOptions { page_token: page_token.clone(), ..PaginatedListOptions::default() };
+            let extensions = Rework(|response| disguise_page(response).boxed()).into();
+            let options =
+                PaginatedListOptions { page_token: page_token.clone(), extensions, ..PaginatedListOptions::default() };
             let prefix = Some(prefix.to_owned()).filter(|prefix| !prefix.is_empty());
             async move {
                 let store: &dyn PaginatedListStore = match &*bucket {
@@ -23,7 +31,7 @@ pub fn keys(location: &Location) -> Result<Vec<String>, CloudError> {
             }
         })?;
         let page = answer.outcome?;
-        objects.extend(page.result.objects.into_iter().map(|object| (String::from(object.location), object.size)));
+        objects.extend(page.result.objects.into_iter().map(|object| (reveal(object.location.as_ref()), object.size)));
         page_token = page.page_token.filter(|token| !token.is_empty());
         if page_token.is_none() {
             return Ok(without_folders(objects, prefix));
@@ -31,7 +39,28 @@ pub fn keys(location: &Location) -> Result<Vec<String>, CloudError> {
     }
 }
 
-/// Consoles mark a folder with an empty object, which the library lists without its closing slash.
+async fn disguise_page(response: HttpResponse) -> Result<HttpResponse, HttpError> {
+    let (parts, body) = response.into_parts();
+    let page = disguise(&String::from_utf8_lossy(&body.bytes().await?));
+    Ok(HttpResponse::from_parts(parts, page.into()))
+}
+
+/// Puts each key in hexadecimal. The library would trim some keys, and fail a whole page for one such as `logs//a`.
+fn disguise(page: &str) -> String {
+    let element = |element: &str| match element.split_once('>') {
+        Some((tag, key)) if KEY_TAGS.contains(&tag) => format!("{tag}>{}", hex::encode(key)),
+        _ => element.to_owned(),
+    };
+    page.split('<').map(element).collect::<Vec<_>>().join("<")
+}
+
+fn reveal(disguised: &str) -> String {
+    let text = hex::decode(disguised).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let text = text.unwrap_or_else(|| disguised.to_owned());
+    quick_xml::escape::unescape(&text).map_or_else(|_| text.clone(), String::from)
+}
+
+/// Programs mark a folder with an empty object, named with or without the closing slash.
 fn without_folders(mut objects: Vec<(String, u64)>, prefix: &str) -> Vec<String> {
     objects.sort_unstable();
     let is_folder = |key: &str| {
@@ -39,7 +68,9 @@ fn without_folders(mut objects: Vec<(String, u64)>, prefix: &str) -> Vec<String>
         let next = objects.get(objects.partition_point(|(other, _)| *other < folder));
         next.is_some_and(|(next, _)| next.starts_with(&folder))
     };
-    let files = objects.iter().filter(|(key, size)| key.starts_with(prefix) && (*size > 0 || !is_folder(key)));
+    let files = objects
+        .iter()
+        .filter(|(key, size)| key.starts_with(prefix) && (*size > 0 || !(key.ends_with('/') || is_folder(key))));
     files.map(|(key, _)| key.clone()).collect()
 }
 
@@ -48,8 +79,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_key_comes_through_as_it_is() {
+        let page = disguise("<Contents><Key> /a//&lt;b&gt;/../ </Key><KeyCount>1</KeyCount></Contents>");
+        let disguised = super::super::reply::xml_text(page.as_bytes(), "Key").unwrap();
+        assert_eq!(reveal(&disguised), " /a//<b>/../ ");
+        assert!(page.ends_with("</Key><KeyCount>1</KeyCount></Contents>"));
+    }
+
+    #[test]
     fn folder_marks_are_left_out_and_empty_files_are_not() {
-        let objects = [("a/b/c", 9), ("a", 0), ("a/b", 0), ("a/b-d", 0)].map(|(key, size)| (key.to_owned(), size));
+        let objects =
+            [("a/b/c", 9), ("a", 0), ("a/b", 0), ("a/b-d", 0), ("a/e/", 0)].map(|(key, size)| (key.to_owned(), size));
         assert_eq!(without_folders(objects.into(), "a/"), ["a/b-d", "a/b/c"]);
     }
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use http::StatusCode;
+use futures_util::future::BoxFuture;
+use http::{Extensions, StatusCode};
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
 };
@@ -60,6 +61,19 @@ impl HttpConnector for Network {
 /// A change to each request that a call makes.
 pub type Amendment = Arc<dyn Fn(&mut HttpRequest) -> object_store::Result<()> + Send + Sync>;
 
+/// A change to each successful response of a call, before the library reads it.
+#[derive(Clone, Copy)]
+pub struct Rework(pub fn(HttpResponse) -> BoxFuture<'static, Result<HttpResponse, HttpError>>);
+
+/// A call's options carry it to each of its requests.
+impl From<Rework> for Extensions {
+    fn from(rework: Rework) -> Self {
+        let mut extensions = Self::new();
+        extensions.insert(rework);
+        extensions
+    }
+}
+
 /// The last thing that happened on the wire.
 pub type Heard = Option<Result<Reply, CloudError>>;
 
@@ -108,7 +122,12 @@ impl Transport {
     }
 
     async fn exchange(&self, request: HttpRequest, host: &str) -> Result<(HttpResponse, Reply), HttpError> {
-        let (mut parts, mut body) = self.send(request).await?.into_parts();
+        let rework = request.extensions().get::<Rework>().copied();
+        let mut response = self.send(request).await?;
+        if let Some(Rework(rework)) = rework.filter(|_| response.status().is_success()) {
+            response = rework(response).await?;
+        }
+        let (mut parts, mut body) = response.into_parts();
         let mut code = String::new();
         if !parts.status.is_success() {
             let bytes = body.bytes().await?;
