@@ -1,6 +1,7 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod bench_remote;
 mod fixtures;
 #[cfg(test)]
 mod house_rules;
@@ -27,6 +28,8 @@ enum Task {
     Install(install::Install),
     /// Measure size and speed beside the peers, and rewrite the figures in docs/
     Bench(bench::Bench),
+    /// Measure reads through an object store with latency, and rewrite the figures in docs/
+    BenchRemote(bench_remote::BenchRemote),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
         Task::Interop(task) => task.run(),
         Task::Install(task) => task.run(),
         Task::Bench(task) => task.run(),
+        Task::BenchRemote(task) => task.run(),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error}");

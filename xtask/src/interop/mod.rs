@@ -1,5 +1,6 @@
 //! `cargo xtask interop`: a module for each outside implementation.
 
+mod cloud;
 mod reference;
 mod specification;
 
@@ -25,6 +26,8 @@ enum Peer {
     Reference,
     /// A second reader of format 2, written from the specification
     Specification,
+    /// Object stores and key services, on the loopback address
+    Cloud,
 }
 
 impl Interop {
@@ -34,6 +37,7 @@ impl Interop {
         peers.iter().try_for_each(|peer| match peer {
             Peer::Reference => reference::test(&binary),
             Peer::Specification => specification::test(&binary),
+            Peer::Cloud => cloud::test(&binary),
         })
     }
 }
