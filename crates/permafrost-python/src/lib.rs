@@ -25,9 +25,9 @@ mod _native {
     #[pymodule_export]
     use crate::recovery::{audit, rekey, repair, restore, salvage, verify};
     #[pymodule_export]
-    use crate::threads::stop_all;
-    #[pymodule_export]
     use crate::spark::{Job, open_run, plan_runs};
+    #[pymodule_export]
+    use crate::threads::stop_all;
     #[pymodule_export]
     use crate::writing::{append, freeze};
 
