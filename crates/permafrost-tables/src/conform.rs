@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, StringArray, new_null_array};
+use arrow_array::{Array, ArrayRef, BooleanArray, StringArray};
 use arrow_schema::{DataType, SchemaRef};
-use permafrost_model::{Batch, Projection, Result, Scalar, Source, Statistics, keeps_order, locate_columns};
+use permafrost_model::{
+    Batch, Projection, Result, Scalar, Source, Statistics, keeps_order, locate_columns, null_array,
+};
 use rayon::prelude::*;
 
 use crate::Text;
@@ -100,13 +102,13 @@ impl Conformer {
         let present: Vec<_> = columns.par_iter().map(|&column| self.column(stored, column)).collect::<Result<_>>()?;
         // A sparse table may lack thousands of columns in a chunk, so those of one type share their nulls.
         let (mut absent, rows) = (HashMap::new(), stored.batch.columns.num_rows());
-        let mut nulls = |data_type| absent.entry(data_type).or_insert_with(|| new_null_array(data_type, rows)).clone();
+        let mut nulls = |data_type| absent.entry(data_type).or_insert_with(|| null_array(data_type, rows)).clone();
         let types = columns.iter().map(|&column| self.table.field(column).data_type());
-        Ok(present
+        present
             .into_iter()
             .zip(types)
-            .map(|(values, data_type)| values.unwrap_or_else(|| nulls(data_type)))
-            .collect())
+            .map(|(values, data_type)| Ok(values.map_or_else(|| nulls(data_type), Ok)?))
+            .collect()
     }
 
     fn column(&self, stored: &Stored<'_>, column: usize) -> Result<Option<ArrayRef>> {
@@ -165,7 +167,7 @@ impl Conformer {
             Some(text) => {
                 reread::folded_members(&text, &steady).filter(|folded| folded.len() == batch.columns.num_rows())
             }
-            None => Some(new_null_array(&DataType::Utf8, batch.columns.num_rows())),
+            None => Some(null_array(&DataType::Utf8, batch.columns.num_rows())?),
         };
         Ok(folded.ok_or(BadSpelling)?)
     }

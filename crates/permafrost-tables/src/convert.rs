@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, ListArray, StringArray, StructArray, new_null_array};
+use arrow_array::{Array, ArrayRef, ListArray, StringArray, StructArray};
 use arrow_schema::{DataType, Field};
-use permafrost_model::{Result, keeps_order};
+use permafrost_model::{Result, keeps_order, null_array};
 
 use crate::cell::Syntax;
 use crate::cell::style::Style;
@@ -71,7 +71,7 @@ impl Found<'_> {
     /// The column came from a typed source, or its container holds it as text.
     fn convert_unspelled(&self, target: &Field) -> Result<Option<ArrayRef>> {
         Ok(match (self.values.data_type(), target.data_type()) {
-            (DataType::Null, to) => Some(new_null_array(to, self.values.len())),
+            (DataType::Null, to) => Some(null_array(to, self.values.len())?),
             (DataType::Utf8, _) => standard::parse(self.values.as_string(), target),
             (from, to) if to.is_string() && !keeps_order(from, to) => {
                 let (offsets, bytes, _) = standard_text(self.values, self.field)?.into_parts();
@@ -103,7 +103,7 @@ fn convert_values(values: &ArrayRef, stored: &Field, target: &Field, zeros_are_p
     let child =
         |values: &ArrayRef, stored: &Field, target: &Field| convert_values(values, stored, target, zeros_are_plain);
     match (values.data_type(), target.data_type()) {
-        (Null, to) => Some(new_null_array(to, values.len())),
+        (Null, to) => null_array(to, values.len()).ok(),
         _ if is_ready(stored, target) => unpack(values, target).ok(),
         (Int64, Float64) if zeros_are_plain => {
             Some(Arc::new(values.as_primitive::<Int64Type>().unary::<_, Float64Type>(|n| n as f64)))
@@ -125,7 +125,7 @@ fn convert_values(values: &ArrayRef, stored: &Field, target: &Field, zeros_are_p
         (Struct(stored), Struct(fields)) => {
             let columns = fields.iter().map(|field| match stored.find(field.name()) {
                 Some((at, stored)) => child(values.as_struct().column(at), stored, field),
-                None => Some(new_null_array(field.data_type(), values.len())),
+                None => null_array(field.data_type(), values.len()).ok(),
             });
             Some(Arc::new(
                 StructArray::try_new(fields.clone(), columns.collect::<Option<_>>()?, values.nulls().cloned()).ok()?,

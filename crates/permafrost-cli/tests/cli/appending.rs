@@ -17,6 +17,13 @@ fn new_columns_and_wider_numbers_are_accepted() {
 }
 
 #[test]
+fn an_infinite_bound_is_no_obstacle() {
+    let scratch = Scratch::frozen("size\n1.5\ninf\n", "");
+    scratch.piped(0, "append t.permafrost -", b"size\n2\n");
+    assert_eq!(scratch.text("thaw t.permafrost --where size<3"), "size\n1.5\n2\n");
+}
+
+#[test]
 fn each_source_still_comes_back_as_its_own_bytes() {
     let scratch = Scratch::frozen(FIRST, "");
     let more = "id;size\r\n3;2,50\r\n4;1,25";

@@ -55,6 +55,13 @@ pub enum BlockEntry {
     },
 }
 
+impl ChunkLayout {
+    /// The length of the blocks after the frame.
+    pub fn stored_len(&self) -> u64 {
+        self.blocks.iter().map(BlockEntry::stored_len).fold(0, u64::saturating_add)
+    }
+}
+
 impl BlockEntry {
     /// The bytes that it takes after the frame.
     pub fn stored_len(&self) -> u64 {

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch, StringArray, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_schema::{Field, Schema};
 use permafrost_crypto::Cipher;
 use permafrost_format::v1::{IndexEntry, LayoutError, Payload, unframe};
-use permafrost_model::{Result, record_batch};
+use permafrost_model::{Result, null_array, record_batch};
 use permafrost_predictors::v1::Codec;
 
 use super::error::in_column;
@@ -57,7 +57,7 @@ impl StoredChunk<'_> {
             let array = match stored.get(column.name.as_str()) {
                 Some(bytes) => decode_column(column, field, bytes, &stored, rows, room),
                 None if layout.typed => Err(LayoutError::malformed("chunk", "it lacks the column").into()),
-                None => Ok(new_null_array(field.data_type(), rows)),
+                None => null_array(field.data_type(), rows).map_err(Into::into),
             };
             let array = array.map_err(in_column(&column.name))?;
             room -= array.as_string_opt::<i32>().map_or(0, |text| text.value_data().len() as u64);

@@ -51,7 +51,7 @@ impl TableDraft {
 
     /// Lists a chunk whose head is in `frame`.
     pub fn add(&mut self, chunk: EncodedChunk, frame: FrameRef) {
-        let blocks_len = chunk.layout.blocks.iter().map(|block| block.stored_len()).sum();
+        let blocks_len = chunk.layout.stored_len();
         let schema = *self.schemas.entry(chunk.layout.schema).or_insert_with_key(|stored| {
             self.entry.chunk_schemas.push(stored);
             self.entry.chunk_schemas.count() - 1

@@ -3,6 +3,7 @@
 use permafrost_format::v2::{Catalog, ChunkEntry, FrameKind, FrameRef, Log, Record, TableEntry};
 use permafrost_model::{ChunkInfo, Result, Table};
 
+use super::chunk::allowance;
 use super::sealing::{Sealer, unpack};
 use super::stripes::Content;
 use super::{ArchiveError, schema};
@@ -24,7 +25,18 @@ pub struct Listing {
 
 impl Frames<'_> {
     pub fn catalog(self, frame: FrameRef) -> Result<Catalog> {
-        Ok(Catalog::parse(&self.read(FrameKind::Catalog, &[frame])?[0])?)
+        let catalog = Catalog::parse(&self.read(FrameKind::Catalog, &[frame])?[0])?;
+        let logs = catalog.tables.iter().flat_map(|table| [&table.chunk_schemas, &table.sources, &table.chunks]);
+        self.check_unshared(logs.flat_map(|log| &log.pages).map(|page| page.frame.length))?;
+        Ok(catalog)
+    }
+
+    /// Fails for parts that could not all have bytes of their own: a small file could list one a million times.
+    fn check_unshared(self, lengths: impl Iterator<Item = u64>) -> Result<()> {
+        if lengths.fold(0, u64::saturating_add) > self.content.length() {
+            return Err(ArchiveError::Inconsistent { what: "its parts are longer than the file" }.into());
+        }
+        Ok(())
     }
 
     pub fn table(self, entry: &TableEntry) -> Result<Table> {
@@ -50,6 +62,10 @@ impl Frames<'_> {
             && entries.iter().all(|entry| entry.schema < schemas.len() && entry.source < table.sources.count().max(1));
         if !is_consistent {
             return Err(ArchiveError::Inconsistent { what: "a table's chunks do not add up to it" }.into());
+        }
+        self.check_unshared(entries.iter().map(|entry| entry.head.length.saturating_add(entry.blocks_len)))?;
+        if entries.iter().any(|entry| entry.rows > allowance(entry.blocks_len) / 8) {
+            return Err(ArchiveError::TooLarge { part: "number of rows in a chunk" }.into());
         }
         let info = |entry: &ChunkEntry| {
             let (schema, position) = (decoded[entry.schema].clone(), self.content.span(entry.range())?);

@@ -105,10 +105,13 @@ impl Reader {
     fn entry(&self, table: usize, chunk: usize) -> Result<(&ChunkEntry, impl Fn(&ChunkLayout) -> Result<()>)> {
         let listing = self.listing(table)?;
         let entry = nth(&listing.entries, chunk, "chunk")?;
-        let expected = (entry.rows, &listing.schemas[entry.schema], listing.infos[chunk].schema.fields().len());
-        Ok((entry, move |layout: &ChunkLayout| match (layout.rows, &layout.schema, layout.columns.len()) == expected {
-            true => Ok(()),
-            false => Err(ArchiveError::Inconsistent { what: "a chunk is not as the catalog describes it" }.into()),
+        let expected =
+            (entry.rows, entry.blocks_len, &listing.schemas[entry.schema], listing.infos[chunk].schema.fields().len());
+        Ok((entry, move |layout: &ChunkLayout| {
+            match (layout.rows, layout.stored_len(), &layout.schema, layout.columns.len()) == expected {
+                true => Ok(()),
+                false => Err(ArchiveError::Inconsistent { what: "a chunk is not as the catalog describes it" }.into()),
+            }
         }))
     }
 
@@ -141,11 +144,11 @@ impl Reader {
         }
         if projection.columns.len() == schema.fields().len() {
             let (stored, blocks) = self.read_whole(table, chunk, |layout| needed_blocks(layout, projection))?;
-            return decode(&stored.layout, schema, &blocks, projection);
+            return decode(&stored.layout, schema, &blocks, projection, &stored.budget());
         }
         let stored = self.head(table, chunk)?;
         let blocks = stored.read_blocks(&self.content, &needed_blocks(&stored.layout, projection))?;
-        decode(&stored.layout, schema, &blocks, projection)
+        decode(&stored.layout, schema, &blocks, projection, &stored.budget())
     }
 
     /// The statistics of a chunk, as stored.

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Decompress, FlushDecompress, Status};
-use permafrost_model::{Level, Result};
+use permafrost_model::{Level, Result, check_room};
 
 use super::wire::Cursor;
 use crate::JazminError;
@@ -85,23 +85,26 @@ pub fn section_length(bytes: usize) -> Result<u32> {
     Ok(u32::try_from(bytes).map_err(|_| JazminError::TooLarge("a JAZMIN section holds less than 4 GiB"))?)
 }
 
-pub fn unpack(payload: &[u8], codec: Codec, raw_length: u32) -> Parsed<Vec<u8>> {
+pub fn unpack(payload: &[u8], codec: Codec, raw_length: u32) -> Result<Vec<u8>> {
     const FAULT: &str = "a section does not decompress to its stated length";
     let (raw_length, mut raw) = (raw_length as usize, Vec::new());
     match codec {
         Codec::None => raw.extend_from_slice(payload),
         Codec::Deflate => {
             ensure(raw_length / DEFLATE_RATIO <= payload.len(), FAULT)?;
+            check_room(raw_length)?;
             raw.reserve_exact(raw_length + 1);
             let status = Decompress::new(false).decompress_vec(payload, &mut raw, FlushDecompress::Finish);
             ensure(matches!(status, Ok(Status::StreamEnd)), FAULT)?;
         }
         Codec::Brotli => {
+            check_room(raw_length)?;
             let decoder = brotli::Decompressor::new(payload, BROTLI_BUFFER_BYTES);
             ensure(decoder.take(raw_length as u64 + 1).read_to_end(&mut raw).is_ok(), FAULT)?;
         }
     }
-    ensure(raw.len() == raw_length, FAULT).map(|()| raw)
+    ensure(raw.len() == raw_length, FAULT)?;
+    Ok(raw)
 }
 
 /// `codec | encrypted | 0 (2) | raw length (4) | payload length (4) | CRC-32 of the payload`

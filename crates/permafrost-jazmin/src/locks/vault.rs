@@ -168,7 +168,7 @@ impl Vault {
         let (cipher, (envelope, payload)) = (self.cipher(id)?, Envelope::parse(section)?);
         ensure(envelope.is_encrypted == cipher.is_some(), "a section is not encrypted as the file is")?;
         let opened = cipher.map(|cipher| cipher.open(payload, &self.context(&envelope, id))).transpose()?;
-        Ok(unpack(opened.as_deref().unwrap_or(payload), envelope.codec, envelope.raw_length)?)
+        unpack(opened.as_deref().unwrap_or(payload), envelope.codec, envelope.raw_length)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use permafrost_model::{ChunkInfo, Result};
+use permafrost_model::{ChunkInfo, Result, check_room};
 
 use super::sections::Sections;
 use super::{StoredTable, cached};
@@ -75,6 +75,7 @@ impl Listing {
         listing.check(table, sections)?;
         if let Some(section) = &entry.deletes {
             let payload = sections.read(&SectionId::deletes(table.number, entry.deleted_rows), section)?;
+            check_room(payload.len().saturating_mul(size_of::<u64>()))?;
             listing.deleted = Postings::from_section(&payload)?.rows().collect::<Parsed<_>>()?;
         }
         let are_sound =

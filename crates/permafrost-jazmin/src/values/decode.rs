@@ -6,11 +6,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{
     Array, ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, ListArray, StringArray, StructArray,
-    TimestampMillisecondArray, new_null_array,
+    TimestampMillisecondArray,
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
-use permafrost_model::Result;
+use permafrost_model::{Result, check_room, null_array};
 
 use super::column::{Column, UTC};
 use super::decimal::Decimal;
@@ -35,6 +35,8 @@ pub fn split(part: &[u8], columns: usize) -> Parsed<Vec<&[u8]>> {
 pub fn decode(column: &Column, stream: &[u8], rows: usize) -> Result<ArrayRef> {
     let mut stream = Stream::open(stream, rows, column.kind)?;
     ensure(!column.definition.required || stream.present == rows, "a required column has nulls")?;
+    // One bit of a bitmap becomes a value, or a slice of text.
+    check_room(rows.saturating_mul(size_of::<&[u8]>()))?;
     let nulls = stream.nulls.clone();
     let array: ArrayRef = match column.kind {
         Kind::Bool => Arc::new(BooleanArray::new(stream.booleans()?, nulls)),
@@ -155,7 +157,9 @@ impl<'a> Stream<'a> {
             _ => return Err(WRONG_ENCODING.into()),
         };
         let total = cells.iter().map(|cell: &&[u8]| cell.len() as u64).sum::<u64>();
-        bytes.reserve_exact(i32::try_from(total).map_err(|_| TOO_MUCH_TEXT)? as usize);
+        let total = i32::try_from(total).map_err(|_| TOO_MUCH_TEXT)? as usize;
+        check_room(total)?;
+        bytes.reserve_exact(total);
         for cell in cells {
             bytes.extend_from_slice(cell);
             offsets.push(bytes.len() as i32);
@@ -206,12 +210,12 @@ impl<'a> Stream<'a> {
     fn field(&mut self, field: &Column, entries: &dyn Array) -> Result<ArrayRef> {
         if self.body.0.is_empty() {
             ensure(!field.definition.required, "an object lacks a required field")?;
-            return Ok(new_null_array(field.stored.data_type(), self.rows));
+            return Ok(null_array(field.stored.data_type(), self.rows)?);
         }
         let values = decode(field, self.body.prefixed()?, self.present)?;
         match self.present {
             present if present == self.rows => Ok(values),
-            0 => Ok(new_null_array(values.data_type(), self.rows)),
+            0 => Ok(null_array(values.data_type(), self.rows)?),
             _ => Ok(arrow_select::take::take(&values, entries.as_primitive::<Int64Type>(), None)
                 .map_err(JazminError::from)?),
         }

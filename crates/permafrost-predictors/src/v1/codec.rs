@@ -1,9 +1,9 @@
 //! The compressors of format 1.x, by id and by name.
 
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, io};
 
-use permafrost_model::Level;
+use permafrost_model::{Level, check_room};
 use zstd::zstd_safe;
 
 use super::error::Result;
@@ -59,18 +59,24 @@ impl Codec {
 
     /// Fails where the result would pass `limit` bytes, without holding more.
     pub fn decompress(self, packed: &[u8], limit: usize) -> Result<Vec<u8>> {
-        let allowed = |length: Option<u64>| match length {
+        let declared = |length: Option<u64>| match length {
             None => Err(self.corrupt("it does not declare its length")),
             Some(length) if length > limit as u64 => Err(PredictorError::TooLarge(limit)),
-            Some(length) => Ok(length as usize),
+            Some(length) => Ok(check_room(length as usize).map(|()| length as usize)?),
         };
         let plain = match self {
-            Self::Zstd => zstd::bulk::decompress(packed, allowed(zstd_length(packed))?),
+            Self::Zstd => zstd::bulk::decompress(packed, declared(zstd_length(packed))?),
             Self::Lzma2 => xz::decompress(packed, limit),
-            Self::Zpaq => return zpaq::decompress(packed, allowed(zpaq::plain_length(packed))?),
+            Self::Zpaq => return zpaq::decompress(packed, declared(zpaq::plain_length(packed))?),
         };
-        let plain = plain.map_err(|fault| self.corrupt(fault))?;
-        allowed(Some(plain.len() as u64)).map(|_| plain)
+        match plain {
+            Ok(plain) if plain.len() > limit => Err(PredictorError::TooLarge(limit)),
+            Ok(plain) => Ok(plain),
+            Err(cause) if cause.kind() == io::ErrorKind::OutOfMemory => {
+                Err(PredictorError::Failed { codec: self, cause })
+            }
+            Err(fault) => Err(self.corrupt(fault)),
+        }
     }
 
     pub(super) fn corrupt(self, fault: impl ToString) -> PredictorError {

@@ -95,7 +95,10 @@ impl Encoding {
                 numbers::from_floats(values.collect(), data_type)
             }
             Self::Category(categories) => Some(Arc::new(text::from_codes(bytes, rows, limit, categories)?)),
-            Self::RawText => Some(Arc::new(text::split(bytes, rows, limit, |cell, out| out.push_str(cell))?)),
+            Self::RawText => Some(Arc::new(text::split(bytes, rows, limit, |cell, out| {
+                out.push_str(cell);
+                Ok(())
+            })?)),
             Self::Json(keys) => {
                 Some(Arc::new(text::split(bytes, rows, limit, |cell, out| json::expand(cell, keys, limit, out))?))
             }

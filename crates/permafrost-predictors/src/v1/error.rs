@@ -23,6 +23,8 @@ pub enum PredictorError {
     Corrupt { codec: Codec, fault: String },
     #[error("it would unpack to more than the limit of {0} bytes")]
     TooLarge(usize),
+    #[error(transparent)]
+    NoRoom(#[from] permafrost_model::NoRoom),
     #[error("the ZPAQ codec needs the `zpaq` program, which is not on the PATH; install the package of that name")]
     NoZpaq,
     #[error("the {codec} codec failed: {cause}")]
@@ -37,7 +39,7 @@ impl From<PredictorError> for Error {
             UnknownCodec(_) => ErrorKind::Usage,
             Inexact(_) => ErrorKind::Unfit,
             Malformed(_) | Corrupt { .. } => ErrorKind::Damaged,
-            TooLarge(_) => ErrorKind::Limit,
+            TooLarge(_) | NoRoom(_) => ErrorKind::Limit,
             Failed { .. } => ErrorKind::Io,
         };
         Self::new(kind, error)

@@ -5,8 +5,11 @@
 
 use std::fmt::Write;
 
+use permafrost_model::check_room;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
+
+use super::error::Result;
 
 /// What a cell is to this predictor.
 pub(super) enum Cell {
@@ -36,9 +39,10 @@ pub(super) fn compact(cell: &str, keys: &[String], out: &mut String) -> Option<(
 /// Writes a stored cell as Python reads it, and stops once `out` has passed `limit`.
 ///
 /// Python printed the stored form, so only keys and spaces change: numbers of any size keep their digits.
-pub(super) fn expand(stored: &str, keys: &[String], limit: usize, out: &mut String) {
+pub(super) fn expand(stored: &str, keys: &[String], limit: usize, out: &mut String) -> Result<()> {
     if !is_object(stored) {
-        return out.push_str(stored);
+        out.push_str(stored);
+        return Ok(());
     }
     let (mut rest, mut depth) = (stored, 0usize);
     while let Some(first) = rest.chars().next().filter(|_| out.len() <= limit) {
@@ -46,7 +50,13 @@ pub(super) fn expand(stored: &str, keys: &[String], limit: usize, out: &mut Stri
         (token, rest) = rest.split_at(if first == '"' { string_length(rest) } else { first.len_utf8() });
         match first {
             '"' if depth == 1 && rest.trim_start().starts_with(':') => match numbered_key(token, keys) {
-                Some(key) => write_string(key, out),
+                Some(key) => {
+                    // A few digits stand for a key of any length.
+                    if out.len() + key.len() > out.capacity() {
+                        check_room(2 * (out.len() + key.len()))?;
+                    }
+                    write_string(key, out);
+                }
                 None => out.push_str(token),
             },
             ',' | ':' => out.extend([first, ' ']),
@@ -59,6 +69,7 @@ pub(super) fn expand(stored: &str, keys: &[String], limit: usize, out: &mut Stri
             _ => {}
         }
     }
+    Ok(())
 }
 
 fn is_object(cell: &str) -> bool {

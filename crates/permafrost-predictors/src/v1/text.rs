@@ -3,6 +3,7 @@
 use arrow_array::{Array, StringArray};
 use arrow_buffer::OffsetBuffer;
 use hashbrown::HashMap;
+use permafrost_model::check_room;
 
 use super::error::Result;
 use super::{PredictorError, steps};
@@ -39,16 +40,22 @@ pub(super) fn join(text: &StringArray, write: impl Fn(&str, &mut String) -> Opti
 }
 
 /// The cells that `write` makes of what lies between NULs. It need not stop before `out` has passed the limit.
-pub(super) fn split(bytes: &[u8], rows: usize, limit: usize, write: impl Fn(&str, &mut String)) -> Result<StringArray> {
+pub(super) fn split(
+    bytes: &[u8],
+    rows: usize,
+    limit: usize,
+    write: impl Fn(&str, &mut String) -> Result<()>,
+) -> Result<StringArray> {
     let text = str::from_utf8(bytes).map_err(|_| PredictorError::Malformed("they are not UTF-8"))?;
     let found = if rows == 0 && bytes.is_empty() { 0 } else { memchr::memchr_iter(0, bytes).count() + 1 };
     if found != rows {
         return Err(WRONG_COUNT);
     }
+    check_room(bytes.len() + rows * size_of::<i32>())?;
     let (mut out, mut offsets, mut start) = (String::with_capacity(bytes.len()), Vec::with_capacity(rows + 1), 0);
     offsets.push(0);
     for end in memchr::memchr_iter(0, bytes).chain([bytes.len()]).take(rows) {
-        write(&text[start..end], &mut out);
+        write(&text[start..end], &mut out)?;
         offsets.push(within(out.len(), limit)?);
         start = end + 1;
     }
@@ -72,6 +79,7 @@ pub(super) fn from_codes(bytes: &[u8], rows: usize, limit: usize, categories: &[
         length += cell.len();
         offsets.push(within(length, limit)?);
     }
+    check_room(length)?;
     let mut out = String::with_capacity(length);
     out.extend(cells());
     assemble(offsets, out)

@@ -74,11 +74,15 @@ fn encode_panel(flats: &[Flat], first: usize) -> Result<Vec<Block>> {
 }
 
 /// Decodes, in parallel, every column that is given. The ancestors of each must be among them.
-pub fn decode_columns(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<Vec<Option<ArrayRef>>> {
-    Ok(decode(columns, rows)?.into_iter().map(|column| Some(column?.0.array)).collect())
+pub fn decode_columns(
+    columns: &[Option<StoredColumn<'_>>],
+    rows: usize,
+    budget: &Budget,
+) -> Result<Vec<Option<ArrayRef>>> {
+    Ok(decode(columns, rows, budget)?.into_iter().map(|column| Some(column?.0.array)).collect())
 }
 
 /// Decodes the columns to find which encodings their blocks use.
 pub fn encodings_used(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<BTreeSet<Encoding>> {
-    Ok(decode(columns, rows)?.into_iter().flatten().flat_map(|column| column.1).collect())
+    Ok(decode(columns, rows, &Budget::default())?.into_iter().flatten().flat_map(|column| column.1).collect())
 }

@@ -29,6 +29,9 @@ pub enum CodecError {
         /// The limit, in bytes.
         limit: u64,
     },
+    /// The system lacks the memory for what the block claims.
+    #[error(transparent)]
+    NoRoom(#[from] permafrost_model::NoRoom),
     /// The stated limit on nesting is passed.
     #[error("types or encodings nest more than {0} deep")]
     TooDeep(usize),
@@ -65,7 +68,7 @@ impl From<CodecError> for Error {
         let kind = match error {
             CodecError::Malformed(_) | CodecError::InvalidArray(_) => ErrorKind::Damaged,
             CodecError::UnknownEncoding(_) | CodecError::InvalidType(_) => ErrorKind::Unsupported,
-            CodecError::TooLarge { .. } | CodecError::TooDeep(_) => ErrorKind::Limit,
+            CodecError::TooLarge { .. } | CodecError::NoRoom(_) | CodecError::TooDeep(_) => ErrorKind::Limit,
             CodecError::Misuse(_) => ErrorKind::Usage,
             CodecError::Library(_) => ErrorKind::Io,
             CodecError::Cancelled(_) => ErrorKind::Cancelled,

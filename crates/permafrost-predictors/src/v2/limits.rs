@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use permafrost_model::check_room;
+
 use super::error::{CodecError, Result};
 
-/// The most that one call may decode: 8 bytes for each item of each array, at any depth, plus the bytes of all text.
+/// The largest [`Budget`] of a chunk.
 pub const MAX_DECODED_BYTES: u64 = 4 << 30;
 
 /// The most items in one array, at any depth. It bounds each stream that is held while a block is decoded.
@@ -16,40 +18,50 @@ pub const MAX_TEXT_BYTES: usize = i32::MAX as usize;
 /// The deepest nesting of Arrow types. It bounds the stack.
 pub const MAX_NESTING: usize = 128;
 
-/// The deepest nesting of encodings within one stream. Each level may hold a stream's worth of memory.
+/// The deepest nesting of encodings within one stream. It bounds the stack.
 pub(crate) const MAX_ENCODING_DEPTH: usize = 16;
+
+/// How many times its own length packed metadata may unpack to. Parsed, it takes tens of times as much again.
+pub(crate) const MAX_PACKING_RATIO: usize = 128;
 
 /// The most parents that a block may have.
 pub(crate) const MAX_PARENTS: usize = 32;
 
-/// What one call has left of its allowance. It is shared among the call's threads.
-pub(crate) struct Budget {
+/// What decoding may yield in all: 8 bytes for each item of each array and for each number of each stream, at any
+/// depth, plus the bytes of all text. It is spent before anything is allocated.
+pub struct Budget {
     limit: u64,
     spent: AtomicU64,
 }
 
 impl Budget {
+    /// A budget of so many bytes.
     pub fn new(limit: u64) -> Self {
         Self { limit, spent: AtomicU64::new(0) }
     }
 
-    pub fn spend_items(&self, items: usize) -> Result<()> {
+    /// The bytes spent so far.
+    pub fn spent(&self) -> u64 {
+        self.spent.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn spend_items(&self, items: usize) -> Result<()> {
         if items > MAX_ITEMS {
             return Err(CodecError::TooLarge { what: "one array, at 8 bytes an item,", limit: 8 * MAX_ITEMS as u64 });
         }
         self.spend_bytes(items.saturating_mul(8))
     }
 
-    pub fn spend_bytes(&self, bytes: usize) -> Result<()> {
+    pub(crate) fn spend_bytes(&self, bytes: usize) -> Result<()> {
         let affordable = |spent: u64| spent.checked_add(bytes as u64).filter(|&total| total <= self.limit);
         match self.spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, affordable) {
-            Ok(_) => Ok(()),
+            Ok(_) => Ok(check_room(bytes)?),
             Err(_) => Err(CodecError::TooLarge { what: "the decoded data", limit: self.limit }),
         }
     }
 
     /// Spends on one array's text.
-    pub fn spend_text(&self, bytes: usize) -> Result<()> {
+    pub(crate) fn spend_text(&self, bytes: usize) -> Result<()> {
         if bytes > MAX_TEXT_BYTES {
             return Err(CodecError::TooLarge { what: "one column's text", limit: MAX_TEXT_BYTES as u64 });
         }

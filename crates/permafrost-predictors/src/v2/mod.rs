@@ -9,12 +9,12 @@
 //!
 //! use arrow_array::{ArrayRef, Int64Array};
 //! use permafrost_model::Level;
-//! use permafrost_predictors::v2::{StoredColumn, decode_columns, encode_columns};
+//! use permafrost_predictors::v2::{Budget, StoredColumn, decode_columns, encode_columns};
 //!
 //! let column: ArrayRef = Arc::new(Int64Array::from_iter_values(0..1000));
 //! let blocks = encode_columns(&[column.clone()], Level::Default)?;
 //! let stored = StoredColumn { bytes: &blocks[0].bytes, parents: &blocks[0].parents, data_type: column.data_type() };
-//! assert_eq!(decode_columns(&[Some(stored)], 1000)?, [Some(column.clone())]);
+//! assert_eq!(decode_columns(&[Some(stored)], 1000, &Budget::default())?, [Some(column.clone())]);
 //! # Ok::<(), permafrost_model::Error>(())
 //! ```
 
@@ -43,5 +43,5 @@ mod wire;
 pub use columns::{Block, StoredColumn, decode_columns, encode_columns, encodings_used};
 pub use encoding::Encoding;
 pub use error::CodecError;
-pub use limits::{MAX_DECODED_BYTES, MAX_ITEMS, MAX_NESTING, MAX_TEXT_BYTES};
+pub use limits::{Budget, MAX_DECODED_BYTES, MAX_ITEMS, MAX_NESTING, MAX_TEXT_BYTES};
 pub use streams::{decode_streams, encode_streams, pack_bytes, unpack_bytes};

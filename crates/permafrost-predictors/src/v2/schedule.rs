@@ -17,14 +17,20 @@ pub(super) type Decoded = (Parent, Vec<Encoding>);
 struct Schedule<'a> {
     columns: &'a [Option<StoredColumn<'a>>],
     rows: usize,
-    budget: Budget,
+    budget: &'a Budget,
     children: Vec<Vec<usize>>,
     /// How many parents each column still waits for.
     waiting: Vec<AtomicUsize>,
     outcomes: Vec<OnceLock<Result<Decoded>>>,
 }
 
-pub(super) fn decode(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<Vec<Option<Decoded>>> {
+pub(super) fn decode(
+    columns: &[Option<StoredColumn<'_>>],
+    rows: usize,
+    budget: &Budget,
+) -> Result<Vec<Option<Decoded>>> {
+    // Rows count even without columns, since a reader gives them the columns that the chunk lacks.
+    budget.spend_items(rows)?;
     let parents_of = |column: usize| columns[column].map_or(&[][..], |column| column.parents);
     let mut children = vec![Vec::new(); columns.len()];
     for column in 0..columns.len() {
@@ -36,7 +42,7 @@ pub(super) fn decode(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Resul
     }
     let waiting = (0..columns.len()).map(|column| parents_of(column).len().into()).collect();
     let outcomes = columns.iter().map(|_| OnceLock::new()).collect();
-    let schedule = Schedule { columns, rows, budget: Budget::default(), children, waiting, outcomes };
+    let schedule = Schedule { columns, rows, budget, children, waiting, outcomes };
     // The longest blocks start first, so that no core is left with one of them at the end.
     let mut roots: Vec<usize> =
         (0..columns.len()).filter(|&at| columns[at].is_some() && parents_of(at).is_empty()).collect();
@@ -64,7 +70,7 @@ impl Schedule<'_> {
     fn read(&self, stored: StoredColumn) -> Result<Decoded> {
         let decoded = |&parent: &usize| Some(&self.outcomes[parent].get()?.as_ref().ok()?.0);
         let parents: Vec<&Parent> = stored.parents.iter().filter_map(decoded).collect();
-        let mut reader = Reader::new(stored.bytes, &self.budget);
+        let mut reader = Reader::new(stored.bytes, self.budget);
         Ok((read_column(&mut reader, stored.data_type, self.rows, &parents)?, reader.finish()?))
     }
 }

@@ -8,7 +8,7 @@ use super::arrays::{Flat, read_values};
 use super::bytes;
 use super::encoder::Encoder;
 use super::error::CodecError;
-use super::limits::Budget;
+use super::limits::{Budget, MAX_PACKING_RATIO};
 use super::scope::Scope;
 use super::wire::{Put, Reader};
 
@@ -28,9 +28,8 @@ pub fn encode_streams(streams: &[ArrayRef], level: Level) -> Result<Vec<u8>> {
 }
 
 /// The inverse of [`encode_streams`].
-pub fn decode_streams(bytes: &[u8]) -> Result<Vec<ArrayRef>> {
-    let budget = Budget::default();
-    let mut reader = Reader::new(bytes, &budget);
+pub fn decode_streams(bytes: &[u8], budget: &Budget) -> Result<Vec<ArrayRef>> {
+    let mut reader = Reader::new(bytes, budget);
     let mut streams = Vec::new();
     for _ in 0..reader.size(bytes.len())? {
         let head = reader.size(usize::MAX)?;
@@ -40,22 +39,25 @@ pub fn decode_streams(bytes: &[u8]) -> Result<Vec<ArrayRef>> {
     Ok(streams)
 }
 
-/// Compresses metadata. It grows by at most 6 bytes.
+/// Compresses metadata. It grows by at most 6 bytes, and is padded where it would shrink too much to be believed.
 pub fn pack_bytes(bytes: &[u8], level: Level) -> Result<Vec<u8>> {
     Budget::default().spend_text(bytes.len())?;
     let mut out = Vec::new();
     out.put_size(bytes.len());
     bytes::write(bytes, &Encoder::new(level), &mut out)?;
+    out.resize(out.len().max(bytes.len().div_ceil(MAX_PACKING_RATIO)), 0);
     Ok(out)
 }
 
 /// The inverse of [`pack_bytes`]. It refuses to give more than `limit` bytes.
 pub fn unpack_bytes(packed: &[u8], limit: usize) -> Result<Vec<u8>> {
-    let budget = Budget::new(limit as u64);
+    let budget = Budget::default();
     let mut reader = Reader::new(packed, &budget);
     let length = reader.size(usize::MAX)?;
+    let limit = limit.min(packed.len().saturating_mul(MAX_PACKING_RATIO));
+    if length > limit {
+        return Err(CodecError::TooLarge { what: "the unpacked metadata", limit: limit as u64 }.into());
+    }
     budget.spend_text(length)?;
-    let bytes = bytes::read(&mut reader, length, &Scope::default())?;
-    reader.finish()?;
-    Ok(bytes)
+    Ok(bytes::read(&mut reader, length, &Scope::default())?)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
 use permafrost_model::Level;
-use permafrost_predictors::v2::{Block, Encoding, decode_columns, encode_columns, encodings_used};
+use permafrost_predictors::v2::{Block, Budget, Encoding, decode_columns, encode_columns, encodings_used};
 
 use crate::shapes::{ROWS, floats, integers, noise, sentence, text, word};
 use crate::{round_trip, stored};
@@ -145,7 +145,7 @@ fn a_column_decodes_with_its_ancestors_alone_and_at_any_thread_count() {
     let mut wanted = stored(&blocks, &columns);
     wanted[1] = None;
     let expected = [Some(columns[0].clone()), None, Some(columns[2].clone())];
-    assert_eq!(decode_columns(&wanted, ROWS as usize).unwrap(), expected);
+    assert_eq!(decode_columns(&wanted, ROWS as usize, &Budget::default()).unwrap(), expected);
     wanted[blocks.iter().find_map(|block| block.parents.first()).copied().unwrap()] = None;
-    assert!(decode_columns(&wanted, ROWS as usize).is_err());
+    assert!(decode_columns(&wanted, ROWS as usize, &Budget::default()).is_err());
 }

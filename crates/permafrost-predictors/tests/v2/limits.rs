@@ -6,7 +6,9 @@ use arrow_array::{ArrayRef, BinaryArray, Int64Array, UInt32Array};
 use arrow_schema::DataType;
 use permafrost_model::arbitrary::{batch, seeded};
 use permafrost_model::{ErrorKind, Level};
-use permafrost_predictors::v2::{StoredColumn, decode_columns, decode_streams, encode_streams, pack_bytes};
+use permafrost_predictors::v2::{
+    Budget, Encoding, StoredColumn, decode_columns, decode_streams, encode_streams, pack_bytes, unpack_bytes,
+};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -14,7 +16,7 @@ use crate::shapes::noise;
 use crate::{LEVELS, round_trip, stored};
 
 fn failure(bytes: &[u8], parents: &[usize], data_type: &DataType, rows: usize) -> ErrorKind {
-    decode_columns(&[Some(StoredColumn { bytes, parents, data_type })], rows).unwrap_err().kind()
+    decode_columns(&[Some(StoredColumn { bytes, parents, data_type })], rows, &Budget::default()).unwrap_err().kind()
 }
 
 #[test]
@@ -52,8 +54,30 @@ fn a_tiny_block_cannot_demand_unbounded_memory() {
     let list = DataType::new_list(DataType::Int64, true);
     assert_eq!(failure(&[&[0, 0][..], &length, &[0, 0, 0]].concat(), &[], &list, 1), ErrorKind::Limit);
     assert_eq!(failure(&[&[0, 32, 0][..], &length].concat(), &[], &DataType::Binary, 2), ErrorKind::Damaged);
-    assert_eq!(decode_streams(&[&[1][..], &length, &[0, 0]].concat()).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(
+        decode_streams(&[&[1][..], &length, &[0, 0]].concat(), &Budget::default()).unwrap_err().kind(),
+        ErrorKind::Limit
+    );
     assert_eq!(failure(&[&[0][..], &[10; 999]].concat(), &[], &DataType::Int64, 1), ErrorKind::Limit);
+}
+
+#[test]
+fn every_stream_within_a_stream_is_paid_for() {
+    let spent = |bytes: &[u8]| {
+        let (budget, data_type) = (Budget::default(), &DataType::Int64);
+        decode_columns(&[Some(StoredColumn { bytes, parents: &[], data_type })], 1000, &budget).unwrap();
+        budget.spent()
+    };
+    let (constant, runs) = (Encoding::Constant as u8, Encoding::Runs as u8);
+    assert_eq!(spent(&[0, constant, 2]), 3 * 8000);
+    assert_eq!(spent(&[0, runs, 0xe8, 7, constant, 2, constant, 2]), 5 * 8000);
+}
+
+#[test]
+fn metadata_that_shrinks_too_much_is_padded_and_refused_without_that() {
+    let packed = pack_bytes(&[7; 128_000], Level::Fast).unwrap();
+    assert_eq!((packed.len(), unpack_bytes(&packed, 1 << 30).unwrap()), (1000, vec![7; 128_000]));
+    assert_eq!(unpack_bytes(&packed[..999], 1 << 30).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
@@ -75,7 +99,7 @@ proptest! {
             if !bytes.is_empty() {
                 *place.get_mut(bytes) = byte;
             }
-            for array in decode_columns(&stored(&blocks, batch.columns()), batch.num_rows()).into_iter().flatten().flatten() {
+            for array in decode_columns(&stored(&blocks, batch.columns()), batch.num_rows(), &Budget::default()).into_iter().flatten().flatten() {
                 prop_assert!(array.len() == batch.num_rows() && array.to_data().validate_full().is_ok());
             }
         }

@@ -7,7 +7,7 @@ mod shapes;
 
 use arrow_array::ArrayRef;
 use permafrost_model::Level;
-use permafrost_predictors::v2::{Block, StoredColumn, decode_columns, encode_columns};
+use permafrost_predictors::v2::{Block, Budget, StoredColumn, decode_columns, encode_columns};
 
 const LEVELS: [Level; 3] = [Level::Fast, Level::Default, Level::Max];
 
@@ -21,7 +21,9 @@ fn stored<'a>(blocks: &'a [Block], columns: &'a [ArrayRef]) -> Vec<Option<Stored
 /// Encodes the columns and demands them back.
 fn round_trip(columns: &[ArrayRef], level: Level) -> Vec<Block> {
     let blocks = encode_columns(columns, level).unwrap();
-    let decoded = decode_columns(&stored(&blocks, columns), columns.first().map_or(0, |first| first.len())).unwrap();
+    let decoded =
+        decode_columns(&stored(&blocks, columns), columns.first().map_or(0, |first| first.len()), &Budget::default())
+            .unwrap();
     assert_eq!(decoded.len(), columns.len());
     for (decoded, column) in decoded.into_iter().zip(columns) {
         let decoded = decoded.unwrap();

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, BinaryArray, Int64Array, UInt32Array};
 use arrow_schema::DataType;
 use permafrost_model::arbitrary::{batch, seeded};
 use permafrost_predictors::v2::{
-    StoredColumn, decode_columns, decode_streams, encode_streams, pack_bytes, unpack_bytes,
+    Budget, StoredColumn, decode_columns, decode_streams, encode_streams, pack_bytes, unpack_bytes,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -20,7 +20,7 @@ fn the_example_in_the_specification_decodes() {
     let bytes = [0x01, 0x01, 0x00, 0x01, 0x0b, 0x01, 0x14, 0x05, 0x40, 0x79];
     let column = StoredColumn { bytes: &bytes, parents: &[], data_type: &DataType::Int64 };
     let expected: ArrayRef = Arc::new(Int64Array::from(vec![Some(10), Some(20), None, Some(40)]));
-    assert_eq!(decode_columns(&[Some(column)], 4).unwrap(), [Some(expected)]);
+    assert_eq!(decode_columns(&[Some(column)], 4, &Budget::default()).unwrap(), [Some(expected)]);
 }
 
 fn stream() -> impl Strategy<Value = ArrayRef> {
@@ -54,7 +54,7 @@ fn related_columns_with_nulls_and_extremes_come_back(seed in 0..999i64, scale: i
 
 #[test]
 fn any_streams_come_back(streams in vec(stream(), 0..4), level in select(&LEVELS)) {
-        prop_assert_eq!(decode_streams(&encode_streams(&streams, level).unwrap()).unwrap(), streams);
+        prop_assert_eq!(decode_streams(&encode_streams(&streams, level).unwrap(), &Budget::default()).unwrap(), streams);
     }
 
     #[test]

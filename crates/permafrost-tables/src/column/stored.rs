@@ -50,7 +50,7 @@ fn evidence(reading: &Reading, bounds: &Statistics) -> Evidence {
         .zip(bounds.max.as_ref())
         .and_then(|(min, max)| Some(min.to_f64()?.abs().max(max.to_f64()?.abs())));
     let exact = |most_whole: u32, places: u32| {
-        let whole = largest.map_or(most_whole, |largest| most_whole.min(largest.max(1.0).log10() as u32 + 1));
+        let whole = largest.map_or(most_whole, |largest| most_whole.min((largest.max(1.0).log10() + 1.0) as u32));
         let exceeds_float = (whole + places) as usize > FLOAT_DIGITS;
         Digits {
             whole,

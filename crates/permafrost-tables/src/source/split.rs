@@ -8,8 +8,7 @@ use permafrost_model::Result;
 
 use super::charset::Charset;
 use crate::csv::records::{Separator, after_line_end};
-use crate::error::TableError;
-use crate::limits::MAX_RECORD_BYTES;
+use crate::limits::{MAX_RECORD_BYTES, check_record_length};
 
 /// Read at a time: little enough to be scanned while it is still in the cache.
 const READ_BYTES: usize = 1 << 18;
@@ -156,9 +155,7 @@ impl Splitter {
     /// Doubles what there is of the record at `start`, so that scanning it again and again stays linear.
     fn read_more_of_record(&mut self, start: usize) -> Result<()> {
         let pending = self.raw.len() - start;
-        if pending > MAX_RECORD_BYTES {
-            return Err(TableError::RecordTooLong { offset: self.offset + start as u64 }.into());
-        }
+        check_record_length(pending, self.offset + start as u64)?;
         self.read_more(pending.min(MAX_RECORD_BYTES - pending).max(READ_BYTES).next_multiple_of(2))
     }
 

@@ -19,11 +19,9 @@ use crate::csv::dialect::Dialect;
 use crate::error::TableError;
 use crate::json::array::AsLines;
 use crate::json::keys::{KeyPlan, OTHER};
+use crate::limits::BYTES_PER_CELL;
 use crate::typed::ChunkLimits;
 use crate::{Format, Header, TextOptions};
-
-/// A cell takes about nine bytes as a value, so a chunk's text may not have more than one for this many bytes.
-const BYTES_PER_CELL: usize = 3;
 
 /// Reads text sources into chunks, and settles the table's types once all have been read.
 pub struct TextTable {

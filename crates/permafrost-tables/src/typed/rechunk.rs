@@ -10,6 +10,7 @@ use permafrost_model::{Result, record_batch};
 use super::dictionaries::join;
 use super::guard::catching;
 use super::{ChunkLimits, TypedRows};
+use crate::limits::BYTES_PER_CELL;
 
 /// Each piece has a fixed cost for each column, so this many are joined without waiting for the chunk to fill.
 const LOOSE_PIECES: usize = 1024;
@@ -111,8 +112,13 @@ fn joined(schema: &SchemaRef, pieces: &[RecordBatch]) -> Vec<RecordBatch> {
         .unwrap_or_else(|_| pieces.chunks(pieces.len().div_ceil(2)).flat_map(|half| joined(schema, half)).collect())
 }
 
-/// The bytes that an array's own rows take. Arrow's measure counts all of a buffer that slices share.
+/// Nulls, booleans and runs take few bytes or none, but each is a whole number while it is encoded.
 fn size_of_values(array: &dyn Array) -> usize {
+    size_of_bytes(array).max(array.len().saturating_mul(BYTES_PER_CELL))
+}
+
+/// The bytes that an array's own rows take. Arrow's measure counts all of a buffer that slices share.
+fn size_of_bytes(array: &dyn Array) -> usize {
     let rows = array.len();
     let own = rows.saturating_mul(VIEW_BYTES);
     match array.data_type() {

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use permafrost_model::{Error, Result};
@@ -14,6 +14,7 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::{FIELD, FIELD_NAME, XmlError};
+use crate::limits::check_record_length;
 use crate::source::charset::Charset;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -25,10 +26,27 @@ const MAX_PATH_BYTES: usize = 1 << 10;
 pub(super) type Name = (String, usize);
 
 pub(super) struct Rows {
-    reader: Reader<BufReader<Box<dyn Read + Send>>>,
+    reader: Reader<BufReader<Metered>>,
     is_transcoded: bool,
     has_root: bool,
     is_in_root: bool,
+}
+
+/// Counts the bytes of a row, since the library buffers a text or a tag of any length.
+struct Metered {
+    text: Box<dyn Read + Send>,
+    offset: u64,
+    row_bytes: usize,
+}
+
+impl Read for Metered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.text.read(buffer)?;
+        self.row_bytes += length;
+        self.offset += length as u64;
+        check_record_length(self.row_bytes, self.offset - self.row_bytes as u64)?;
+        Ok(length)
+    }
 }
 
 /// An element that is open, from the row inwards.
@@ -55,7 +73,8 @@ impl Rows {
     pub(super) fn new(object: Arc<dyn Object>) -> Result<Self> {
         let charset = declared_charset(&object)?;
         let text: Box<dyn Read + Send> = Box::new(Charset::transcode(ObjectReader::new(object), charset));
-        let mut reader = Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, text));
+        let mut reader =
+            Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, Metered { text, offset: 0, row_bytes: 0 }));
         reader.config_mut().expand_empty_elements = true;
         Ok(Self { reader, is_transcoded: charset.is_some(), has_root: false, is_in_root: false })
     }
@@ -67,6 +86,7 @@ impl Rows {
     /// The next row's cells, each with its text.
     pub(super) fn next(&mut self) -> Result<Option<Vec<(Name, String)>>> {
         let (mut row, mut buffer) = (Row::default(), Vec::new());
+        self.reader.get_mut().get_mut().row_bytes = 0;
         loop {
             buffer.clear();
             let text = match self.reader.read_event_into(&mut buffer).map_err(|cause| self.fault(cause))? {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use permafrost_model::{Batch, ChunkInfo, ColumnUsage, Projection, Result, Scalar, Statistics, Table};
+use permafrost_model::{
+    Batch, ChunkInfo, ColumnUsage, Error, Projection, Result, Scalar, Statistics, Table, check_room,
+};
 use permafrost_tables::{Conformer, SchemaUnion, Stored, unpack};
 
 use super::Archive;
@@ -110,6 +112,10 @@ impl TableReader {
     pub(crate) fn read_stored(&self, chunk: usize, projection: &Projection) -> Result<Batch> {
         self.archive.resources.cancel.check()?;
         tracing::trace!(chunk, columns = projection.columns.len(), "read");
+        // Rows cost a file little, and nothing at all in a chunk without columns.
+        let cells = self.chunks()?[chunk].rows.saturating_mul(projection.columns.len().max(1) as u64);
+        let bytes = usize::try_from(cells.saturating_mul(BYTES_PER_CELL)).unwrap_or(usize::MAX);
+        check_room(bytes).map_err(|error| self.archive.locate(Error::from(error).at(format_args!("chunk {chunk}"))))?;
         self.archive.reader.read_chunk(self.index, chunk, projection).map_err(|error| self.archive.locate(error))
     }
 

@@ -6,7 +6,7 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use permafrost_format::v2::{ChunkLayout, Cursor};
 use permafrost_model::{Batch, Projection, Result, Spelling, record_batch};
-use permafrost_predictors::v2::{StoredColumn, decode_columns, decode_streams};
+use permafrost_predictors::v2::{Budget, StoredColumn, decode_columns, decode_streams};
 
 use crate::v2::ArchiveError;
 
@@ -23,8 +23,13 @@ pub fn needed_blocks(layout: &ChunkLayout, projection: &Projection) -> Vec<bool>
 }
 
 /// Decodes all of a chunk.
-pub fn decode_whole(layout: &ChunkLayout, schema: &SchemaRef, blocks: &[Option<Bytes>]) -> Result<Batch> {
-    decode(layout, schema, blocks, &Projection { columns: (0..layout.columns.len()).collect(), spelling: true })
+pub fn decode_whole(
+    layout: &ChunkLayout,
+    schema: &SchemaRef,
+    blocks: &[Option<Bytes>],
+    budget: &Budget,
+) -> Result<Batch> {
+    decode(layout, schema, blocks, &Projection { columns: (0..layout.columns.len()).collect(), spelling: true }, budget)
 }
 
 /// Decodes `projection` from the opened `blocks`, which include all that it needs.
@@ -33,6 +38,7 @@ pub fn decode(
     schema: &SchemaRef,
     blocks: &[Option<Bytes>],
     projection: &Projection,
+    budget: &Budget,
 ) -> Result<Batch> {
     let (mut values, mut streams) = (Vec::new(), Vec::new());
     for ((entry, field), block) in layout.columns.iter().zip(schema.fields()).zip(blocks) {
@@ -42,15 +48,19 @@ pub fn decode(
         values.push(block.is_some().then_some(column));
     }
     let rows = usize::try_from(layout.rows).map_err(|_| ArchiveError::TooLarge { part: "chunk" })?;
-    let decoded = decode_columns(&values, rows)?;
+    let decoded = decode_columns(&values, rows, budget)?;
     let arrays = projection.columns.iter().filter_map(|column| decoded.get(*column)?.clone()).collect();
     let projected = Arc::new(schema.project(&projection.columns).map_err(ArchiveError::Columns)?);
     let columns = record_batch(projected, arrays, rows);
 
     let spelling = match layout.spelling.filter(|_| projection.spelling) {
         Some(block) => Some(Spelling {
-            records: decode_streams(blocks[block].as_deref().unwrap_or_default())?,
-            columns: projection.columns.iter().map(|column| decode_streams(streams[*column])).collect::<Result<_>>()?,
+            records: decode_streams(blocks[block].as_deref().unwrap_or_default(), budget)?,
+            columns: projection
+                .columns
+                .iter()
+                .map(|column| decode_streams(streams[*column], budget))
+                .collect::<Result<_>>()?,
         }),
         None => None,
     };

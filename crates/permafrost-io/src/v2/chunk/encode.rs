@@ -4,8 +4,9 @@ use arrow_schema::{Fields, SchemaRef};
 use bytes::Bytes;
 use permafrost_format::v2::{BlockEntry, ChunkLayout, ColumnEntry, FrameKind, Put, Record, Usage, digest};
 use permafrost_model::{Batch, Chunk, Level, Result};
-use permafrost_predictors::v2::{encode_columns, encode_streams};
+use permafrost_predictors::v2::{Budget, encode_columns, encode_streams};
 
+use super::allowance::least_stored_len;
 use super::decode_whole;
 use crate::v2::sealing::{FrameSealer, Sealer, pack};
 use crate::v2::{ArchiveError, bloom, schema, statistics};
@@ -45,10 +46,12 @@ struct Plain {
 impl Encoder {
     /// Encodes a chunk, decodes it again and passes that to its check.
     pub fn encode(&self, Chunk { batch, source, check }: Chunk) -> Result<EncodedChunk> {
-        let Plain { layout, blocks, encodings } = self.encode_batch(&batch)?;
+        let Plain { layout, mut blocks, encodings } = self.encode_batch(&batch)?;
         let (schema, statistics) = (batch.columns.schema(), statistics::measure(batch.columns.columns()));
         drop(batch);
-        check(&decode_whole(&layout, &schema, &blocks)?)?;
+        let budget = Budget::default();
+        check(&decode_whole(&layout, &schema, &blocks, &budget)?)?;
+        blocks.extend(padding(&blocks, least_stored_len(&budget)).map(Some));
         let mut chunk = self.seal(source, schema, layout, blocks, statistics)?;
         chunk.usage.iter_mut().zip(encodings).for_each(|(usage, encoding)| usage.encoding = encoding);
         Ok(chunk)
@@ -112,6 +115,12 @@ impl Encoder {
         let packed_layout = pack(&layout.to_bytes(), self.level, "chunk's head")?;
         Ok(EncodedChunk { source, schema, layout, packed_layout, stored_blocks, sealer, statistics, usage })
     }
+}
+
+/// A block of zeros that brings the stored `blocks` up to `least_len`, where they fall short.
+fn padding(blocks: &[Option<Bytes>], least_len: usize) -> Option<Bytes> {
+    let stored_len: usize = blocks.iter().flatten().map(Bytes::len).filter(|len| *len > MAX_INLINE_LEN).sum();
+    (stored_len < least_len).then(|| vec![0; (least_len - stored_len).max(MAX_INLINE_LEN + 1)].into())
 }
 
 /// Replaces each `{n}` with the name of the `n`th parent, in one pass so that a name is never read as a placeholder.

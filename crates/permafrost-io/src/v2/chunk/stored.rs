@@ -5,7 +5,9 @@ use std::ops::Range;
 use bytes::Bytes;
 use permafrost_format::v2::{BlockEntry, ChunkEntry, ChunkHead, ChunkLayout, FrameKind, FrameRef, Record, digest};
 use permafrost_model::Result;
+use permafrost_predictors::v2::Budget;
 
+use super::allowance;
 use crate::v2::ArchiveError;
 use crate::v2::sealing::{FrameSealer, Sealer, unpack};
 use crate::v2::stripes::Content;
@@ -51,9 +53,9 @@ impl StoredChunk {
         Ok(Self { ranges: ranges.collect(), head, layout, sealer })
     }
 
-    /// The length of the blocks after the frame.
-    pub fn blocks_len(&self) -> u64 {
-        self.ranges.iter().map(|range| range.end - range.start).sum()
+    /// What decoding it may spend, once its blocks are known to be in the file.
+    pub fn budget(&self) -> Budget {
+        Budget::new(allowance(self.layout.stored_len()))
     }
 
     /// Reads and opens the `needed` blocks, neighbours in one request.

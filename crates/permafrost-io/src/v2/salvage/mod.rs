@@ -74,7 +74,7 @@ pub fn salvage(
 fn copy_chunk(chunk: &Kept, content: &Content, sealer: &Sealer, encoder: &Encoder) -> Result<EncodedChunk> {
     let stored = StoredChunk::read_head(content, sealer, &chunk.frame)?;
     let blocks = stored.read_blocks(content, &vec![true; stored.layout.blocks.len()])?;
-    let batch = decode_whole(&stored.layout, &chunk.schema, &blocks)?;
+    let batch = decode_whole(&stored.layout, &chunk.schema, &blocks, &stored.budget())?;
     let statistics = statistics::measure(batch.columns.columns());
     encoder.seal(chunk.source, chunk.schema.clone(), stored.layout, blocks, statistics)
 }

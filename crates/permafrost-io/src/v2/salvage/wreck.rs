@@ -149,7 +149,7 @@ impl Wreck {
         let (table, source, first_row, rows) = (head.table, head.source, head.first_row, layout.rows);
         let in_place = self.content.span(frame.range())?.start == head.offset;
         self.chunks.push(Found { frame, table, source, first_row, rows, schema, in_place, intact });
-        Ok(if intact { stored.blocks_len() } else { 0 })
+        Ok(if intact { layout.stored_len() } else { 0 })
     }
 }
 

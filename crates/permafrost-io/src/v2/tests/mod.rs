@@ -1,5 +1,6 @@
 //! Whole archives, one file for each promise.
 
+mod allowance;
 mod appending;
 mod damage;
 mod disk;

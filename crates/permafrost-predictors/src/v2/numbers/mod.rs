@@ -38,6 +38,7 @@ pub(crate) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
     if count == 0 {
         return Ok(Vec::new());
     }
+    reader.budget.spend_items(count)?;
     reader.encoded(|reader, encoding| match encoding {
         Encoding::Constant => Ok(vec![reader.signed()?; count]),
         Encoding::Packed => packed::read(reader, count),

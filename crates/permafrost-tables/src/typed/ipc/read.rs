@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Cursor, Read};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::{FileDecoder, StreamReader, read_footer_length};
@@ -16,6 +17,8 @@ use crate::typed::{ChunkLimits, TypedRows, rechunk};
 
 /// The footer's length, then the magic bytes.
 const TAIL_BYTES: usize = 4 + MAGIC.len();
+
+const MAX_UNBACKED_ROWS: usize = 1 << 28;
 
 /// Reads an Arrow IPC file, compressed or not.
 pub fn read_arrow_file(object: Arc<dyn Object>, limits: ChunkLimits) -> Result<TypedRows> {
@@ -37,7 +40,7 @@ pub fn read_arrow_file(object: Arc<dyn Object>, limits: ChunkLimits) -> Result<T
     let mut blocks = blocks.into_iter();
     let next = move || {
         let Some(block) = blocks.next() else { return Ok(None) };
-        Ok(Some(decoder.read_record_batch(&block, &read_block(&object, &block)?)?.ok_or("a batch is missing")?))
+        backed(decoder.read_record_batch(&block, &read_block(&object, &block)?)?.ok_or("a batch is missing")?).map(Some)
     };
     Ok(rechunk(guard.rows(schema, next), limits))
 }
@@ -46,6 +49,14 @@ fn read_block(object: &dyn Object, block: &Block) -> Attempt<Buffer> {
     let start = u64::try_from(block.offset())?;
     let length = u64::try_from(block.metaDataLength())? + u64::try_from(block.bodyLength())?;
     Ok(object.read(start..start.saturating_add(length))?.into())
+}
+
+/// Nulls and runs take no bytes, so a batch of them could claim rows enough to be stored for years.
+fn backed(batch: RecordBatch) -> Attempt<RecordBatch> {
+    if batch.num_rows() > MAX_UNBACKED_ROWS && batch.num_rows() / 8 > batch.get_array_memory_size() {
+        return Err(format!("a batch has more than {MAX_UNBACKED_ROWS} rows, and no data for them").into());
+    }
+    Ok(batch)
 }
 
 /// Reads an Arrow IPC stream, compressed or not.
@@ -63,7 +74,7 @@ pub fn read_arrow_stream(stream: Box<dyn Read + Send>, limits: ChunkLimits) -> R
         if batch.is_none() {
             check_end(reader.get_mut())?;
         }
-        Ok(batch)
+        batch.map(backed).transpose()
     };
     Ok(rechunk(guard.rows(schema, next), limits))
 }

@@ -7,6 +7,7 @@ mod read;
 mod schema;
 mod source;
 mod storable;
+mod thrift;
 mod write;
 
 pub use self::read::read_parquet;

@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit as StoredUnit, Type as PhysicalType};
 use parquet::column::page::PageReader;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData, RowGroupMetaData};
-use permafrost_model::{Result, record_batch};
+use permafrost_model::{Result, check_room, record_batch};
 use permafrost_store::Object;
 
 use super::footer::read_footer;
@@ -160,6 +160,7 @@ impl RowGroups {
             bytes = bytes.saturating_add(self.decoded_bytes(column, group.num_rows())?);
         }
         let row_bytes = bytes.div_ceil(group.num_rows().unsigned_abs()).max(1);
+        check_room(row_bytes.try_into()?)?;
         let chunk_bytes = self.limits.bytes_for(self.schema.fields().len());
         Ok((chunk_bytes as u64 / STEPS_PER_CHUNK / row_bytes).clamp(1, STEP_ROWS) as usize)
     }

@@ -16,6 +16,7 @@ use zip::ZipArchive;
 use self::cell::{Calendar, DateForm, write_cell};
 use super::TypedError;
 use super::guard::{Attempt, Guard};
+use crate::limits::MAX_RECORD_BYTES;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -105,11 +106,21 @@ fn read_sheet(workbook: &mut Workbook, name: &str) -> Attempt<Option<Vec<u8>>> {
 /// The columns that have values, each with the form of its dates.
 fn survey(workbook: &mut Workbook, name: &str) -> Attempt<BTreeMap<u32, DateForm>> {
     let (mut forms, mut cells, mut rows, mut previous) = (BTreeMap::<u32, DateForm>::new(), 0, 0u64, None);
+    let mut row_bytes = 0;
     each_cell(workbook, name, |place @ (row, column), value| {
         if previous >= Some(place) {
             return Err(format!("its cells are out of order in row {}", u64::from(row) + 1).into());
         }
-        rows += u64::from(previous.replace(place).is_none_or(|(above, _)| above != row));
+        if previous.replace(place).is_none_or(|(above, _)| above != row) {
+            (rows, row_bytes) = (rows + 1, 0);
+        }
+        // A few bytes refer to a shared string of any length.
+        row_bytes += if let DataRef::SharedString(text) = value { text.len() } else { 0 };
+        if row_bytes > MAX_RECORD_BYTES {
+            return Err(
+                format!("row {} has more than {} MiB of text", u64::from(row) + 1, MAX_RECORD_BYTES >> 20).into()
+            );
+        }
         cells += 1;
         forms.entry(column).or_default().admit(value);
         Ok(())
