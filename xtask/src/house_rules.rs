@@ -29,7 +29,8 @@ fn each_crate_depends_only_on_lower_rows_of_the_code_map() {
     let rows: HashMap<_, _> =
         rows.flat_map(|(row, line)| line.split_whitespace().map(move |name| (name, row))).collect();
 
-    let crates: Vec<_> = packages().unwrap().into_iter().filter(|package| package.name != "xtask").collect();
+    let is_tool = |name: &str| ["xtask", "permafrost-fuzz"].contains(&name);
+    let crates: Vec<_> = packages().unwrap().into_iter().filter(|package| !is_tool(&package.name)).collect();
     assert_eq!(rows.len(), crates.len(), "the map and the workspace have different crates");
     for package in &crates {
         let name = package.name.as_str();

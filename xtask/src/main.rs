@@ -3,6 +3,7 @@
 mod bench;
 mod bench_remote;
 mod fixtures;
+mod fuzz;
 #[cfg(test)]
 mod house_rules;
 mod install;
@@ -26,6 +27,8 @@ enum Task {
     Interop(interop::Interop),
     /// Build each library alone, and run binaries that were built outside the checkout
     Install(install::Install),
+    /// Search for inputs that make a parser panic, hang or give a wrong result
+    Fuzz(fuzz::Fuzz),
     /// Measure size and speed beside the peers, and rewrite the figures in docs/
     Bench(bench::Bench),
     /// Measure reads through an object store with latency, and rewrite the figures in docs/
@@ -37,6 +40,7 @@ fn main() -> ExitCode {
         Task::Fixtures(task) => task.run(),
         Task::Interop(task) => task.run(),
         Task::Install(task) => task.run(),
+        Task::Fuzz(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
     };

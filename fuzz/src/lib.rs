@@ -1,0 +1,40 @@
+//! The fuzz targets, as plain functions. `cargo xtask fuzz` runs them under libFuzzer, and the tests on their seeds.
+//!
+//! ```
+//! let target = permafrost_fuzz::TARGETS.iter().find(|target| target.name == "filters").unwrap();
+//! assert!((target.run)(b"int64 > 3"));
+//! assert!(!(target.run)(b"int64 >"));
+//! ```
+
+mod claims;
+mod columns;
+mod filters;
+mod format_1;
+mod format_2;
+mod jazmin;
+mod operations;
+mod parts;
+mod samples;
+mod text;
+
+pub use claims::huge_claims;
+
+/// One parser under test.
+pub struct Target {
+    /// What `cargo xtask fuzz` calls it.
+    pub name: &'static str,
+    /// Panics on a fault. Otherwise it tells whether the input was accepted, so that tests see the seeds get through.
+    pub run: fn(&[u8]) -> bool,
+    /// Inputs to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+}
+
+/// Every target.
+pub const TARGETS: [Target; 6] = [
+    Target { name: "format-2", run: format_2::run, seeds: format_2::seeds },
+    Target { name: "format-1", run: format_1::run, seeds: format_1::seeds },
+    Target { name: "jazmin", run: jazmin::run, seeds: jazmin::seeds },
+    Target { name: "columns", run: columns::run, seeds: columns::seeds },
+    Target { name: "text", run: text::run, seeds: text::seeds },
+    Target { name: "filters", run: filters::run, seeds: filters::seeds },
+];
