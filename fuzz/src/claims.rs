@@ -11,9 +11,11 @@ use crate::{format_1, format_2, samples};
 
 /// Type codes of format 2's schemas.
 const INT_64: u8 = 5;
+const UINT_32: u8 = 8;
 const UTF_8: u8 = 29;
 const FIXED_SIZE_BINARY: u8 = 37;
 const LIST: u8 = 38;
+const DICTIONARY: u8 = 46;
 
 /// Each archive, with words of the error that reading it under a memory cap must give.
 pub fn huge_claims() -> Vec<(Vec<u8>, &'static str)> {
@@ -21,6 +23,9 @@ pub fn huge_claims() -> Vec<(Vec<u8>, &'static str)> {
     let zeros = [0, constant, 0];
     let gigabyte_cell = [&[0, Encoding::Lengths as u8, constant][..], &varint(2 << 30)].concat();
     let nested_runs = [vec![0], [&[Encoding::Runs as u8][..], &varint(1 << 23)].concat().repeat(15)].concat();
+    let cell =
+        [&[Encoding::Lengths as u8, constant][..], &varint(2 * 40_000), &[Encoding::Stored as u8], &[b'a'; 40_000]];
+    let repeated_cell = [&zeros[..], &[1, 0], &cell.concat()].concat();
     let wide = schema(&[&[FIXED_SIZE_BINARY][..], &varint(i32::MAX as u64)].concat());
     let deep = schema(&[LIST, 0, 1, 0].repeat(100_000));
 
@@ -33,6 +38,7 @@ pub fn huge_claims() -> Vec<(Vec<u8>, &'static str)> {
         (chunk_of_2(&numbers, 1 << 60, None), "number of rows"),
         (chunk_of_2(&text, 1, Some(&gigabyte_cell)), "passes the limit"),
         (chunk_of_2(&numbers, 1 << 23, Some(&nested_runs)), "passes the limit"),
+        (chunk_of_2(&schema(&[DICTIONARY, UINT_32, UTF_8]), 40_000, Some(&repeated_cell)), "in memory"),
         (chunk_of_2(&wide, 1000, None), "not enough memory"),
         (chunk_of_2(&deep, 1, None), "schema"),
         (chunk_of_1(b"{}", 1 << 60, &[0, 0]), "not enough memory"),

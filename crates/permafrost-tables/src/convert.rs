@@ -9,7 +9,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, ListArray, StringArray, StructArray};
 use arrow_schema::{DataType, Field};
-use permafrost_model::{Result, keeps_order, null_array};
+use permafrost_model::{NoRoom, Result, check_room, keeps_order, null_array};
 
 use crate::cell::Syntax;
 use crate::cell::style::Style;
@@ -29,7 +29,17 @@ pub fn unpack(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     if values.data_type() == field.data_type() {
         return Ok(values.clone());
     }
+    check_room_to_unpack(values)?;
     Ok(cast(values, field.data_type()).map_err(TableError::from)?)
+}
+
+/// A dictionary holds a long text once, for any number of rows.
+pub(crate) fn check_room_to_unpack(array: &ArrayRef) -> Result<(), NoRoom> {
+    let Some(dictionary) = array.as_any_dictionary_opt() else { return Ok(()) };
+    let Some(texts) = dictionary.values().as_string_opt::<i32>() else { return Ok(()) };
+    let longest = texts.offsets().lengths().max().unwrap_or(0);
+    let exact = || dictionary.normalized_keys().into_iter().map(|key| texts.value(key).len()).sum();
+    check_room(longest.saturating_mul(array.len())).or_else(|_| check_room(exact()))
 }
 
 pub(super) fn is_ready(stored: &Field, target: &Field) -> bool {

@@ -15,7 +15,7 @@ pub enum TableError {
     TooManyColumns,
     #[error("the record at byte {offset} is longer than {} MiB, which is the limit", MAX_RECORD_BYTES >> 20)]
     RecordTooLong { offset: u64 },
-    #[error("one chunk would print as more than 2 GiB of text, which is the limit")]
+    #[error("one chunk would print as more text than fits in memory, or than the limit of 2 GiB")]
     TooMuchText,
     #[error("cannot decompress it: {0}")]
     Decompress(std::io::Error),

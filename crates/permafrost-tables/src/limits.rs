@@ -28,3 +28,11 @@ pub(crate) fn check_record_length(length: usize, offset: u64) -> Result<()> {
     // Its buffer doubles, and parsing takes copies.
     Ok(check_room(4 * length)?)
 }
+
+/// Whether printed text may grow by `more` bytes, and a little. A long value that many rows repeat can outgrow memory.
+#[inline(always)]
+pub(crate) fn may_print(text: &mut Vec<u8>, more: usize) -> bool {
+    const SURE_BYTES: usize = 16 << 20;
+    let length = text.len() + more;
+    length <= SURE_BYTES || (length <= MAX_PRINTED_BYTES && text.try_reserve(more + length / 8).is_ok())
+}

@@ -22,9 +22,11 @@ use crate::column::printer::Printer;
 use crate::column::reading::{Reading, ticks_per_second};
 use crate::column::typing::read_as;
 use crate::column::values::{relabel, string_array};
+use crate::convert::check_room_to_unpack;
 use crate::error::TableError;
 use crate::json::print::Node;
 use crate::json::reread;
+use crate::limits::may_print;
 
 /// Fails where a value would become null.
 pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
@@ -71,6 +73,7 @@ fn to_simple(array: &ArrayRef, simple: &DataType) -> Option<ArrayRef> {
     use DataType::*;
     Some(match (array.data_type(), simple) {
         (Dictionary(..), _) => {
+            check_room_to_unpack(array).ok()?;
             let dictionary = array.as_any_dictionary();
             to_simple(&arrow_select::take::take(dictionary.values(), dictionary.keys(), None).ok()?, simple)?
         }
@@ -187,7 +190,7 @@ pub(crate) fn printer(array: &ArrayRef, field: &Field, syntax: Syntax) -> Result
 pub(crate) fn print_all(rows: usize, print: impl Fn(usize, &mut Vec<u8>) -> Option<()>) -> Option<Strings> {
     let mut cells = Strings::default();
     for row in 0..rows {
-        print(row, &mut cells.bytes).filter(|()| cells.bytes.len() <= crate::limits::MAX_PRINTED_BYTES)?;
+        print(row, &mut cells.bytes).filter(|()| may_print(&mut cells.bytes, 0))?;
         cells.end_string();
     }
     Some(cells)

@@ -14,6 +14,7 @@ use crate::column::spelling::Streams;
 use crate::csv::grid::Grid;
 use crate::error::{BadSpelling, TableError};
 use crate::json::print::Node;
+use crate::limits::may_print;
 use crate::source::charset::Charset;
 use crate::source::setting::Setting;
 use crate::{Format, standard};
@@ -97,9 +98,8 @@ impl Text {
             Rows::Csv(grid) => grid.print(rows, &mut text)?,
             Rows::Json(records) => {
                 text.reserve(PART_BYTES.min(rows.len() * 256) * 3 / 2);
-                rows.into_iter().try_for_each(|row| records.print(row, &mut text)).ok_or_else(|| match text.len() {
-                    ..=crate::limits::MAX_PRINTED_BYTES => TableError::from(BadSpelling),
-                    _ => TableError::TooMuchText,
+                rows.into_iter().try_for_each(|row| records.print(row, &mut text)).ok_or_else(|| {
+                    if may_print(&mut text, 0) { TableError::from(BadSpelling) } else { TableError::TooMuchText }
                 })?;
             }
         }

@@ -50,7 +50,7 @@ fn archives() {
     for (archive, words) in permafrost_fuzz::huge_claims() {
         scratch.write("forged", archive);
         capped(&scratch, 1, &["thaw", "forged"], words);
-        capped(&scratch, 1, &["verify", "forged"], words);
+        capped(&scratch, 1, &["thaw", "forged", "--to", "jsonl"], words);
     }
 }
 

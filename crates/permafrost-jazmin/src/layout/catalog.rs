@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use permafrost_model::{Result, check_room};
 use prost::{Enumeration, Message};
 
 use super::wire::{differences, running_sums};
@@ -9,8 +10,12 @@ use crate::error::{Malformed, Parsed, ensure};
 
 const DIGEST_BYTES: usize = 32;
 
-pub fn decode<M: Message + Default>(bytes: &[u8]) -> Parsed<M> {
-    M::decode(bytes).map_err(|_| Malformed("a catalog section does not parse"))
+/// An empty message takes two bytes, and its struct over a hundred.
+const PARSED_BYTES_PER_BYTE: usize = 64;
+
+pub fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M> {
+    check_room(bytes.len().saturating_mul(PARSED_BYTES_PER_BYTE))?;
+    Ok(M::decode(bytes).map_err(|_| Malformed("a catalog section does not parse"))?)
 }
 
 /// A reference that the format requires.

@@ -36,7 +36,7 @@ impl Sections {
     }
 
     pub fn message<M: Message + Default>(&self, id: &SectionId, reference: &Reference) -> Result<M> {
-        Ok(catalog::decode(&self.read(id, reference)?)?)
+        catalog::decode(&self.read(id, reference)?)
     }
 
     pub fn check_bounds(&self, reference: &Reference) -> Result<()> {

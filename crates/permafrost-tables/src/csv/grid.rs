@@ -11,7 +11,7 @@ use super::slots::{GridColumn, LONG, SLOT, SPILL, Slot, Table, exceptions};
 use crate::column::printer::Printer;
 use crate::column::spelling::Streams;
 use crate::error::{BadSpelling, TableError};
-use crate::limits::MAX_PRINTED_BYTES;
+use crate::limits::may_print;
 
 /// Long text up to this size is copied in one fixed move.
 pub(super) const SHORT_COPY: usize = 48;
@@ -82,7 +82,7 @@ impl Grid {
             }
             end = self
                 .join(slots, &spill, out, end)
-                .filter(|_| spill.len() <= MAX_PRINTED_BYTES)
+                .filter(|_| may_print(&mut spill, 0))
                 .ok_or(TableError::TooMuchText)?;
             if first == rows.start {
                 // The other blocks are likely to be about as long.
@@ -117,7 +117,7 @@ impl Grid {
             };
             end += room_before - room.len();
             slots = rest.as_slice();
-            if end + longest.len() > MAX_PRINTED_BYTES {
+            if !may_print(out, longest.len()) {
                 return None;
             }
             out.resize(out.len().max(end + longest.len()), 0);

@@ -17,7 +17,7 @@ use crate::cell::quoting::Quote;
 use crate::column::printer::Printer;
 use crate::column::spelling::Streams;
 use crate::error::BadSpelling;
-use crate::limits::MAX_PRINTED_BYTES;
+use crate::limits::may_print;
 
 #[expect(clippy::large_enum_variant, reason = "scalars are the common case, and printed in the innermost loop")]
 pub(crate) enum Node {
@@ -144,7 +144,7 @@ impl Node {
             Self::Array(items) if !is_null(&items.nulls) => items.print(row, out)?,
             _ => out.extend_from_slice(b"null"),
         }
-        (out.len() <= MAX_PRINTED_BYTES).then_some(())
+        may_print(out, 0).then_some(())
     }
 }
 
@@ -155,6 +155,16 @@ impl Object {
         while let Some(&length) = layout_list.get(at) {
             layouts.push(at + 1..at + 1 + length as usize);
             at += 1 + length as usize;
+        }
+        // A child that is printed twice at each level would take for ever, even if it printed nothing.
+        let is_sound = |layout: &Range<usize>| {
+            let slots = layout_list.get(layout.clone()).unwrap_or_default().iter().skip(1).step_by(2);
+            let mut children: Vec<_> = slots.filter(|slot| **slot >= FIRST_CHILD).collect();
+            children.sort_unstable();
+            children.is_sorted_by(|a, b| a < b)
+        };
+        if !layouts.iter().all(is_sound) {
+            return Err(BadSpelling);
         }
         Ok(Self { nulls: None, children: Vec::new(), folded: None, literals, layout_list, layouts, codes })
     }
@@ -223,5 +233,24 @@ impl Items {
             }
         }
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow_array::UInt32Array;
+
+    use super::*;
+    use crate::column::spelling::byte_stream;
+
+    #[test]
+    fn a_layout_prints_each_child_at_most_once() {
+        let is_accepted = |[first, second]: [u32; 2]| {
+            let streams = [byte_stream([""]), Arc::new(UInt32Array::from(vec![5, 0, first, 0, second, 0]))];
+            Object::spelled(&mut Streams::new(&streams)).is_ok()
+        };
+        assert_eq!([[3, 2], [FOLDED_VALUE; 2], [2, 2]].map(is_accepted), [true, true, false]);
     }
 }
