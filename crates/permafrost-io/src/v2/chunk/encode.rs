@@ -14,6 +14,8 @@ use crate::v2::{ArchiveError, bloom, schema, statistics};
 /// A block up to this long goes into the head: a digest would add a quarter to it, and a request costs more than
 /// reading it unasked.
 const MAX_INLINE_LEN: usize = 128;
+/// So do all blocks that together are at most this long: one disk sector, which is read whole anyway.
+const MAX_INLINE_CHUNK_LEN: usize = 4096;
 
 /// What the workers share.
 pub struct Encoder {
@@ -99,12 +101,13 @@ impl Encoder {
     ) -> Result<EncodedChunk> {
         let sealer = self.sealer.new_frame(FrameKind::Chunk)?;
         let (mut stored_blocks, mut usage) = (Vec::new(), Vec::new());
+        let is_small = blocks.iter().flatten().map(Bytes::len).sum::<usize>() <= MAX_INLINE_CHUNK_LEN;
         layout.blocks.clear();
         for (index, block) in blocks.into_iter().map(Option::unwrap_or_default).enumerate() {
             if index < layout.columns.len() {
                 usage.push(Usage { encoding: String::new(), bytes: block.len() as u64 });
             }
-            if block.len() <= MAX_INLINE_LEN {
+            if is_small || block.len() <= MAX_INLINE_LEN {
                 layout.blocks.push(BlockEntry::Inline(block.into()));
             } else {
                 let stored = sealer.seal_block(index, block)?;
