@@ -53,10 +53,6 @@ def unwrapped_numbers(fields: Fields, items: Items) -> list[int]:
             values, classes = read_numbers(fields, entries), read_numbers(fields, entries)
             order = sorted(entries.rows, key=classes.__getitem__)
             return [values[order[x]] for x in read_numbers(fields, items)]
-        case 10:  # Novel
-            codes = read_numbers(fields, items)
-            zeros = accumulate(int(x == 0) for x in codes)
-            return [(x or seen) - 1 for x, seen in zip(codes, zeros, strict=True)]
         case 11:
             return read_formula(fields, items)
         case 12:  # Ratio

@@ -45,8 +45,6 @@ encodings! {
     Scaled = 8,
     /// Numbers: positions in a list of the distinct ones.
     Ranked = 9,
-    /// Numbers: codes that count up as they first appear.
-    Novel = 10,
     /// Numbers: what is left after a formula over parents.
     Formula = 11,
     /// Numbers: quotients and remainders by a parent.

@@ -39,17 +39,6 @@ fn shapes_of_numbers() {
 }
 
 #[test]
-fn codes_that_mostly_appear_once_are_not_spelled_out() {
-    let mut next = 0;
-    let code = |row| {
-        let is_new = next == 0 || noise(1, row, 3) > 0;
-        next += i64::from(is_new);
-        if is_new { next - 1 } else { noise(2, row, next) }
-    };
-    picks(Encoding::Novel, 4.8, &[integers(code)]);
-}
-
-#[test]
 fn shapes_of_floats() {
     picks(Encoding::FloatDecimals, 10.2, &[floats(|row| noise(1, row, 1024) as f64 / 100.0)]);
     picks(Encoding::FloatBits, 24.5, &[floats(|row| f64::from(1.0 + noise(1, row, 1 << 23) as f32 / 8_388_608.0))]);

@@ -3,7 +3,7 @@
 use permafrost_model::Level;
 
 use super::ranked::Ranking;
-use super::{delta, mixed, novel, packed, pco, planes, runs, scaled, symbols};
+use super::{delta, mixed, packed, pco, planes, runs, scaled, symbols};
 use crate::v2::encoder::{Encoder, Shortest};
 use crate::v2::encoding::Encoding;
 use crate::v2::error::Result;
@@ -52,7 +52,6 @@ enum Way {
     Direct,
     Runs,
     Delta,
-    Novel(Vec<i64>),
     ByValue(Groups),
     ByFrequency(Groups, Vec<u32>),
 }
@@ -136,12 +135,6 @@ impl<'a> Stream<'a> {
         }
         let (min, max) = self.bounds();
         let scale = size / values.len() as f32;
-        if min == 0
-            && max as usize > values.len() / 32
-            && let Some(marks) = novel::marks(values)
-        {
-            ways.push((smooth_bits(&self.sample(|item| marks[item])), Way::Novel(marks)));
-        }
         let is_promising = match self.encoder.level {
             _ if max.abs_diff(min) < 256 && values.len() > 4096 => false,
             Level::Fast => best > 3.0 * size && estimate::bits(sample) < best - size,
@@ -178,7 +171,6 @@ impl<'a> Stream<'a> {
             Way::Direct => symbols::write(values, self.bounds(), encoder, out),
             Way::Runs => runs::write(values, encoder, out)?,
             Way::Delta => delta::write(values, encoder, out)?,
-            Way::Novel(marks) => novel::write(&marks, encoder, out)?,
             Way::ByValue(groups) => {
                 let ranking = Ranking::by_value(&groups);
                 ranking.write_list(encoder, out)?;

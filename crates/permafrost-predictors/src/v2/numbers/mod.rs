@@ -9,7 +9,6 @@ mod delta;
 pub(crate) mod formula;
 mod grouping;
 pub(crate) mod mixed;
-mod novel;
 mod packed;
 mod pco;
 mod planes;
@@ -50,7 +49,6 @@ pub(crate) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
         Encoding::Delta => delta::read(reader, count, scope),
         Encoding::Scaled => scaled::read(reader, count, scope),
         Encoding::Ranked => ranked::read(reader, count, scope),
-        Encoding::Novel => novel::read(reader, count, scope),
         Encoding::Formula => formula::read(reader, count, scope),
         Encoding::Ratio => ratio::read(reader, count, scope),
         Encoding::Steps => steps::read(reader, count, scope),
