@@ -58,7 +58,8 @@ fn a_tiny_block_cannot_demand_unbounded_memory() {
         decode_streams(&[&[1][..], &length, &[0, 0]].concat(), &Budget::default()).unwrap_err().kind(),
         ErrorKind::Limit
     );
-    assert_eq!(failure(&[&[0][..], &[10; 999]].concat(), &[], &DataType::Int64, 1), ErrorKind::Limit);
+    let deltas_of_deltas = [7, 0].repeat(999);
+    assert_eq!(failure(&[&[0][..], &deltas_of_deltas].concat(), &[], &DataType::Int64, 1), ErrorKind::Limit);
 }
 
 #[test]

@@ -14,8 +14,9 @@ use crate::v2::{ArchiveError, bloom, schema, statistics};
 /// A block up to this long goes into the head: a digest would add a quarter to it, and a request costs more than
 /// reading it unasked.
 const MAX_INLINE_LEN: usize = 128;
-/// So do all blocks that together are at most this long: one disk sector, which is read whole anyway.
-const MAX_INLINE_CHUNK_LEN: usize = 4096;
+/// So do all blocks that together are at most this long: one disk sector, which is read whole anyway. Unit tests
+/// have small chunks, and need them to have stored blocks.
+const MAX_INLINE_CHUNK_LEN: usize = if cfg!(test) { MAX_INLINE_LEN } else { 4096 };
 
 /// What the workers share.
 pub struct Encoder {
