@@ -123,6 +123,8 @@ impl Encoder {
 
 /// A block of zeros that brings the stored `blocks` up to `least_len`, where they fall short.
 fn padding(blocks: &[Option<Bytes>], least_len: usize) -> Option<Bytes> {
+    // Only stored blocks count, so a chunk that needs any must be too long to go inline.
+    let least_len = if least_len > 0 { least_len.max(MAX_INLINE_CHUNK_LEN + 1) } else { 0 };
     let stored_len: usize = blocks.iter().flatten().map(Bytes::len).filter(|len| *len > MAX_INLINE_LEN).sum();
     (stored_len < least_len).then(|| vec![0; (least_len - stored_len).max(MAX_INLINE_LEN + 1)].into())
 }
@@ -143,6 +145,13 @@ mod tests {
     use arrow_schema::{DataType, Field};
 
     use super::*;
+
+    #[test]
+    fn a_chunk_that_needs_stored_blocks_is_never_all_inline() {
+        let blocks = [Some(Bytes::from(vec![1; 20]))];
+        assert_eq!(padding(&blocks, 0), None);
+        assert!(padding(&blocks, 1).unwrap().len() > MAX_INLINE_CHUNK_LEN);
+    }
 
     #[test]
     fn a_parent_is_named_even_if_its_name_looks_like_a_placeholder() {
