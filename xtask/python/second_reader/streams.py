@@ -208,9 +208,7 @@ def read_sorted(fields: Fields, length: int) -> bytes:
 
 def unpack(packed: bytes) -> bytes:
     fields = Fields(packed)
-    data = read_bytes(fields, fields.varint())
-    fields.end()
-    return data
+    return read_bytes(fields, fields.varint(128 * len(packed)))
 
 
 @dataclass
