@@ -8,6 +8,7 @@ mod fuzz;
 mod house_rules;
 mod install;
 mod interop;
+mod python;
 mod tools;
 mod workspace;
 
@@ -33,6 +34,12 @@ enum Task {
     Bench(bench::Bench),
     /// Measure reads through an object store with latency, and rewrite the figures in docs/
     BenchRemote(bench_remote::BenchRemote),
+    /// Build the Python wheel, install it outside the checkout, and test it
+    Python(python::Python),
+    /// Measure size and speed beside the peers, and rewrite the figures in docs/
+    Bench(bench::Bench),
+    /// Measure the Python package beside the Rust library and pyarrow, and rewrite the figures in docs/
+    BenchPython(python::BenchPython),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +50,9 @@ fn main() -> ExitCode {
         Task::Fuzz(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
+        Task::Python(task) => task.run(),
+        Task::Bench(task) => task.run(),
+        Task::BenchPython(task) => task.run(),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error}");

@@ -44,7 +44,9 @@ impl Python {
             command.current_dir(scratch.path()).env_remove("PYTHONPATH").args(["-m", name]);
             command
         };
-        run(module("mypy.stubtest").args(["permafrost_archive._native", "--mypy-config-file"]).arg(tools::root().join("mypy.ini")))?;
+        run(module("mypy.stubtest")
+            .args(["permafrost_archive._native", "--mypy-config-file"])
+            .arg(tools::root().join("mypy.ini")))?;
         run(module("pytest").arg(package.join("tests")).args(self.pytest))
     }
 }
@@ -95,6 +97,8 @@ fn install(wheel: &Path, requirements: &str, folder: &Path) -> Result<PathBuf> {
         Ok(String::from_utf8(Command::new(python).args(["-c", script]).output()?.stdout)?)
     };
     std::fs::write(Path::new(&packages(&python)?).join("pinned.pth"), packages(pinned.as_ref())?)?;
-    run(Command::new(&python).args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-index"]).arg(wheel))?;
+    run(Command::new(&python)
+        .args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-index"])
+        .arg(wheel))?;
     Ok(python)
 }

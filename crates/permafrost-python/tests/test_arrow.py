@@ -32,7 +32,9 @@ COLUMNS = {
     "map": pa.array([[("a", 1)], None, [], [("b", 2)]], pa.map_(pa.string(), pa.int8())),
     "ordered": pa.DictionaryArray.from_arrays([2, None, 0, 2], ["z", "unused", "a"], ordered=True),
     "sparse": pa.UnionArray.from_sparse(TAGS, [pa.array([1, 2, 3, 4]), pa.array(list("abcd"))]),
-    "dense": pa.UnionArray.from_dense(TAGS, pa.array([0, 0, 1, 1], pa.int32()), [pa.array([1, 2]), pa.array(["a", "b"])]),
+    "dense": pa.UnionArray.from_dense(
+        TAGS, pa.array([0, 0, 1, 1], pa.int32()), [pa.array([1, 2]), pa.array(["a", "b"])]
+    ),
     "runs": pa.RunEndEncodedArray.from_arrays([1, 3, 4], ["a", "b", None]),
     "uuid": pa.array([bytes(16), None, b"a" * 16, b"b" * 16], pa.uuid()),
 }

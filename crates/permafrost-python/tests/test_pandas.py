@@ -69,9 +69,20 @@ def check(frame: pd.DataFrame) -> None:
     pf.freeze(frame, "t", chunk_rows=3, level="fast")
     assert_frame_equal(pf.unfreeze("t"), frame, check_exact=True)
     first = frame.columns[0]
-    for query, rows in [({"row_range": (1, 3)}, [1, 2, 3]), ({"filter": {first: [0, 3]}}, [0, 3]), ({"filter": {first: 9}}, [])]:
+    queries: list[tuple[dict[str, Any], list[int]]] = [
+        ({"row_range": (1, 3)}, [1, 2, 3]),
+        ({"filter": {first: [0, 3]}}, [0, 3]),
+        ({"filter": {first: 9}}, []),
+    ]
+    for query, rows in queries:
         expected = frame.iloc[rows] if has_index else frame.iloc[rows].reset_index(drop=True)
-        assert_frame_equal(pf.unfreeze("t", **query), expected, check_exact=True, check_freq=False, check_index_type=bool(rows) and "equiv")  # type: ignore[arg-type]
+        assert_frame_equal(
+            pf.unfreeze("t", **query),
+            expected,
+            check_exact=True,
+            check_freq=False,
+            check_index_type=bool(rows) and "equiv",
+        )
 
 
 @pytest.mark.parametrize("name", VALUES)
@@ -123,7 +134,9 @@ def test_a_cell_finds_its_own_row(name: str) -> None:
 
 @pytest.mark.parametrize("container", ["1.3", "jzm"])
 def test_other_containers_keep_the_values(container: str) -> None:
-    frame = pd.DataFrame({name: VALUES[name] for name in ("text", "Int64", "zoned", "category")}, INDEXES["named range"])
+    frame = pd.DataFrame(
+        {name: VALUES[name] for name in ("text", "Int64", "zoned", "category")}, INDEXES["offset"]
+    )
     pf.freeze(frame, "t", format=container)
     assert pf.unfreeze("t").to_json(date_unit="ns") == frame.to_json(date_unit="ns")
 
@@ -176,8 +189,8 @@ def test_a_stream_keeps_every_value_or_fails() -> None:
         [1, "1"],
         [{"a": 1}, {"b": 2}],
         [datetime.date(2027, 1, 1), datetime.datetime(2027, 1, 1, 12)],
-        [datetime.datetime(2027, 1, 1), datetime.datetime(2027, 1, 1, tzinfo=datetime.timezone.utc)],
-        [datetime.time(1, tzinfo=datetime.timezone.utc)],
+        [datetime.datetime(2027, 1, 1), datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC)],
+        [datetime.time(1, tzinfo=datetime.UTC)],
         ["a", b"a"],
     ],
 )

@@ -48,10 +48,21 @@ def test_freeze_and_unfreeze(query: dict[str, Any]) -> None:
 
 def test_reports_and_audits_agree() -> None:
     def facts(pf: Any) -> list[Any]:
-        report = pf.freeze(SALES, pf.__name__, codec="lzma2", chunk_rows=20, partition_by=["year"], comment="Q1", primary_key="id")
+        report = pf.freeze(
+            SALES, pf.__name__, codec="lzma2", chunk_rows=20, partition_by=["year"], comment="Q1", primary_key="id"
+        )
         appended, audit = pf.append(pf.__name__, SALES[:5]), pf.audit(pf.__name__)
         reported = ["rows", "cols", "n_chunks", "chunk_rows", "codec", "partition_by", "partition_cols", "primary_key"]
-        audited = ["orig_rows", "n_chunks", "comment", "encrypted", "partition_col", "quant", "chunk_rows", "lossy_columns"]
+        audited = [
+            "orig_rows",
+            "n_chunks",
+            "comment",
+            "encrypted",
+            "partition_col",
+            "quant",
+            "chunk_rows",
+            "lossy_columns",
+        ]
         return [
             [report[name] for name in reported],
             [appended[name] for name in ("appended_rows", "total_rows", "total_chunks")],
@@ -69,7 +80,9 @@ def test_streams_files_and_peeks_agree() -> None:
 
     def frames(pf: Any) -> list[pd.DataFrame]:
         rows: list[int] = []
-        pf.freeze_stream(pd.read_csv("sales.csv", chunksize=25), pf.__name__, progress_cb=lambda done, *_: rows.append(done))
+        pf.freeze_stream(
+            pd.read_csv("sales.csv", chunksize=25), pf.__name__, progress_cb=lambda done, *_: rows.append(done)
+        )
         assert rows == [25, 50, 60]
         assert pf.freeze_file("sales.csv", f"{pf.__name__}.file", partition_by="year")["rows"] == 60
         return [*pf.peek(pf.__name__, filter={"year": 2020}, batch_size=8), *pf.peek(f"{pf.__name__}.file")]
@@ -82,7 +95,9 @@ def test_each_reads_the_other() -> None:
     old.freeze(SALES, "theirs", key=KEY)
     assert_same(SALES, new.unfreeze("theirs", key=KEY))
     new.freeze(SALES, "ours", format="1.3", chunk_rows=7, partition_by="region", key=KEY)
-    assert_same(SALES[SALES.region == "East"].reset_index(drop=True), old.unfreeze("ours", key=KEY, filter={"region": "East"}))
+    assert_same(
+        SALES[SALES.region == "East"].reset_index(drop=True), old.unfreeze("ours", key=KEY, filter={"region": "East"})
+    )
 
 
 def test_rounding_is_reported() -> None:

@@ -9,17 +9,19 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import permafrost_archive as pf
 import pyarrow as pa
 import pytest
 
+import permafrost_archive as pf
+
 pytest.importorskip("pyspark")
 
-from permafrost_archive.spark import PermafrostDataSource, register  # noqa: E402
 from pyspark import TaskContext  # noqa: E402
 from pyspark.errors import PySparkException  # noqa: E402
 from pyspark.sql import DataFrame, SparkSession  # noqa: E402
 from pyspark.sql.datasource import EqualTo, GreaterThan, Not  # noqa: E402
+
+from permafrost_archive.spark import PermafrostDataSource, register  # noqa: E402
 
 
 @pytest.fixture(scope="module")

@@ -29,8 +29,23 @@ use crate::json::reread;
 use crate::limits::may_print;
 
 /// Fails where a value would become null.
+///
+/// Arrow knows zones by name only if some crate in the build asks for that, so nothing here may look one up: a time
+/// that gains a zone counts as UTC.
 pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+    let cast = |array: &dyn Array, to: &DataType| cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() });
+    match to {
+        DataType::Timestamp(unit, Some(_)) if array.data_type() != to => {
+            cast(&cast(&cast(array, &DataType::Timestamp(*unit, None))?, &DataType::Int64)?, to)
+        }
+        _ => cast(array, to),
+    }
+}
+
+/// Arrow's formatter would print these in some builds, and fail in others.
+fn has_named_zone(array: &ArrayRef) -> bool {
+    matches!(array.data_type(), DataType::Timestamp(_, Some(zone)) if !zone.starts_with(['+', '-']))
+        || array.to_data().child_data().iter().any(|child| has_named_zone(&arrow_array::make_array(child.clone())))
 }
 
 /// The field whose text stands for this one's. Binary is Base64, a duration is seconds, and a map is its entries.
@@ -101,6 +116,7 @@ fn to_simple(array: &ArrayRef, simple: &DataType) -> Option<ArrayRef> {
                     .collect::<StringArray>(),
             )
         }
+        (Union(..), _) if has_named_zone(array) => return None,
         (Interval(_) | Union(..), _) => {
             let (formatter, nulls) =
                 (ArrayFormatter::try_new(array, &FormatOptions::new()).ok()?, array.logical_nulls());
@@ -226,4 +242,22 @@ pub(crate) fn parse(text: &StringArray, field: &Field) -> Option<ArrayRef> {
         }
     };
     from_simple(&values, field.data_type())
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{TimestampSecondArray, UnionArray};
+    use arrow_schema::UnionFields;
+
+    use super::*;
+
+    #[test]
+    fn no_result_depends_on_knowing_a_zone() {
+        let (naive, zoned) = (TimestampSecondArray::from(vec![7]), TimestampSecondArray::from(vec![7]).with_timezone("Asia/Tokyo"));
+        assert_eq!(cast(&naive, zoned.data_type()).unwrap().as_primitive(), &zoned);
+
+        let fields = UnionFields::try_new([0], [Field::new("at", zoned.data_type().clone(), true)]).unwrap();
+        let union: ArrayRef = Arc::new(UnionArray::try_new(fields, vec![0].into(), None, vec![Arc::new(zoned)]).unwrap());
+        assert!(standard_text(&union, &Field::new("u", union.data_type().clone(), true)).is_err());
+    }
 }

@@ -78,7 +78,9 @@ def measure(source: Path, program: Path, scratch: Path) -> str:
         libraries.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         rust = partial(ask, libraries[-1])
         contenders += [
-            Contender(f"Python, `{level}`", ours, timed(pf.freeze, table, ours, level=level, force=True), timed(pf.thaw, ours)),
+            Contender(
+                f"Python, `{level}`", ours, timed(pf.freeze, table, ours, level=level, force=True), timed(pf.thaw, ours)
+            ),
             Contender(f"Rust, `{level}`", rusts, partial(rust, f"freeze {level}"), partial(rust, "thaw")),
         ]
     parquet, old = scratch / "table.parquet", scratch / "reference"

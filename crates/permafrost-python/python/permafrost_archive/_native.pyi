@@ -1,9 +1,25 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
-from typing_extensions import Self
-
-__all__ = ["VERSION", "Batches", "Job", "Table", "append", "audit", "freeze", "keygen", "open_run", "plan_runs", "rekey", "repair", "restore", "salvage", "stop_all", "thaw_to", "verify"]
+__all__ = [
+    "VERSION",
+    "Batches",
+    "Job",
+    "Table",
+    "append",
+    "audit",
+    "freeze",
+    "keygen",
+    "open_run",
+    "plan_runs",
+    "rekey",
+    "repair",
+    "restore",
+    "salvage",
+    "stop_all",
+    "thaw_to",
+    "verify",
+]
 
 _Arguments: TypeAlias = Mapping[str, Any]
 
@@ -35,13 +51,23 @@ class Job:
 
 def plan_runs(table: Table, query: _Arguments, bytes: int) -> tuple[bytes, list[dict[str, Any]]]: ...
 def open_run(run: _Arguments, schema: bytes, common: _Arguments) -> Table: ...
-def freeze(sources: Sequence[Any], output: str, given: _Arguments, read: _Arguments, common: _Arguments) -> dict[str, Any]: ...
-def append(sources: Sequence[Any], archive: str, given: _Arguments, read: _Arguments, common: _Arguments) -> dict[str, Any]: ...
-def thaw_to(given: _Arguments, query: _Arguments, output: str, format: str | None, force: bool, common: _Arguments) -> dict[str, Any]: ...
+def freeze(
+    sources: Sequence[Any], output: str, given: _Arguments, read: _Arguments, common: _Arguments
+) -> dict[str, Any]: ...
+def append(
+    sources: Sequence[Any], archive: str, given: _Arguments, read: _Arguments, common: _Arguments
+) -> dict[str, Any]: ...
+def thaw_to(
+    given: _Arguments, query: _Arguments, output: str, format: str | None, force: bool, common: _Arguments
+) -> dict[str, Any]: ...
 def audit(paths: Sequence[str], common: _Arguments) -> dict[str, Any]: ...
-def verify(paths: Sequence[str], against: Sequence[str], values: bool, read: _Arguments, common: _Arguments) -> tuple[bool, list[dict[str, Any]]]: ...
+def verify(
+    paths: Sequence[str], against: Sequence[str], values: bool, read: _Arguments, common: _Arguments
+) -> tuple[bool, list[dict[str, Any]]]: ...
 def repair(archive: str, copies: Sequence[str], output: str, force: bool, common: _Arguments) -> list[str]: ...
-def salvage(archive: str, copies: Sequence[str], output: str, force: bool, common: _Arguments) -> tuple[int, list[str]]: ...
+def salvage(
+    archive: str, copies: Sequence[str], output: str, force: bool, common: _Arguments
+) -> tuple[int, list[str]]: ...
 def rekey(archive: str, given: _Arguments, common: _Arguments) -> list[str]: ...
 def restore(paths: Sequence[str], days: int | None, tier: str | None) -> list[tuple[str, str]]: ...
 def stop_all() -> None: ...

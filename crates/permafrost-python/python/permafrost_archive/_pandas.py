@@ -34,7 +34,7 @@ def to_arrow(frame: pd.DataFrame, joins: pa.Schema | None = None) -> pa.Table:
         notes["index"] = {"names": _pack(pd.Index(frame.index.names, dtype=object, tupleize_cols=False))}
         notes["index"].update(freq=_freq(frame.index), is_multi=isinstance(frame.index, pd.MultiIndex))
         frame = frame.rename_axis([name if isinstance(name, str) else None for name in frame.index.names])
-    table = _convert(frame, keeps_index)
+    table = _with_storable_index(_convert(frame, keeps_index), joins)
 
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels if keeps_index else 0)]
     dtypes = [*frame.dtypes, *(level.dtype for level in levels)]
@@ -54,6 +54,23 @@ def _convert(frame: pd.DataFrame, keeps_index: bool) -> pa.Table:
         return pa.Table.from_pandas(frame, preserve_index=keeps_index)
     except (pa.ArrowException, TypeError, OverflowError) as error:
         raise UnfitError(f"{'; '.join(map(str, error.args))}; give the column one type that Arrow has") from error
+
+
+def _with_storable_index(table: pa.Table, joins: pa.Schema | None) -> pa.Table:
+    """pyarrow calls an unnamed index `__index_level_0__`, and format 1.3 has no names that start so."""
+    theirs, taken = table.schema.pandas_metadata, table.column_names
+    renamed = {
+        name: name[1:-1]
+        for name in index_columns(table.schema)
+        if name.startswith("__index_level_") and name[1:-1] not in taken and (joins is None or name not in joins.names)
+    }
+    if not renamed:
+        return table
+    theirs["index_columns"] = [renamed.get(name, name) for name in theirs["index_columns"]]
+    for column in theirs["columns"]:
+        column["field_name"] = renamed.get(column["field_name"], column["field_name"])
+    table = table.rename_columns([renamed.get(name, name) for name in taken])
+    return table.replace_schema_metadata({"pandas": json.dumps(theirs)})
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -134,7 +151,9 @@ def _freq(index: pd.Index) -> str | None:
 
 
 def _is_json(value: object) -> bool:
-    return value is None or type(value) in (str, int, float, bool) or (type(value) is tuple and all(map(_is_json, value)))
+    return (
+        value is None or type(value) in (str, int, float, bool) or (type(value) is tuple and all(map(_is_json, value)))
+    )
 
 
 def _tupled(value: Any) -> Hashable:

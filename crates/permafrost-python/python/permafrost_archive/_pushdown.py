@@ -74,7 +74,11 @@ class _Translator:
         if op in _JUNCTIONS:
             return f"({self.condition(left)} {_JUNCTIONS[op]} {self.condition(right)})"
         sign = _COMPARISONS[op]
-        return self.compare(left, sign, right) if "Column" in left else self.compare(right, _MIRRORED.get(sign, sign), left)
+        return (
+            self.compare(left, sign, right)
+            if "Column" in left
+            else self.compare(right, _MIRRORED.get(sign, sign), left)
+        )
 
     def test(self, name: str, settings: Any, subject: Any, operands: list[Any]) -> str:
         if name == "Not":

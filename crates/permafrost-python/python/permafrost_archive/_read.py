@@ -133,7 +133,11 @@ class Archive:
         self._announce()
 
     def _announce(self) -> None:
-        news = [notice for notice in self._opened.notices() if notice not in self._announced] if self._opened is not None else []
+        news = (
+            [notice for notice in self._opened.notices() if notice not in self._announced]
+            if self._opened is not None
+            else []
+        )
         self._announced.update(news)
         announce(news)
 

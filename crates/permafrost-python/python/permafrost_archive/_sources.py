@@ -60,7 +60,12 @@ def sources_of(data: Any, stored: Callable[[], pa.Schema] | None = None, sample:
     rows = _table(data, stored)
     if rows is not None:
         return rows
-    if not isinstance(data, Iterable) or isinstance(data, Mapping | bytes) or hasattr(data, "read") and hasattr(data, "tell"):
+    if (
+        not isinstance(data, Iterable)
+        or isinstance(data, Mapping | bytes)
+        or hasattr(data, "read")
+        and hasattr(data, "tell")
+    ):
         raise TypeError(f"cannot freeze a {type(data).__name__}; give a path, a table, or an iterable of tables")
     return _joined(iter(data), stored, sample)
 
@@ -129,7 +134,9 @@ def _conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
         given = batch[wanted.name] if wanted.name in batch.schema.names else pa.nulls(batch.num_rows)
         columns.append(_cast_exactly(given, wanted.type))
         if columns[-1] is None:
-            raise UnfitError(f"column {wanted.name!r} is {wanted.type}, which cannot hold a later {given.type}; {advice}")
+            raise UnfitError(
+                f"column {wanted.name!r} is {wanted.type}, which cannot hold a later {given.type}; {advice}"
+            )
     return pa.record_batch(columns, schema=schema)
 
 

@@ -80,7 +80,11 @@ def conditions(wanted: Mapping[Any, Any]) -> list[str]:
         if isinstance(value, tuple):
             if len(value) != 2:
                 raise UsageError(f"the filter on {column!r} must be a value, a list, or a pair of bounds")
-            bounds = [f"{name(column)} {sign} {literal(bound)}" for sign, bound in zip((">=", "<="), value, strict=True) if bound is not None]
+            bounds = [
+                f"{name(column)} {sign} {literal(bound)}"
+                for sign, bound in zip((">=", "<="), value, strict=True)
+                if bound is not None
+            ]
             terms.extend(bounds or [f"{name(column)} IS NOT NULL"])
         else:
             is_many = isinstance(value, Iterable) and not isinstance(value, str | bytes)

@@ -143,8 +143,8 @@ def append(
     started = time.perf_counter()
 
     def stored() -> pa.Schema:
-        given: dict[str, Any] = dict(options)
-        return Archive(path, table=table, **{name: given.get(name) for name in _options.Options.__annotations__}).schema
+        given: dict[str, Any] = {name: dict(options).get(name) for name in _options.Options.__annotations__}
+        return Archive(path, table=table, **given).schema
 
     sources = sources_of(df_new, stored)
     chunk_rows = whole("chunk_rows", chunk_rows, 1, MOST_CHUNK_ROWS)
@@ -205,7 +205,9 @@ def _arguments(options: Mapping[str, Any]) -> dict[str, Any]:
         **{name: names_of(options.get(name)) for name in ("partition_by", "index", "sorted_by")},
         "format": None if options.get("format") is None else str(options["format"]),
         "level": options.get("level") or _legacy.PROFILE_LEVELS.get(profile or ""),
-        "codec": None if codec is None or codec == _legacy.CODEC_AUTO else _legacy.name_of("codec", codec, _legacy.CODECS),
+        "codec": None
+        if codec is None or codec == _legacy.CODEC_AUTO
+        else _legacy.name_of("codec", codec, _legacy.CODECS),
         "quant": _legacy.name_of("quant", options["quant"], _legacy.QUANTS),
         "chunk_rows": whole("chunk_rows", options.get("chunk_rows"), 1, MOST_CHUNK_ROWS),
         "parity": whole("parity", options.get("parity"), 0, 100),
