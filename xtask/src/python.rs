@@ -29,7 +29,7 @@ pub struct BenchPython {
     /// The example `library` of permafrost-python [default: a fresh release build]
     #[arg(long, value_name = "FILE")]
     library: Option<PathBuf>,
-    /// A folder with weather.csv and lineitem.csv [default: the public tables, fetched once]
+    /// A folder with weather.csv, flights.csv and lineitem.csv [default: the public tables, fetched once]
     #[arg(long, value_name = "DIR")]
     tables: Option<PathBuf>,
 }

@@ -68,26 +68,34 @@ fn extremes<T: PartialOrd + Copy>(values: impl Iterator<Item = T>) -> (Option<[T
 }
 
 fn text_bounds<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> Statistics {
-    let (Some([min, max]), _) = extremes(cells.flatten().map(FirstByteFirst::new)) else {
-        return Statistics::default();
+    let mut cells = cells.flatten().map(|text| (prefix(text.as_bytes()), text));
+    let Some(first) = cells.next() else { return Statistics::default() };
+    let (mut min, mut max) = (first, first);
+    // Most comparisons end without a call to `memcmp`.
+    let is_less = |(a_prefix, a): (u64, &str), (b_prefix, b): (u64, &str)| {
+        a_prefix < b_prefix || (a_prefix == b_prefix && if a.len() <= 8 { a.len() < b.len() } else { a < b })
     };
+    for cell in cells {
+        if is_less(cell, min) {
+            min = cell;
+        } else if is_less(max, cell) {
+            max = cell;
+        }
+    }
     let min = min.1.chars().take(BOUND_CHARS).collect();
     Statistics { min: Some(Scalar::Text(min)), max: upper_bound(max.1).map(Scalar::Text), ..Statistics::default() }
 }
 
-/// Orders as its text does, but most comparisons end without a call to `memcmp`.
-#[derive(Clone, Copy, PartialEq)]
-struct FirstByteFirst<'a>(u8, &'a str);
-
-impl<'a> FirstByteFirst<'a> {
-    fn new(text: &'a str) -> Self {
-        Self(text.bytes().next().unwrap_or(0), text)
-    }
-}
-
-impl PartialOrd for FirstByteFirst<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.0.cmp(&other.0).then_with(|| self.1.cmp(other.1)))
+/// The first eight bytes, padded with zeros, as a number that orders as they do.
+#[inline]
+fn prefix(bytes: &[u8]) -> u64 {
+    let word = |four: &[u8; 4], at: usize| u64::from(u32::from_be_bytes(*four)) << (32 - 8 * at);
+    let byte = |at: usize| u64::from(bytes[at]) << (56 - 8 * at);
+    match (bytes.first_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+        (Some(eight), _) => u64::from_be_bytes(*eight),
+        (_, Some((first, last))) => word(first, 0) | word(last, bytes.len() - 4),
+        _ if bytes.is_empty() => 0,
+        _ => byte(0) | byte(bytes.len() / 2) | byte(bytes.len() - 1),
     }
 }
 
@@ -106,6 +114,17 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn the_bounds_of_any_two_texts_are_in_order() {
+        let spell =
+            |length: u32, bits: u32| (0..length).map(|at| ['\0', 'a'][(bits >> (at % 3) & 1) as usize]).collect();
+        let texts: Vec<String> = (0..11).flat_map(|length| (0..8).map(move |bits| spell(length, bits))).collect();
+        for (a, b) in texts.iter().flat_map(|a| texts.iter().map(move |b| (a, b))) {
+            let Statistics { min, max, .. } = text_bounds([Some(a.as_str()), Some(b)].into_iter());
+            assert_eq!([min, max], [a.min(b), a.max(b)].map(|text| Some(Scalar::Text(text.clone()))));
+        }
+    }
 
     #[test]
     fn nan_is_noted_and_kept_out_of_the_bounds() {

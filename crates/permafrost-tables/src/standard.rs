@@ -33,7 +33,9 @@ use crate::limits::may_print;
 /// Arrow knows zones by name only if some crate in the build asks for that, so nothing here may look one up: a time
 /// that gains a zone counts as UTC.
 pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    let cast = |array: &dyn Array, to: &DataType| cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() });
+    let cast = |array: &dyn Array, to: &DataType| {
+        cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+    };
     match to {
         DataType::Timestamp(unit, Some(_)) if array.data_type() != to => {
             cast(&cast(&cast(array, &DataType::Timestamp(*unit, None))?, &DataType::Int64)?, to)
@@ -253,11 +255,13 @@ mod tests {
 
     #[test]
     fn no_result_depends_on_knowing_a_zone() {
-        let (naive, zoned) = (TimestampSecondArray::from(vec![7]), TimestampSecondArray::from(vec![7]).with_timezone("Asia/Tokyo"));
+        let (naive, zoned) =
+            (TimestampSecondArray::from(vec![7]), TimestampSecondArray::from(vec![7]).with_timezone("Asia/Tokyo"));
         assert_eq!(cast(&naive, zoned.data_type()).unwrap().as_primitive(), &zoned);
 
         let fields = UnionFields::try_new([0], [Field::new("at", zoned.data_type().clone(), true)]).unwrap();
-        let union: ArrayRef = Arc::new(UnionArray::try_new(fields, vec![0].into(), None, vec![Arc::new(zoned)]).unwrap());
+        let union: ArrayRef =
+            Arc::new(UnionArray::try_new(fields, vec![0].into(), None, vec![Arc::new(zoned)]).unwrap());
         assert!(standard_text(&union, &Field::new("u", union.data_type().clone(), true)).is_err());
     }
 }

@@ -22,7 +22,7 @@ import permafrost_archive as pf
 from . import report, tables
 
 BEGIN, END = "<!-- python: begin -->", "<!-- python: end -->"
-TABLES = ("weather.csv", "lineitem.csv")
+TABLES = ("weather.csv", "flights.csv", "lineitem.csv")
 LEVELS = ("fast", "default")
 # Contenders take turns, so that all meet the same noise. Each one's best run counts.
 MOST_RUNS, ENOUGH_SECONDS = 50, 5.0

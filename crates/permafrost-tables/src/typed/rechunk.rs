@@ -15,6 +15,8 @@ use crate::limits::BYTES_PER_CELL;
 /// Each piece has a fixed cost for each column, so this many are joined without waiting for the chunk to fill.
 const LOOSE_PIECES: usize = 1024;
 
+const FIRST_GUESS_ROWS: usize = 1 << 13;
+
 /// The bytes of a view, and at most those of an offset with its length.
 const VIEW_BYTES: usize = 16;
 
@@ -83,10 +85,15 @@ impl Chunks {
 /// How many of the first rows fit in `room`, but no fewer than `least`, and their size.
 fn longest_start(batch: &RecordBatch, least: usize, room: ChunkLimits) -> (usize, usize) {
     let size = |rows| total(batch.columns().iter().map(|column| size_of_values(&column.slice(0, rows))));
-    let (mut fitting, mut excessive) = (least, batch.num_rows().min(room.rows));
-    let whole = size(excessive);
-    if whole <= room.bytes {
-        return (excessive, whole);
+    // Measuring takes time by the row for some types, so a long batch is not measured whole for each of its chunks.
+    let most = batch.num_rows().min(room.rows);
+    let (mut fitting, mut excessive) = (least, most.min(FIRST_GUESS_ROWS));
+    loop {
+        match size(excessive) {
+            bytes if bytes > room.bytes => break,
+            bytes if excessive == most => return (most, bytes),
+            _ => (fitting, excessive) = (excessive, most.min(excessive * 2)),
+        }
     }
     while fitting + 1 < excessive {
         let middle = fitting.midpoint(excessive);

@@ -15,7 +15,7 @@ use super::build::{Builder, Slots};
 use super::parts::Flat;
 use super::selection::Selection;
 use crate::v2::error::{CodecError, Result, ensure};
-use crate::v2::text::{Cells, offsets_of};
+use crate::v2::text::{Cells, CellsBuilder, offsets_of};
 
 pub(super) fn flatten(flat: &mut Flat, array: &dyn Array, valid: &Selection) -> Result<()> {
     if let DataType::FixedSizeBinary(width) = array.data_type() {
@@ -24,14 +24,21 @@ pub(super) fn flatten(flat: &mut Flat, array: &dyn Array, valid: &Selection) -> 
     let shared = match array.data_type() {
         DataType::Utf8 => share(array.as_string::<i32>(), valid),
         DataType::Binary => share(array.as_binary::<i32>(), valid),
+        DataType::LargeUtf8 => share_large(array.as_string::<i64>(), valid),
         _ => None,
     };
     let cells = match shared {
         Some(cells) => flat.budget.spend_text(cells.bytes().len()).map(|()| cells)?,
         None => {
             let cell = cell_getter(array).ok_or_else(|| CodecError::InvalidType(array.data_type().clone()))?;
-            flat.budget.spend_text(valid.positions().map(|position| cell(position).len()).sum())?;
-            valid.positions().map(cell).collect()
+            let length = valid.positions().map(|position| cell(position).len()).sum();
+            flat.budget.spend_text(length)?;
+            let mut cells = CellsBuilder::with_capacity(valid.len(), length);
+            for position in valid.positions() {
+                cells.data.extend_from_slice(cell(position));
+                cells.end_cell();
+            }
+            cells.finish()
         }
     };
     flat.text(cells);
@@ -52,6 +59,15 @@ fn share<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>, valid: &Se
         ends.extend_from_slice(&offsets[range.start + 1..=range.end]);
     }
     Some(Cells::new(OffsetBuffer::new(ends.into()), array.values().clone()))
+}
+
+/// The same for the long offsets that pandas uses, where the array's own bytes are few enough for short ones.
+fn share_large(array: &LargeStringArray, valid: &Selection) -> Option<Cells> {
+    let range = valid.contiguous()?;
+    let offsets = &array.offsets()[range.start..=range.end];
+    let length = i32::try_from(offsets[range.len()] - offsets[0]).ok()?;
+    let short = offsets.iter().map(|offset| (offset - offsets[0]) as i32).collect();
+    Some(Cells::new(OffsetBuffer::new(short), array.values().slice_with_length(offsets[0] as usize, length as usize)))
 }
 
 pub(crate) type CellGetter<'a> = Box<dyn Fn(usize) -> &'a [u8] + Send + Sync + 'a>;

@@ -84,6 +84,7 @@ impl CellsBuilder {
         Self { data: Vec::with_capacity(bytes), offsets }
     }
 
+    #[inline]
     pub fn end_cell(&mut self) {
         self.offsets.push(self.data.len() as i32);
     }

@@ -10,7 +10,7 @@ mod terminated;
 
 use permafrost_model::Level;
 
-pub(crate) use self::cells::{Cells, offsets_of, shared_prefix};
+pub(crate) use self::cells::{Cells, CellsBuilder, offsets_of, shared_prefix};
 use super::encoder::{Encoder, Shortest};
 use super::encoding::Encoding;
 use super::error::{CodecError, Result};

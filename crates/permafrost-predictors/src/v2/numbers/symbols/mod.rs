@@ -103,7 +103,7 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
             let context_of = |outer, memory| usize::from(outer) * radix + usize::from(buckets[usize::from(memory)]);
             tables.decode(coded, &mut items, context_of, |memory, token| history.after(memory, token))?;
         }
-        None if contexts.len() == 1 => tables.decode(coded, &mut items, |_, _| 0, |_, _| 0)?,
+        None if contexts.len() == 1 => tables.decode_plain(coded, &mut items)?,
         None => tables.decode(coded, &mut items, |outer, _| outer.into(), |_, _| 0)?,
     }
     if let Some(least) = tokens.exact_from() {

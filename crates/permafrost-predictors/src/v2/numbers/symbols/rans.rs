@@ -66,14 +66,48 @@ impl Tables {
         context_of: impl Fn(u8, u8) -> usize,
         remember: impl Fn(u8, u8) -> u8,
     ) -> Result<()> {
+        let (slots, scale) = (self.slots(), self.scale);
+        let find = |item, memory, slot: u32| {
+            let context = context_of(item, memory);
+            let token = slots[(context << scale) + slot as usize];
+            (token, self.shares[context][usize::from(token)])
+        };
+        Self::run(bytes, items, scale, find, remember)
+    }
+
+    /// The same with one context. A scale that is known to the compiler spares it the bounds checks and slow shifts.
+    pub fn decode_plain(&self, bytes: &[u8], items: &mut [u8]) -> Result<()> {
+        match self.scale {
+            12 => self.decode_at::<12>(bytes, items),
+            13 => self.decode_at::<13>(bytes, items),
+            14 => self.decode_at::<14>(bytes, items),
+            _ => self.decode(bytes, items, |_, _| 0, |_, _| 0),
+        }
+    }
+
+    fn decode_at<const SCALE: u32>(&self, bytes: &[u8], items: &mut [u8]) -> Result<()> {
+        let (slots, shares) = (self.slots(), &self.shares[0]);
+        let slots = &slots[..1 << SCALE];
+        let find = |_, _, slot: u32| (slots[slot as usize], shares[usize::from(slots[slot as usize])]);
+        Self::run(bytes, items, SCALE, find, |_, _| 0)
+    }
+
+    /// `find` gives the token that owns a slot, and its share, for an item and its lane's memory.
+    #[inline(always)]
+    fn run(
+        bytes: &[u8],
+        items: &mut [u8],
+        scale: u32,
+        find: impl Fn(u8, u8, u32) -> (u8, Share),
+        remember: impl Fn(u8, u8) -> u8,
+    ) -> Result<()> {
         let (head, words) =
             bytes.split_first_chunk::<{ 4 * LANES }>().ok_or(CodecError::Malformed("it ends too soon"))?;
         let mut lanes: [_; LANES] = std::array::from_fn(|lane| (u32::from_le_bytes(head.as_chunks().0[lane]), 0));
-        let (words, slots, scale, mut used) = (words.as_chunks::<2>().0, self.slots(), self.scale, 0);
+        let (words, mut used) = (words.as_chunks::<2>().0, 0);
         let mut get = |(state, memory): &mut (u32, u8), item: &mut u8| {
-            let (context, slot) = (context_of(*item, *memory), *state & ((1 << scale) - 1));
-            let token = slots[(context << scale) + slot as usize];
-            let share = self.shares[context][usize::from(token)];
+            let slot = *state & ((1 << scale) - 1);
+            let (token, share) = find(*item, *memory, slot);
             let kept = u32::from(share.size) * (*state >> scale) + (slot - u32::from(share.start));
             let word = words.get(used).map_or(0, |&word| u16::from_le_bytes(word));
             *state = select_unpredictable(kept < FLOOR, kept << 16 | u32::from(word), kept);
