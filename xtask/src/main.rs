@@ -36,8 +36,6 @@ enum Task {
     BenchRemote(bench_remote::BenchRemote),
     /// Build the Python wheel, install it outside the checkout, and test it
     Python(python::Python),
-    /// Measure size and speed beside the peers, and rewrite the figures in docs/
-    Bench(bench::Bench),
     /// Measure the Python package beside the Rust library and pyarrow, and rewrite the figures in docs/
     BenchPython(python::BenchPython),
 }
@@ -51,7 +49,6 @@ fn main() -> ExitCode {
         Task::Bench(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
         Task::Python(task) => task.run(),
-        Task::Bench(task) => task.run(),
         Task::BenchPython(task) => task.run(),
     };
     if let Err(error) = &outcome {

@@ -134,9 +134,7 @@ def test_a_cell_finds_its_own_row(name: str) -> None:
 
 @pytest.mark.parametrize("container", ["1.3", "jzm"])
 def test_other_containers_keep_the_values(container: str) -> None:
-    frame = pd.DataFrame(
-        {name: VALUES[name] for name in ("text", "Int64", "zoned", "category")}, INDEXES["offset"]
-    )
+    frame = pd.DataFrame({name: VALUES[name] for name in ("text", "Int64", "zoned", "category")}, INDEXES["offset"])
     pf.freeze(frame, "t", format=container)
     assert pf.unfreeze("t").to_json(date_unit="ns") == frame.to_json(date_unit="ns")
 
