@@ -158,12 +158,28 @@ def test_many_categories_come_from_the_chunks() -> None:
     check(pd.DataFrame({"n": range(4), "kind": pd.Categorical(["k1", None, "k9", "k1"], names)}))
 
 
+@pytest.mark.parametrize("container", ["2", "1.3", "jzm"])
+def test_appended_values_take_the_stored_types_where_they_fit(container: str) -> None:
+    day = pd.Series(np.array(["2027-01-01"], "datetime64[s]"))
+    pf.freeze(pd.DataFrame({"price": [0.5], "count": [2**60 + 1], "day": day}), "t", format=container)
+    pf.append("t", pd.DataFrame({"price": [2], "count": [3.0], "day": day.astype("datetime64[ns]")}))
+    expected = pd.DataFrame({"price": [0.5, 2], "count": [2**60 + 1, 3], "day": day.repeat(2).array})
+    assert_frame_equal(pf.unfreeze("t"), expected)
+
+
+def test_only_midnights_join_a_column_of_dates() -> None:
+    pf.freeze(pd.DataFrame({"day": VALUES["dates"]}), "t")
+    assert pf.append("t", pd.DataFrame({"day": pd.to_datetime(["2027-02-01 00:00"])}))["total_rows"] == 5
+    with pytest.raises(pf.UnfitError):
+        pf.append("t", pd.DataFrame({"day": pd.to_datetime(["2027-02-01 12:00"])}))
+
+
 def test_appended_rows_follow_the_stored_index() -> None:
     frame = pd.DataFrame({"n": range(6)})
     pf.freeze(frame[:2], "plain")
     pf.append("plain", frame[2:4])
     with pytest.warns(pf.PermafrostWarning, match="index is not stored"):
-        pf.append("plain", frame.iloc[[4, 5]])
+        pf.append("plain", frame[4:].set_axis([9, 2]))
     assert_frame_equal(pf.unfreeze("plain"), frame)
     pf.freeze(frame[4:], "indexed")
     pf.append("indexed", frame[:2])

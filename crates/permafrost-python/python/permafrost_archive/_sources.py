@@ -74,7 +74,9 @@ def _table(data: Any, stored: Callable[[], pa.Schema] | None) -> Rows | None:
     if _is_instance(data, "pandas", "DataFrame"):
         from . import _pandas
 
-        table = _pandas.to_arrow(data, stored() if stored else None)
+        joins = stored() if stored else None
+        table = _pandas.to_arrow(data, joins)
+        table = table if joins is None else _in_stored_types(table, joins)
         return Rows(table.schema, table.to_reader(), is_pandas=True)
     if _is_instance(data, "polars", "LazyFrame"):
         data = data.collect()
@@ -94,6 +96,17 @@ def _table(data: Any, stored: Callable[[], pa.Schema] | None) -> Rows | None:
             raise InputError(f"the {type(data).__name__} is no table of Arrow types: {error}") from error
         return Rows(reader.schema, reader)
     return None
+
+
+def _in_stored_types(table: pa.Table, stored: pa.Schema) -> pa.Table:
+    """pandas picks types by accident: whole prices are integers, and a gap makes counts floats."""
+    kinds = dict(zip(stored.names, stored.types, strict=True))
+    for position, column in enumerate(table.schema):
+        kind = kinds.get(column.name, column.type)
+        if kind != column.type and not pa.types.is_dictionary(kind):
+            values = _cast_exactly(table.column(position), kind)
+            table = table if values is None else table.set_column(position, column.with_type(kind), values)
+    return table
 
 
 def _joined(blocks: Iterator[Any], stored: Callable[[], pa.Schema] | None, sample: Any) -> Rows:
@@ -148,8 +161,8 @@ def _family(kind: pa.DataType) -> object:
         return "number"
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         return "text"
-    if pa.types.is_timestamp(kind):
-        return "timestamp", kind.tz is None
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "time", getattr(kind, "tz", None) is None
     return kind.id if pa.types.is_decimal(kind) or pa.types.is_duration(kind) else kind
 
 
@@ -160,8 +173,8 @@ def _cast_exactly(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return pa.nulls(len(values), kind)
     try:
         cast = values.cast(kind) if _family(values.type) == _family(kind) else None
-        # A cast between floats rounds without complaint.
-        if cast is not None and pa.types.is_floating(kind) and kind.bit_width < 64:
+        # These casts round without complaint.
+        if cast is not None and (pa.types.is_date(kind) or kind in (pa.float16(), pa.float32())):
             return cast if cast.cast(values.type).equals(values) else None
         return cast
     except pa.ArrowException:
