@@ -64,6 +64,10 @@ impl Object for CachedEnds {
     fn read_ahead(&self, ranges: &[Range<u64>]) {
         self.object.read_ahead(ranges);
     }
+
+    fn end_read_ahead(&self) {
+        self.object.end_read_ahead();
+    }
 }
 
 #[cfg(test)]

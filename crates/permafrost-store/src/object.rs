@@ -36,6 +36,9 @@ pub trait Object: Send + Sync {
     /// Announces ranges that are about to be read, roughly in order, so that a remote store can stream them.
     fn read_ahead(&self, _ranges: &[Range<u64>]) {}
 
+    /// Frees what was read ahead, for an object that stays open but is not read for now.
+    fn end_read_ahead(&self) {}
+
     /// Announces that all of it is about to be read.
     fn read_all_ahead(&self) {
         self.read_ahead(std::slice::from_ref(&(0..self.size())));

@@ -2,6 +2,8 @@
 
 import io
 import json
+import random
+from base64 import b64encode
 
 import pyarrow.parquet
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from . import tables
 from .product import Product
 from .servers.proxy import ALWAYS, cut_body, delay, first
-from .stores import Google, Readable, Store, is_read
+from .stores import Google, Readable, Store, Web, is_read
 from .tables import Sample
 
 
@@ -27,6 +29,24 @@ def test_audit_thaw_and_verify(product: Product, readable: Readable, sample: Sam
     proxy.forget()
     product.run("verify", url)
     assert len(proxy.requests) <= 8
+
+
+def test_audit_of_a_long_description(product: Product, web: Web, container: str) -> None:
+    """The columns' names are more than is read on opening."""
+    names = random.Random(1)
+    header = ",".join(b64encode(names.randbytes(180)).decode() for _ in range(700))
+    source = product.write("wide.csv", header + "\n" + ("1," * 699 + "1\n") * 2)
+    archive = product.run("freeze", source, "-o", "-", *tables.quickly(container))
+    assert json.loads(product.run("audit", web.holding(archive), "--json"))["rows"] == 2
+    assert len(web.proxy.requests) == 3
+
+
+def test_threads_that_want_the_same_range_share_a_request(product: Product, web: Web) -> None:
+    source = product.write("a.csv", tables.noisy(1300, 200))
+    archive = product.run("freeze", source, "-o", "-", "--chunk-rows", 2, *tables.quickly("jzm"))
+    web.proxy.inject(delay(0.3), skip=2, times=ALWAYS)
+    assert product.run("thaw", web.holding(archive), "--where", "id = 77", "--columns", "id") == b"id\n77\n"
+    assert len(web.proxy.requests) <= 5
 
 
 def test_a_query_fetches_little(product: Product, readable: Readable, sample: Sample, container: str) -> None:

@@ -1,7 +1,8 @@
 //! One version of a remote object, read by range.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use bytes::Bytes;
 use http::StatusCode;
@@ -20,7 +21,8 @@ use crate::{Object, StoreError};
 const IN_FLIGHT: usize = 8;
 
 /// Bytes on their way. The request stops if nobody is left to wait for it.
-type Pending = Arc<LazyLock<Fetched, Box<dyn FnOnce() -> Fetched + Send>>>;
+type Pending = Arc<Request>;
+type Request = LazyLock<Fetched, Box<dyn FnOnce() -> Fetched + Send>>;
 type Fetched = Result<Bytes, CloudError>;
 
 pub struct RemoteObject {
@@ -30,6 +32,8 @@ pub struct RemoteObject {
     /// Read on opening, which also tells the size.
     head: Bytes,
     ahead: Mutex<ReadAhead<Pending>>,
+    /// The requests that some thread waits for.
+    awaited: Mutex<HashMap<Range<u64>, Weak<Request>>>,
 }
 
 /// What tells one content of a name from another.
@@ -64,7 +68,7 @@ impl RemoteObject {
             Err(CloudError::NoRanges) => return Ok(None),
             outcome => outcome?,
         };
-        Ok(Some(Self { location, path, version, head, ahead: Mutex::default() }))
+        Ok(Some(Self { location, path, version, head, ahead: Mutex::default(), awaited: Mutex::default() }))
     }
 
     fn request(&self, range: &Range<u64>) -> Pending {
@@ -85,11 +89,20 @@ impl RemoteObject {
         })))
     }
 
+    /// The threads of a query all want the same statistics at first, and one request serves them.
+    fn shared_request(&self, range: &Range<u64>) -> Pending {
+        let mut awaited = lock(&self.awaited);
+        awaited.retain(|_, request| request.strong_count() > 0);
+        let request = awaited.get(range).and_then(Weak::upgrade).unwrap_or_else(|| self.request(range));
+        awaited.insert(range.clone(), Arc::downgrade(&request));
+        request
+    }
+
     /// Fetches ranges that nothing was read ahead for.
     fn fetch_all(&self, ranges: &[Range<u64>]) -> Result<Vec<Piece<Bytes>>, CloudError> {
         let mut fetched = Vec::new();
         for batch in requests_for(ranges).chunks(IN_FLIGHT) {
-            fetched.extend(arrived(batch.iter().map(|range| (range.clone(), self.request(range))).collect())?);
+            fetched.extend(arrived(batch.iter().map(|range| (range.clone(), self.shared_request(range))).collect())?);
         }
         Ok(fetched)
     }
@@ -143,6 +156,10 @@ impl Object for RemoteObject {
     fn read_ahead(&self, ranges: &[Range<u64>]) {
         let within = ranges.iter().map(|range| range.start..range.end.min(self.size()));
         lock(&self.ahead).plan(&within.collect::<Vec<_>>());
+    }
+
+    fn end_read_ahead(&self) {
+        *lock(&self.ahead) = ReadAhead::default();
     }
 }
 

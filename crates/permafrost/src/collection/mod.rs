@@ -276,6 +276,10 @@ impl Drop for Lease {
         let is_read_in_part = self.summary().partial && self.allows_partial;
         let notices = self.healed().into_iter().map(Notice::Healed).chain(is_read_in_part.then_some(Notice::Partial));
         add_new(&self.members[self.member].notices, notices);
+        // Hundreds of objects stay open, and each would keep its last megabytes.
+        if self.members.len() > 1 {
+            self.object.end_read_ahead();
+        }
     }
 }
 
@@ -287,4 +291,53 @@ fn add_new(known: &Mutex<Vec<Notice>>, notices: impl IntoIterator<Item = Notice>
     let mut known = locked(known);
     let new: Vec<_> = notices.into_iter().filter(|notice| !known.contains(notice)).collect();
     known.extend(new);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use bytes::Bytes;
+    use permafrost_store::Object;
+
+    use super::*;
+    use crate::{FreezeOptions, Query, freeze};
+
+    /// Tells whether it holds what was read ahead.
+    struct Hoarder(Bytes, AtomicBool);
+
+    impl Object for Hoarder {
+        fn size(&self) -> u64 {
+            self.0.size()
+        }
+
+        fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
+            self.0.fetch(range)
+        }
+
+        fn read_ahead(&self, _: &[Range<u64>]) {
+            self.1.store(true, Ordering::Relaxed);
+        }
+
+        fn end_read_ahead(&self) {
+            self.1.store(false, Ordering::Relaxed);
+        }
+    }
+
+    #[test]
+    fn an_archive_that_stays_open_keeps_nothing_that_was_read_ahead() -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let [source, path] = ["a.csv", "a.permafrost"].map(|name| folder.path().join(name));
+        std::fs::write(&source, "v\n1\n")?;
+        freeze(vec![Place::from(&source).into()], &Place::from(&path), &FreezeOptions::default())?;
+        let object = Arc::new(Hoarder(std::fs::read(path)?.into(), AtomicBool::default()));
+        let archive = Archive::from_object(object.clone(), &Keys::default())?;
+        let members = [(); 2].map(|()| Member::new(None, archive.clone().into())).into();
+        let both = Collection { members, ..Collection::from(&archive) };
+
+        assert_eq!(both.table(None)?.scan(&Query::default())?.batches().count(), 2);
+        assert!(!object.1.load(Ordering::Relaxed));
+        Ok(())
+    }
 }
