@@ -37,6 +37,10 @@ pub enum CloudError {
     Unavailable { host: String, answer: String },
     #[error("no answer from {host}: {cause}; check the network and the endpoint")]
     Unreachable { host: String, cause: String },
+    #[error("{host} is not trusted: {cause}; for an authority of your own, set SSL_CERT_FILE or AWS_CA_BUNDLE")]
+    Untrusted { host: String, cause: String },
+    #[error("{host} redirects to plain HTTP or round a loop, which is not followed")]
+    BadRedirect { host: String },
     #[error(
         "no {cloud} credentials were found; {advice}; \
          or, on that cloud's own machines, set PERMAFROST_INSTANCE_METADATA=true"
@@ -68,12 +72,28 @@ impl CloudError {
         let own = causes(&error).find_map(|cause| cause.downcast_ref::<Self>());
         own.cloned().unwrap_or_else(|| Self::Other(root_cause(&error)))
     }
+
+    /// For a request that got no response.
+    pub(super) fn unanswered(host: String, error: &(dyn std::error::Error + 'static)) -> Self {
+        let cause = root_cause(error);
+        if causes(error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))) {
+            Self::Untrusted { host, cause }
+        } else if causes(error).any(|cause| cause.downcast_ref().is_some_and(reqwest::Error::is_redirect)) {
+            Self::BadRedirect { host }
+        } else {
+            Self::Unreachable { host, cause }
+        }
+    }
 }
 
 fn causes<'a>(
     error: &'a (dyn std::error::Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
-    std::iter::successors(Some(error), |error| error.source())
+    // An I/O error's source is not the error that it wraps, but that error's source.
+    std::iter::successors(Some(error), |error| match error.downcast_ref().and_then(std::io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped as _),
+        None => error.source(),
+    })
 }
 
 /// The first line of the innermost message, up to any query string or quoted response.

@@ -14,7 +14,6 @@ use object_store::{BackoffConfig, ClientOptions, RetryConfig};
 
 use super::CloudError;
 use super::environment::Environment;
-use super::error::root_cause;
 use super::reply::{Reply, error_code};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
@@ -145,16 +144,22 @@ impl Transport {
 #[async_trait]
 impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let host = request.uri().host().unwrap_or_default().to_owned();
+        let (method, host) = (request.method().clone(), request.uri().host().unwrap_or_default().to_owned());
         let (response, heard) = match self.exchange(request, &host).await {
             Ok((response, reply)) => (Ok(response), Ok(reply)),
             Err(error) => {
-                let unreachable = CloudError::Unreachable { host, cause: root_cause(&error) };
-                // Each of our requests is safe to repeat, and this kind is the one that the library always repeats.
-                let is_final = error.kind() == HttpErrorKind::InvalidRequest;
-                (Err(if is_final { error } else { HttpError::new(HttpErrorKind::Request, error) }), Err(unreachable))
+                let failure = CloudError::unanswered(host.clone(), &error);
+                let may_pass =
+                    matches!(failure, CloudError::Unreachable { .. }) && error.kind() != HttpErrorKind::InvalidRequest;
+                // Each of our requests is safe to repeat. The library always repeats the one kind, and never the other.
+                let kind = if may_pass { HttpErrorKind::Request } else { HttpErrorKind::InvalidRequest };
+                (Err(HttpError::new(kind, error)), Err(failure))
             }
         };
+        match &heard {
+            Ok(reply) => tracing::trace!(%method, host, status = reply.status.as_u16(), reply.code, "request"),
+            Err(failure) => tracing::debug!(%method, "{failure}"),
+        }
         EXCHANGE.try_with(|(_, last)| last.replace(Some(heard))).ok();
         response
     }

@@ -1,6 +1,7 @@
 """HTTP reduced to a function from a request to a reply, so that mocks and faults can be stacked."""
 
 import http.client
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -48,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
     server: "Server"
 
     def handle(self) -> None:
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, ssl.SSLError):
             super().handle()
 
     def answer(self) -> None:
@@ -82,12 +83,14 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(service: Service) -> Iterator[str]:
+def serving(service: Service, tls: ssl.SSLContext | None = None) -> Iterator[str]:
     """Yields the server's URL."""
     with Server(service) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://{LOOPBACK}:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://{LOOPBACK}:{server.server_port}"
         finally:
             server.stopped.set()
             server.shutdown()
