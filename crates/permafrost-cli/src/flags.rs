@@ -8,6 +8,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::error::{ContextKind, ContextValue};
 use permafrost::{
     Error, ErrorKind, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place, ReadOptions, Recipient, Result,
     SecretFiles, TextOptions, TypeHint,
@@ -20,13 +21,13 @@ use crate::error::FlagError;
 #[command(next_help_heading = "Keys")]
 pub struct KeyFlags {
     /// A file that `keygen` wrote, or a JAZMIN key [default: the key in PERMAFROST_KEY, if any]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = local_path())]
     key_file: Vec<PathBuf>,
     /// A file that holds a password
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = local_path())]
     password_file: Vec<PathBuf>,
     /// A file that holds the unlock token of a JAZMIN access key
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = local_path())]
     token_file: Vec<PathBuf>,
     /// Type a password at the terminal
     #[arg(long)]
@@ -137,6 +138,27 @@ pub fn overwrite(force: bool) -> Overwrite {
 
 pub fn place() -> impl TypedValueParser<Value = Place> {
     PathBufValueParser::new().map(|path| Place::from(&path))
+}
+
+/// A path that no URL can stand for. Taken as a path, `s3://vault/a` would be in a local folder named `s3:`.
+pub fn local_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match Place::from(&path) {
+        Place::Url(_) => Err("this must be a local path, not a URL"),
+        Place::File(path) => Ok(path),
+        _ => Ok(path),
+    })
+}
+
+/// A usage error repeats the word that it is about, which may be a signed URL.
+pub fn without_secrets(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(word)) = error.get(kind)
+            && let Place::Url(url) = Place::from(word)
+        {
+            error.insert(kind, ContextValue::String(url.to_string()));
+        }
+    }
+    error
 }
 
 /// One of some values, by the name that each has.

@@ -12,6 +12,8 @@ use std::process::ExitCode;
 use clap::{ArgAction, Parser};
 use permafrost::{ErrorKind, Resources, Result};
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::commands::Command;
 use crate::terminal::Terminal;
@@ -47,10 +49,16 @@ struct Context {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, threads, memory, verbose, quiet } = Arguments::parse();
+    let Arguments { command, threads, memory, verbose, quiet } =
+        Arguments::try_parse().unwrap_or_else(|error| flags::without_secrets(error).exit());
     if verbose > 0 {
         let level = if verbose == 1 { Level::DEBUG } else { Level::TRACE };
-        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+        // Libraries make no promise to keep credentials out of their logs.
+        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+        tracing_subscriber::registry()
+            .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+            .with(own)
+            .init();
     }
     let terminal = Terminal::new(quiet);
     let context =

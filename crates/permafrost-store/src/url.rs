@@ -47,7 +47,12 @@ impl Url {
         let is_query = |tail: &str| {
             scheme.starts_with("http") || SIGNED_QUERY_MARKS.iter().any(|mark| tail.to_lowercase().contains(mark))
         };
-        let (path, query) = rest.split_at(rest.find('?').filter(|&at| is_query(&rest[at..])).unwrap_or(rest.len()));
+        // So is one in a password, which has to stay whole to be left out whole.
+        let is_in_password =
+            |at: usize| starts_password(rest[..at].split('/').next().unwrap_or_default()) && rest[at..].contains('@');
+        let mut marks = rest.match_indices('?').map(|(at, _)| at);
+        let query_start = marks.find(|&at| is_query(&rest[at..]) && !is_in_password(at));
+        let (path, query) = rest.split_at(query_start.unwrap_or(rest.len()));
         let (bucket, key) = path.split_once('/').unwrap_or((path, ""));
         Some(Self { scheme, bucket: bucket.into(), key: key.into(), query: query.into(), storage_class: None })
     }
@@ -114,8 +119,12 @@ impl Url {
 
     /// Whether the two are spellings of one name.
     pub fn is_same_object(&self, other: &Self) -> bool {
-        (self.scheme().ok(), &self.bucket, &self.key, &self.query)
-            == (other.scheme().ok(), &other.bucket, &other.key, &other.query)
+        self.identity() == other.identity()
+    }
+
+    /// The same for all the spellings of one name. It holds any signature, so never show it.
+    pub fn identity(&self) -> String {
+        format!("{:?}://{}/{}{}", self.scheme().ok(), self.bucket, self.key, self.query)
     }
 
     /// The whole URL with any signature, to hand to another process. Never show it.
@@ -125,9 +134,13 @@ impl Url {
 
     /// A password may hold a `/`, which puts its `@` in the key.
     fn has_user(&self) -> bool {
-        let has_password = self.bucket.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-        self.bucket.contains('@') || (has_password && self.key.contains('@'))
+        self.bucket.contains('@') || (starts_password(&self.bucket) && self.key.contains('@'))
     }
+}
+
+/// Whether what stands for a host is a user and the start of a password.
+fn starts_password(host: &str) -> bool {
+    !host.contains(['@', '[']) && host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())
 }
 
 impl fmt::Display for Url {
@@ -166,6 +179,12 @@ mod tests {
     }
 
     #[test]
+    fn a_schemes_other_name_leads_to_the_same_object() {
+        assert_eq!(url("s3a://vault/a").identity(), url("S3://vault/a").identity());
+        assert_ne!(url("gs://vault/a").identity(), url("s3://vault/a").identity());
+    }
+
+    #[test]
     fn paths_are_not_urls() {
         for path in ["a.csv", "C://data/a.csv", "./s3://a", "s3:/a"] {
             assert_eq!(Url::parse(path), None);
@@ -184,7 +203,7 @@ mod tests {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
         #[test]
-        fn secrets_are_never_printed(scheme in "s3|az|https", secret in "[a-z/+]{0,6}SECRET[a-z/+=]{0,6}") {
+        fn secrets_are_never_printed(scheme in "s3|az|https", secret in "[a-z/+?]{0,6}SECRET[a-z/+=?]{0,6}") {
             for text in [format!("{scheme}://id:{secret}@host/a"), format!("{scheme}://host/a?v=1&sig={secret}")] {
                 let printed = format!("{0} {0:?} {1:?}", url(&text), url(&text).scheme());
                 prop_assert!(!printed.contains("SECRET"), "{printed}");

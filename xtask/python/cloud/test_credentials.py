@@ -24,8 +24,8 @@ KEYS = f"aws_access_key_id = {AWS_KEY_ID}\naws_secret_access_key = {AWS_SECRET}\
 
 
 def round_trip(product: Product, store: Readable) -> None:
-    product.run("-v", "freeze", "small.csv", "-o", store.url("a b.permafrost"))
-    assert product.run("-v", "thaw", store.url("a b.permafrost")) == SMALL
+    product.run("-vv", "freeze", "small.csv", "-o", store.url("a b.permafrost"))
+    assert product.run("-vv", "thaw", store.url("a b.permafrost")) == SMALL
 
 
 def test_aws_keys_in_the_environment(product: Product, s3: S3) -> None:
@@ -139,8 +139,8 @@ def test_a_signed_url_is_used_and_never_shown(product: Product, web: Web, sample
     url, source = web.holding(sample.archives["2"]) + query, web.holding(SMALL, "a.csv") + query
     for flags in ([], ["--json"]):
         assert web.url("a.permafrost") in product.tell("-v", "audit", url, *flags)
-    product.run("-v", "verify", url)
-    product.run("-v", "freeze", source, "-o", "a.permafrost")
+    product.run("-vv", "verify", url)
+    product.run("-vv", "freeze", source, "-o", "a.permafrost")
     assert "a.csv" in product.tell("audit", "a.permafrost")
     assert all(request.target.endswith(query) for request in web.proxy.requests)
     product.fail("-v", "thaw", web.url("none") + query)

@@ -12,7 +12,7 @@ use crate::{Context, flags};
 #[command(after_help = "Example:\n  permafrost keygen -o vault.key")]
 pub struct Keygen {
     /// The key file, which only its owner can read
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = flags::local_path())]
     output: PathBuf,
     /// Make a key pair, and print the public half, with which others can encrypt but not read
     #[arg(long)]

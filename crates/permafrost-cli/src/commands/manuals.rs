@@ -32,7 +32,7 @@ impl Completions {
 #[command(after_help = "Example:\n  permafrost man -o ~/.local/share/man/man1")]
 pub struct ManPages {
     /// The folder, which gets a page for each command
-    #[arg(short, long, value_name = "FOLDER")]
+    #[arg(short, long, value_name = "FOLDER", value_parser = flags::local_path())]
     output: PathBuf,
     /// Replace pages that exist
     #[arg(long)]

@@ -27,10 +27,10 @@ pub struct Rekey {
     #[command(flatten)]
     storage: StorageFlags,
     /// Add a slot for this key file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     add_key_file: Vec<PathBuf>,
     /// Add a slot for the password in this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     add_password_file: Vec<PathBuf>,
     /// Add a slot for a password typed at the terminal
     #[arg(long)]

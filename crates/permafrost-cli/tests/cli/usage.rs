@@ -131,3 +131,25 @@ fn the_python_librarys_spellings_work() {
     assert_eq!(rows, "id\n1\n4\n");
     assert_eq!(scratch.text("unfreeze t.permafrost --filter-col id --filter-val 2 --columns site"), "site\nPingo\n");
 }
+
+#[test]
+fn a_url_is_never_taken_for_a_path_and_its_signature_is_not_repeated() {
+    let scratch = Scratch::new();
+    let lines = [
+        "keygen -o URL",
+        "man -o URL",
+        "thaw t.permafrost --key-file URL",
+        "thaw t.permafrost --limit=URL",
+        "rekey t.permafrost --add-password-file URL",
+        "repair t.permafrost URL -o mended",
+        "jzm extract t.jzm -o URL",
+        "jzm add t.jzm URL",
+        "jzm key -o URL",
+        "URL",
+    ];
+    for line in lines {
+        let said = scratch.piped(2, &line.replace("URL", "https://127.0.0.1:9/a?sig=hush"), b"").stderr;
+        assert!(said.contains("https://127.0.0.1:9/a") && !said.contains("hush"), "{said}");
+    }
+    assert_eq!(scratch.files(), [""; 0]);
+}

@@ -52,7 +52,7 @@ impl Place {
     pub(crate) fn identity(&self) -> PathBuf {
         match self {
             Self::File(path) => path.canonicalize().unwrap_or_else(|_| path.clone()),
-            Self::Url(url) => url.reveal().into(),
+            Self::Url(url) => url.identity().into(),
             Self::Pipe => PathBuf::new(),
         }
     }

@@ -52,7 +52,7 @@ pub struct Add {
     #[command(flatten)]
     target: Target,
     /// The files, each stored under its base name
-    #[arg(required = true, value_name = "FILE", help_heading = None)]
+    #[arg(required = true, value_name = "FILE", help_heading = None, value_parser = flags::local_path())]
     files: Vec<PathBuf>,
     /// The path to store the only file under
     #[arg(long = "as", value_name = "PATH", help_heading = None)]
@@ -112,7 +112,7 @@ pub struct Extract {
     #[arg(value_name = "PATH", help_heading = None)]
     paths: Vec<String>,
     /// The folder
-    #[arg(short, long, value_name = "FOLDER", help_heading = None)]
+    #[arg(short, long, value_name = "FOLDER", help_heading = None, value_parser = flags::local_path())]
     output: PathBuf,
     /// Replace files that exist
     #[arg(long, help_heading = None)]

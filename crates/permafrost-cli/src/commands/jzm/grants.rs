@@ -21,10 +21,10 @@ use crate::{Context, view};
   permafrost jzm grant sales.jzm --key-file owner.key -o north.key --rows north --groups money --label 'North office'")]
 pub struct Give {
     /// Make an access key, and write it to this file
-    #[arg(short, long, value_name = "FILE", group = "holder")]
+    #[arg(short, long, value_name = "FILE", group = "holder", value_parser = flags::local_path())]
     output: Option<PathBuf>,
     /// Or grant an access key that exists, in place of its rows and groups, which must not be more
-    #[arg(long, value_name = "FILE", group = "holder")]
+    #[arg(long, value_name = "FILE", group = "holder", value_parser = flags::local_path())]
     access_key_file: Option<PathBuf>,
     /// The partitions; a table without any has the one partition `*`
     #[arg(long, value_name = "NAMES", allow_hyphen_values = true, group = "partitions")]
@@ -51,7 +51,7 @@ pub struct Give {
     #[arg(long, conflicts_with_all = ["expires", "output"])]
     never_expires: bool,
     /// Make the key need an unlock token too, and write the token to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     online: Option<PathBuf>,
     #[command(flatten)]
     target: Target,
@@ -173,7 +173,7 @@ pub struct Token {
     #[arg(value_name = "GRANT", help_heading = None)]
     grant: String,
     /// The token's file
-    #[arg(short, long, value_name = "FILE", help_heading = None)]
+    #[arg(short, long, value_name = "FILE", help_heading = None, value_parser = flags::local_path())]
     output: PathBuf,
 }
 
@@ -191,10 +191,10 @@ impl Token {
 #[command(after_help = "Example:\n  permafrost jzm key -o owner.key")]
 pub struct MakeKey {
     /// The key file, which only its owner can read
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = flags::local_path())]
     output: PathBuf,
     /// Write the key in this file, and not a new one
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     from: Option<PathBuf>,
 }
 
