@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, StringArray};
-use arrow_schema::{DataType, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use permafrost_model::{
     Batch, Projection, Result, Scalar, Source, Statistics, keeps_order, locate_columns, null_array,
 };
@@ -27,6 +27,8 @@ pub struct Conformer {
     chunk: SchemaRef,
     positions: Vec<Option<usize>>,
     quoted_empty_is_null: bool,
+    /// The fields of the floats that are narrower in the chunk's own table.
+    narrow_floats: HashMap<usize, FieldRef>,
 }
 
 /// Part of a chunk as it is stored.
@@ -41,7 +43,22 @@ impl Conformer {
     /// `source` is the chunk's, where the archive records it.
     pub fn new(table: SchemaRef, chunk: SchemaRef, source: Option<&Source>) -> Self {
         let quoted_empty_is_null = source.is_some_and(|source| source.notes.contains(&QUOTED_EMPTY_IS_NULL));
-        Self { positions: locate_columns(&table, &chunk), table, chunk, quoted_empty_is_null }
+        let positions = locate_columns(&table, &chunk);
+        Self { positions, table, chunk, quoted_empty_is_null, narrow_floats: HashMap::new() }
+    }
+
+    /// For a chunk that is read in wider types than those of its `own` table.
+    ///
+    /// A container may hold a narrow float as its shortest digits, which as a wide float are another number.
+    #[must_use]
+    pub fn widening(self, own: &Schema) -> Self {
+        let narrow = |(column, position): (usize, Option<usize>)| {
+            let own = &own.fields()[position?];
+            let is_narrow = matches!(own.data_type(), DataType::Float16 | DataType::Float32);
+            (is_narrow && self.table.field(column).data_type() == &DataType::Float64).then(|| (column, own.clone()))
+        };
+        let narrow_floats = locate_columns(&self.table, own).into_iter().enumerate().filter_map(narrow).collect();
+        Self { narrow_floats, ..self }
     }
 
     /// Whether this is the column of rare keys, and the chunk has such keys in columns of their own.
@@ -119,11 +136,10 @@ impl Conformer {
         let Some(found) = self.find(stored, column)? else {
             return Ok(None);
         };
-        let values = found.convert(field)?.ok_or_else(|| TableError::Inconvertible {
-            column: field.name().clone(),
-            from: found.field.data_type().clone(),
-            to: field.data_type().clone(),
-        })?;
+        let values = match self.narrow_floats.get(&column) {
+            Some(own) => unpack(&convert(&found, own)?, field)?,
+            None => convert(&found, field)?,
+        };
         if self.quoted_empty_is_null && field.data_type() == &DataType::Utf8 {
             let text = unpack(&values, field)?;
             let is_empty = BooleanArray::from_unary(text.as_string::<i32>(), str::is_empty);
@@ -171,4 +187,12 @@ impl Conformer {
         };
         Ok(folded.ok_or(BadSpelling)?)
     }
+}
+
+fn convert(found: &Found<'_>, field: &Field) -> Result<ArrayRef> {
+    Ok(found.convert(field)?.ok_or_else(|| TableError::Inconvertible {
+        column: field.name().clone(),
+        from: found.field.data_type().clone(),
+        to: field.data_type().clone(),
+    })?)
 }

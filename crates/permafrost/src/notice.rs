@@ -29,6 +29,7 @@ pub enum Notice {
     BadManifest(String),
     TableLacking { table: String, count: usize },
     ReadAsText { column: String },
+    SourceRepeated { count: usize, first: String },
     In { archive: String, notice: Box<Notice> },
 }
 
@@ -76,6 +77,9 @@ impl fmt::Display for Notice {
             }
             Self::ReadAsText { column } => {
                 write!(f, "column {column:?} is read as text, since no other type holds it in all the archives")
+            }
+            Self::SourceRepeated { count, first } => {
+                write!(f, "rows come twice, since an earlier archive has the same source: {}", first_of(*count, first))
             }
             Self::In { archive, notice } => write!(f, "{archive}: {notice}"),
         }

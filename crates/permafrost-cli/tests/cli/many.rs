@@ -148,3 +148,10 @@ fn more_archives_than_open_files_are_read() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(output.stdout.ends_with(format!("300 ok\nn\n{}", "1\n".repeat(300)).as_bytes()));
 }
+
+#[test]
+fn a_table_without_a_name_is_restored_under_its_archives() {
+    let scratch = shelf();
+    scratch.ok("thaw shelf -o out/");
+    assert_eq!(scratch.read("out/2027.csv"), b"n\n4\n5\n");
+}

@@ -64,7 +64,15 @@ impl SchemaUnion {
                 positions.push(self.columns.len());
                 self.columns.push(Column::new(field));
             }
-            self.columns[positions[*repeats]].add(field, bounds, spelling)?;
+            let column = &mut self.columns[positions[*repeats]];
+            // A container that has no type for nulls alone calls them text.
+            let is_blank =
+                spelling == Spelling::None && *field.data_type() == DataType::Utf8 && bounds.nulls == Some(table.rows);
+            if is_blank || field.data_type().is_null() {
+                column.add_nulls(field);
+            } else {
+                column.add(field, bounds, spelling)?;
+            }
             *repeats += 1;
         }
         self.common = match self.tables {
@@ -156,14 +164,20 @@ impl Column {
         }
     }
 
+    /// Their type counts only until a table has values.
+    fn add_nulls(&mut self, field: &Field) {
+        self.tables += 1;
+        self.is_nullable = true;
+        if self.field.data_type().is_null() {
+            self.field = field.clone();
+        }
+    }
+
     fn add(&mut self, field: &Field, bounds: &Statistics, spelling: Spelling) -> Result<(), TableError> {
         let data_type = field.data_type();
         self.tables += 1;
-        self.is_nullable |= field.is_nullable() || data_type.is_null();
-        if data_type.is_null() {
-            return Ok(());
-        }
-        if self.field.data_type().is_null() {
+        self.is_nullable |= field.is_nullable();
+        if self.spelled.is_none() && self.unspelled.is_none() {
             self.field = field.clone();
         }
         let conflict = TableError::Conflict {

@@ -1,6 +1,6 @@
 //! The tables of many archives as one table.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
@@ -67,8 +67,23 @@ impl Collection {
             return Err(OperationError::unknown("table", &table, other_names.iter()).into());
         }
         self.note((count > 0).then_some(Notice::TableLacking { table, count }));
+        self.note(self.repeated_sources(&outlines));
         self.note(union.widened_to_text().map(|column| Notice::ReadAsText { column: column.to_owned() }));
         Ok(CollectionTable { collection: self.clone(), outlines: outlines.into(), schema: union.schema().into() })
+    }
+
+    /// A repaired, rekeyed or converted copy may lie beside its original.
+    fn repeated_sources(&self, outlines: &[Outline]) -> Option<Notice> {
+        let mut holders = HashMap::new();
+        let sources =
+            outlines.iter().flat_map(|outline| outline.table.sources.iter().map(|source| (outline.member, source)));
+        // Rows that came from no file have no digest.
+        let mut repeats = sources.filter(|(member, source)| {
+            source.bytes > 0 && source.rows > 0 && holders.entry(source.sha256).or_insert(*member) != member
+        });
+        let (member, source) = repeats.next()?;
+        let first = format!("{} in {}", source.name, self.place(member)?);
+        Some(Notice::SourceRepeated { count: 1 + repeats.count(), first })
     }
 
     fn outline(&self, member: usize, name: Option<&str>) -> Result<Found> {

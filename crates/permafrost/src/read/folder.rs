@@ -119,17 +119,19 @@ fn keep_named(
 impl Restored {
     fn all_in(archive: &Archive) -> Result<Vec<Self>> {
         archive.check_readable()?;
-        Ok(archive.tables()?.iter().flat_map(|table| Self::all_of(table.index(), table.table())).collect())
+        let name = archive.place().map(Place::base_name).unwrap_or_default();
+        Ok(archive.tables()?.iter().flat_map(|table| Self::all_of(table.index(), table.table(), stem(&name))).collect())
     }
 
-    fn all_of(index: usize, table: &Table) -> Vec<Self> {
+    /// The table of a 1.x archive has no name, and goes by that of the `archive`.
+    fn all_of(index: usize, table: &Table, archive: &str) -> Vec<Self> {
         let file = |source: Option<&Source>, format: Option<Format>| {
             let name = match source {
                 Some(source) if format.is_none_or(|format| format.to_string() == source.format) => {
                     file_name(&source.name)
                 }
                 Some(source) if table.sources.len() > 1 => file_name(&format!("{}.csv", stem(&source.name))),
-                _ => format!("{}.csv", file_name(&table.name)),
+                _ => format!("{}.csv", file_name(if table.name.is_empty() { archive } else { &table.name })),
             };
             Self { table: (index, table.name.clone()), source: source.map(|source| source.name.clone()), format, name }
         };

@@ -101,12 +101,32 @@ impl TableReader {
         let info = &self.chunks()?[index];
         let conformer =
             Conformer::new(self.table.schema.clone(), info.schema.clone(), self.table.sources.get(info.source));
+        let own = &self.archive.reader.tables()?[self.index].schema;
+        let conformer = if *own == self.table.schema { conformer } else { conformer.widening(own) };
         Ok(ChunkReader { table: self, index, rows: info.rows, conformer })
     }
 
     /// All that is stored of a chunk, as it is stored.
     pub(crate) fn read_whole(&self, chunk: usize) -> Result<Batch> {
         self.read_stored(chunk, &Projection::whole(&self.chunks()?[chunk]))
+    }
+
+    /// The same, for a table whose types may widen. 1.x holds a narrow float as digits that only its own type reads.
+    pub(crate) fn read_to_copy(&self, chunk: usize) -> Result<Batch> {
+        let (batch, own) = (self.read_whole(chunk)?, self.table.schema.fields());
+        if self.archive.summary().format == "2" {
+            return Ok(batch);
+        }
+        let (conformer, projection) = (self.chunk(chunk)?.conformer, Projection::whole(&self.chunks()?[chunk]));
+        let is_narrow = |&column: &usize| matches!(own[column].data_type(), DataType::Float16 | DataType::Float32);
+        let narrow: Vec<_> = (0..own.len()).filter(is_narrow).collect();
+        let floats = conformer.columns(&Stored { projection: &projection, batch: &batch }, &narrow)?;
+        let (schema, mut columns, rows) = batch.columns.into_parts();
+        let mut fields = schema.fields().to_vec();
+        for (column, values) in narrow.into_iter().zip(floats) {
+            (fields[column], columns[column]) = (own[column].clone(), values);
+        }
+        Ok(batch_of(&Schema::new_with_metadata(fields, schema.metadata().clone()).into(), &columns, rows)?.into())
     }
 
     pub(crate) fn read_stored(&self, chunk: usize, projection: &Projection) -> Result<Batch> {

@@ -203,7 +203,7 @@ impl Sources {
             Reading::Chunks(stored, chunks, first_source) => match chunks.next() {
                 Some(chunk) => {
                     let (stored, source) = (stored.clone(), *first_source + stored.chunks()?[chunk].source);
-                    Some(job_of(source, move || stored.read_whole(chunk)))
+                    Some(job_of(source, move || stored.read_to_copy(chunk)))
                 }
                 None => None,
             },

@@ -3,9 +3,10 @@
 use std::fs;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float32Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Date32Array, Float32Array, Float64Array, Int64Array, RecordBatch, StringArray};
 use permafrost::{
-    Collection, ErrorKind, Format, FreezeOptions, Input, Keys, Place, Predicate, Query, Result, ThawOptions, thaw_into,
+    Collection, ContainerChoice, ErrorKind, Format, FreezeOptions, Input, Keys, Place, Predicate, Query, Result,
+    ThawOptions, append, thaw_into,
 };
 use permafrost_store::MemorySink;
 use proptest::prelude::*;
@@ -105,6 +106,49 @@ fn typed_columns_widen_or_are_refused() {
         let error = shelf.values(None).unwrap_err();
         assert!(error.kind() == ErrorKind::Unfit && error.to_string().contains("001.permafrost"), "{error}");
     }
+}
+
+#[test]
+fn a_narrow_float_widens_to_its_exact_value_in_every_container() {
+    for format in ["2", "1.3", "jzm"] {
+        let choice = ContainerChoice { format: Some(format.into()), ..ContainerChoice::default() };
+        let (container, _) = choice.resolve(&Place::Pipe).unwrap();
+        let shelf = cells(&[&["0.1e0"]]);
+        let narrow = RecordBatch::try_from_iter([("v", Arc::new(Float32Array::from(vec![0.1, 0.3])) as _)]).unwrap();
+        let options = FreezeOptions { container, chunk_rows: Some(1), ..FreezeOptions::default() };
+        fs::write(shelf.archive(1), frozen(rows_of(&narrow), &options).unwrap()).unwrap();
+        assert_eq!(shelf.values(None).unwrap(), "0.1 0.10000000149011612 0.30000001192092896", "{format}");
+        assert_eq!(shelf.values(Some("v > 0.1 AND v < 0.2")).unwrap(), "0.10000000149011612", "{format}");
+
+        // A JAZMIN file keeps its types in an append.
+        if format != "jzm" {
+            let wide = RecordBatch::try_from_iter([("v", Arc::new(Float64Array::from(vec![0.7])) as _)]).unwrap();
+            append(&Place::from(&shelf.archive(1)), vec![rows_of(&wide)], &Default::default()).unwrap();
+            assert_eq!(shelf.values(None).unwrap(), "0.1 0.10000000149011612 0.30000001192092896 0.7", "{format}");
+        }
+    }
+}
+
+#[test]
+fn text_that_is_all_null_takes_the_type_of_the_other_archives() {
+    let blank = || Arc::new(StringArray::new_null(1));
+    assert_eq!(cells(&[&["7", "12"]]).with(blank()).values(Some("v > 10 OR v IS NULL")).unwrap(), "12 null");
+    let dates = Arc::new(Date32Array::from(vec![1]));
+    assert_eq!(cells(&[]).with(blank()).with(dates).with(blank()).values(None).unwrap(), r#"null "1970-01-02" null"#);
+    let scan = cells(&[&[""]]).with(blank()).open().table(None).unwrap().scan(&Query::default()).unwrap();
+    assert_eq!(scan.schema().field(1).data_type(), &arrow_schema::DataType::Utf8);
+}
+
+#[test]
+fn a_source_in_two_archives_is_noted() {
+    let notes = |shelf: Shelf| -> Vec<_> {
+        shelf.open().table(None).unwrap().collection().notices().iter().map(ToString::to_string).collect()
+    };
+    let is_repeat = |note: &String| note.starts_with("rows come twice") && note.ends_with("002.permafrost");
+    assert!(notes(cells(&[&["1"], &["2"], &["1"]])).iter().any(is_repeat));
+    let same = Arc::new(Int64Array::from(vec![3]));
+    let no_repeats = cells(&[&["1"], &[], &[]]).with(same.clone()).with(same);
+    assert!(!notes(no_repeats).iter().any(|note| note.contains("twice")));
 }
 
 #[test]
