@@ -24,7 +24,8 @@ class Authority:
         draft = x509.CertificateBuilder(
             issuer, subject, key.public_key(), x509.random_serial_number(), end - timedelta(days=2), end
         )
-        return draft.add_extension(use, critical=False).sign(self.key, hashes.SHA256()).public_bytes(Encoding.PEM)
+        signed = draft.add_extension(use, critical=False).sign(self.key, hashes.SHA256())
+        return bytes(signed.public_bytes(Encoding.PEM))
 
     def server(self, address: str = LOOPBACK, days_left: int = 1) -> ssl.SSLContext:
         """The settings of a server whose certificate is for this address."""
