@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -78,9 +79,13 @@ class Archive:
         _options.check_known("open", options, OpenOptions)
         self._opened: _native.Table | None = _native.Table(_options.opening(path, options), _options.common(options))
         self._announced: set[tuple[str, str]] = set()
-        self.schema: pa.Schema = pa.schema(self._table.schema())
+        self._schema = self._table.schema()
         self.num_rows: int = self._table.rows()
         self._announce()
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema(self._schema)
 
     @property
     def notices(self) -> list[str]:
