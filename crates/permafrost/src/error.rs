@@ -11,6 +11,8 @@ use permafrost_tables::Format;
 pub enum OperationError {
     #[error("there is no input")]
     NoInput,
+    #[error("the archive has no table")]
+    NoTable,
     #[error("standard input can be read only once")]
     PipeTwice,
     #[error("{0} is also an input, and an input is never overwritten; choose another output")]
@@ -112,7 +114,7 @@ impl From<OperationError> for Error {
     fn from(error: OperationError) -> Self {
         use OperationError::*;
         let kind = match error {
-            NoInput | PipeTwice | UnwritableFormat(_) | OptionNotForFormat { .. } | OneTableOnly { .. } => {
+            NoInput | NoTable | PipeTwice | UnwritableFormat(_) | OptionNotForFormat { .. } | OneTableOnly { .. } => {
                 ErrorKind::Usage
             }
             CannotRechunk | WhichTable(_) | UnknownName { .. } | SourcesAreMixed | FolderTakesSources => {

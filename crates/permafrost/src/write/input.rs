@@ -213,8 +213,8 @@ impl Opener {
             let (origin, object) = input.into_object()?;
             let archive = Archive::from_object(object, &Keys { is_ambient: true, ..self.keys.clone() })?;
             archive.check_readable()?;
-            let tables =
-                archive.tables()?.into_iter().map(|table| (table.table().name.clone(), Content::Stored(table)));
+            let tables = Some(archive.tables()?).filter(|tables| !tables.is_empty()).ok_or(OperationError::NoTable)?;
+            let tables = tables.into_iter().map(|table| (table.table().name.clone(), Content::Stored(table)));
             return Ok((origin, tables.collect()));
         }
         let detected = Format::detect(&input.origin.name, &input.head);
