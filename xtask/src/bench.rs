@@ -1,6 +1,7 @@
-//! `cargo xtask bench`: the peers are Python libraries, so `xtask/python/bench` does the measuring.
+//! The benchmarks of the binary. The peers are Python libraries, so `xtask/python/bench` does the measuring.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use clap::Args;
 
@@ -8,10 +9,16 @@ use crate::Result;
 use crate::tools::{self, Profile};
 
 #[derive(Args)]
-pub struct Bench {
+struct Subject {
     /// The permafrost binary [default: a fresh release build]
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    subject: Subject,
     /// A folder of .csv and .jsonl tables [default: the public tables, fetched once]
     #[arg(long, value_name = "DIR")]
     tables: Option<PathBuf>,
@@ -20,16 +27,58 @@ pub struct Bench {
     skip: Vec<String>,
 }
 
+#[derive(Args)]
+pub struct BenchRemote {
+    #[command(flatten)]
+    subject: Subject,
+    /// The size of each archive, roughly
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    megabytes: u32,
+}
+
+#[derive(Args)]
+pub struct BenchSurvey {
+    #[command(flatten)]
+    subject: Subject,
+    /// The sizes of the tables as CSV, roughly
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "10,100000")]
+    kilobytes: Vec<u32>,
+}
+
+impl Subject {
+    fn measured_by(self, module: &str, requirements: &str) -> Result<Command> {
+        let (binary, mut python) = (tools::binary(self.binary, Profile::Release)?, tools::python(requirements)?);
+        set_up(&mut python, module).arg("--binary").arg(binary);
+        Ok(python)
+    }
+}
+
+/// Has a Python run one of the benchmarks, with the arguments that all take.
+pub fn set_up<'a>(python: &'a mut Command, module: &str) -> &'a mut Command {
+    python.args(["-m", module]).env("PYTHONPATH", tools::script("")).env_remove("PERMAFROST_KEY");
+    python.arg("--cache").arg(tools::target().join("bench")).arg("--docs").arg(tools::root().join("docs"))
+}
+
 impl Bench {
     pub fn run(self) -> Result {
-        let binary = tools::binary(self.binary, Profile::Release)?;
-        let mut python = tools::python("bench")?;
-        python.args(["-m", "bench"]).env("PYTHONPATH", tools::script("")).env_remove("PERMAFROST_KEY");
-        python.arg("--binary").arg(binary).arg("--skip").args(self.skip);
-        python.arg("--cache").arg(tools::target().join("bench")).arg("--docs").arg(tools::root().join("docs"));
+        let mut python = self.subject.measured_by("bench", "bench")?;
         if let Some(tables) = self.tables {
             python.arg("--tables").arg(tables);
         }
-        tools::run(&mut python)
+        tools::run(python.arg("--skip").args(self.skip))
+    }
+}
+
+impl BenchRemote {
+    pub fn run(self) -> Result {
+        let mut python = self.subject.measured_by("bench.remote", "bench")?;
+        tools::run(python.arg("--megabytes").arg(self.megabytes.to_string()))
+    }
+}
+
+impl BenchSurvey {
+    pub fn run(self) -> Result {
+        let mut python = self.subject.measured_by("bench.survey", "bench")?;
+        tools::run(python.arg("--kilobytes").args(self.kilobytes.iter().map(u32::to_string)))
     }
 }

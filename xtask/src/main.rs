@@ -1,7 +1,6 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod bench;
-mod bench_remote;
 mod fixtures;
 mod fuzz;
 #[cfg(test)]
@@ -33,7 +32,9 @@ enum Task {
     /// Measure size and speed beside the peers, and rewrite the figures in docs/
     Bench(bench::Bench),
     /// Measure reads through an object store with latency, and rewrite the figures in docs/
-    BenchRemote(bench_remote::BenchRemote),
+    BenchRemote(bench::BenchRemote),
+    /// Time every command, container and format, and how their costs grow, and rewrite the figures in docs/
+    BenchSurvey(bench::BenchSurvey),
     /// Build the Python wheel, install it outside the checkout, and test it
     Python(python::Python),
     /// Measure the Python package beside the Rust library and pyarrow, and rewrite the figures in docs/
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         Task::Fuzz(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
+        Task::BenchSurvey(task) => task.run(),
         Task::Python(task) => task.run(),
         Task::BenchPython(task) => task.run(),
     };

@@ -57,9 +57,7 @@ impl BenchPython {
         let wheel = self.wheel.map_or_else(|| build_wheel("release"), Ok)?;
         let library = self.library.map_or_else(build_library, Ok)?;
         let mut python = Command::new(install(&wheel, "bench-python", scratch.path())?);
-        python.args(["-m", "bench.bindings"]).env("PYTHONPATH", tools::script("")).env_remove("PERMAFROST_KEY");
-        python.arg("--library").arg(std::path::absolute(library)?);
-        python.arg("--cache").arg(tools::target().join("bench")).arg("--docs").arg(tools::root().join("docs"));
+        crate::bench::set_up(&mut python, "bench.bindings").arg("--library").arg(std::path::absolute(library)?);
         if let Some(tables) = self.tables {
             python.arg("--tables").arg(tables);
         }

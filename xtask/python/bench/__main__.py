@@ -1,8 +1,6 @@
 """Measures every table, then rewrites the figures and the chart."""
 
 import argparse
-import os
-import platform
 import tempfile
 from pathlib import Path
 
@@ -29,8 +27,7 @@ def main() -> None:
             trial = measure.Trial(source, Path(scratch), arguments.cache)
             results.append(trial.run(arguments.binary, arguments.skip))
 
-    machine = f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}"
-    report.rewrite(arguments.docs / "benchmarks.md", results, machine)
+    report.rewrite(arguments.docs, results)
     (arguments.docs / "size-speed.svg").write_text(chart.draw(results), "utf-8")
 
 

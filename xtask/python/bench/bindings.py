@@ -1,8 +1,6 @@
 """Times `freeze` and `thaw` from Python beside the Rust library, pyarrow and permafrost-framework."""
 
 import argparse
-import os
-import platform
 import subprocess
 import tempfile
 import time
@@ -19,9 +17,8 @@ import pyarrow.parquet
 
 import permafrost_archive as pf
 
-from . import report, tables
+from . import page, tables
 
-BEGIN, END = "<!-- python: begin -->", "<!-- python: end -->"
 TABLES = ("weather.csv", "flights.csv", "lineitem.csv")
 LEVELS = ("fast", "default")
 # Contenders take turns, so that all meet the same noise. Each one's best run counts.
@@ -99,7 +96,7 @@ def measure(source: Path, program: Path, scratch: Path) -> str:
         raise SystemExit(f"{source} did not come back")
 
     title = f"{source.stem}: {table.num_rows:,} rows, {table.nbytes / 1e6:.1f} MB in memory"
-    return report.markdown([title, "Writing, ms", "Reading, ms", "Size, kB"], map(Contender.row, contenders))
+    return page.markdown([title, "Writing, ms", "Reading, ms", "Size, kB"], map(Contender.row, contenders))
 
 
 def main() -> None:
@@ -111,17 +108,13 @@ def main() -> None:
 
     arguments.cache.mkdir(parents=True, exist_ok=True)
     folder = arguments.tables or tables.fetch(arguments.cache / "tables")
-    machine = f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}"
     peers = f"pyarrow {version('pyarrow')} and permafrost-framework {version('permafrost-framework')}"
-    parts = [f"Measured on {machine}, with {peers}."]
+    parts = []
     for name in TABLES:
         with tempfile.TemporaryDirectory() as scratch:
             parts.append(measure(folder / name, arguments.library, Path(scratch)))
         print(parts[-1], flush=True)
-
-    page = arguments.docs / "benchmarks.md"
-    before, rest = page.read_text("utf-8").split(BEGIN)
-    page.write_text("\n\n".join([before + BEGIN, *parts, END + rest.split(END)[1]]), "utf-8")
+    page.rewrite(arguments.docs, "python", peers, parts)
 
 
 main()

@@ -36,9 +36,12 @@ class Result:
     contenders: dict[str, Measurement]
 
 
-def best_time(work: Callable[[], object]) -> float:
+def best_time(work: Callable[[], object], output: Path | None = None) -> float:
+    """Each run finds no `output`, since truncating the last one would be timed too."""
     times: list[float] = []
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
+        if output:
+            output.unlink(missing_ok=True)
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -79,11 +82,10 @@ class Trial:
         return Result(self.source.name, self.source.stat().st_size, measured)
 
     def timed(self, store: Callable[[], object], restore: Callable[[], object]) -> Measurement:
-        store_seconds = best_time(store)
-        return Measurement(self.stored.stat().st_size, store_seconds, best_time(restore))
+        store_seconds = best_time(store, self.stored)
+        return Measurement(self.stored.stat().st_size, store_seconds, best_time(restore, self.restored))
 
     def exact(self, store: Callable[[], object], restore: Callable[[], object]) -> Measurement:
-        self.restored.unlink(missing_ok=True)
         measurement = self.timed(store, restore)
         filecmp.clear_cache()
         if not filecmp.cmp(self.source, self.restored, shallow=False):
@@ -134,12 +136,7 @@ class Trial:
         )
 
     def zpaq(self) -> Measurement:
-        def store() -> None:
-            self.stored.unlink(missing_ok=True)
-            run("zpaq", "add", self.stored, self.source, "-to", "table", "-m5")
-
-        def restore() -> None:
-            self.restored.unlink(missing_ok=True)
-            run("zpaq", "extract", self.stored, "table", "-to", self.restored)
-
-        return self.exact(store, restore)
+        return self.exact(
+            partial(run, "zpaq", "add", self.stored, self.source, "-to", "table", "-m5"),
+            partial(run, "zpaq", "extract", self.stored, "table", "-to", self.restored),
+        )

@@ -1,8 +1,6 @@
 """Times reads from a file, and from a loopback S3 endpoint that delays each request, then rewrites the figures."""
 
 import argparse
-import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -13,8 +11,10 @@ from cloud.servers.proxy import ALWAYS, Proxy, delay
 from cloud.servers.web import Blob, Site
 from cloud.servers.wire import LOOPBACK, serving
 
-BEGIN, END = "<!-- remote: begin -->", "<!-- remote: end -->"
+from . import page
+
 LEVELS = ("fast", "default")
+HEADER = ["Level", "Archive, MB", "Read", "File, s", "S3, s", "Ratio", "Requests", "Fetched, MB"]
 DELAY_MS, RUNS = 50, 3
 # About a fiftieth of the archive.
 SAMPLE_SCALE_PER_MB = 1 / 4000
@@ -45,7 +45,7 @@ def archive_of_size(binary: Path, level: str, megabytes: int, cache: Path) -> Pa
     return archive
 
 
-def measure(binary: Path, level: str, archive: Path) -> list[str]:
+def measure(binary: Path, level: str, archive: Path) -> list[list[str]]:
     """A row of the table for each kind of read."""
     site = Site()
     site.blobs["bench/table.permafrost"] = Blob(memoryview(archive.read_bytes()))
@@ -70,19 +70,10 @@ def measure(binary: Path, level: str, archive: Path) -> list[str]:
                 raise SystemExit("the rows from S3 differ from those of the file")
             local, remote = (min(seconds for seconds, _ in side) for side in zip(*runs, strict=True))
             cells = [f"`{level}`", f"{archive.stat().st_size / 1e6:.0f}", read, f"{local:.2f}", f"{remote:.2f}"]
-            cells += [f"{remote / local:.2f}x", str(len(proxy.requests)), f"{proxy.bytes_served / 1e6:.1f}"]
-            rows.append(f"| {' | '.join(cells)} |")
-            print(rows[-1], flush=True)
+            cells += [f"{remote / local:.2f}×", str(len(proxy.requests)), f"{proxy.bytes_served / 1e6:.1f}"]
+            rows.append(cells)
+            print(*cells, sep=" | ", flush=True)
     return rows
-
-
-def rewrite(page: Path, rows: list[str]) -> None:
-    before, rest = page.read_text("utf-8").split(BEGIN)
-    machine = f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}"
-    head = "| Level | Archive, MB | Read | File, s | S3, s | Ratio | Requests | Fetched, MB |"
-    table = "\n".join([head, "|---|--:|---|--:|--:|--:|--:|--:|", *rows])
-    parts = [before + BEGIN, f"Measured on {machine}, with {DELAY_MS} ms added to each request.", table]
-    page.write_text("\n\n".join([*parts, END + rest.split(END)[1]]), "utf-8")
 
 
 def main() -> None:
@@ -97,7 +88,7 @@ def main() -> None:
         level: archive_of_size(arguments.binary, level, arguments.megabytes, arguments.cache) for level in LEVELS
     }
     rows = [row for level, archive in archives.items() for row in measure(arguments.binary, level, archive)]
-    rewrite(arguments.docs / "benchmarks.md", rows)
+    page.rewrite(arguments.docs, "remote", f"{DELAY_MS} ms added to each request", [page.markdown(HEADER, rows)])
 
 
 if __name__ == "__main__":

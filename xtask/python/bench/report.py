@@ -1,14 +1,13 @@
 """The figures in docs/benchmarks.md."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
+from . import page
 from .measure import DUCKDB, LEVELS, POLARS, Measurement, Result
-
-BEGIN, END = "<!-- figures: begin -->", "<!-- figures: end -->"
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,12 @@ def label(name: str) -> str:
     return f"Permafrost {name}" if name in LEVELS else f"Parquet, {name}" if name in (POLARS, DUCKDB) else name
 
 
-def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = ["---", *["--:"] * (len(header) - 1)]
-    return "\n".join("| " + " | ".join(row) + " |" for row in (header, rule, *rows))
-
-
 def summary(results: Sequence[Result]) -> str:
     rows = (
         [label(name), *(f"{metric.gain(results, name):#.3g}×" for metric in (SIZE, STORE, RESTORE))]
         for name in contenders(results)
     )
-    return markdown(["", "Smaller", "Storing speed", "Restoring speed"], rows)
+    return page.markdown(["", "Smaller", "Storing speed", "Restoring speed"], rows)
 
 
 def by_table(results: Sequence[Result], metric: Metric) -> str:
@@ -68,7 +62,7 @@ def by_table(results: Sequence[Result], metric: Metric) -> str:
         return [f"{result.table} ({result.size / 1e6:.1f} MB)", *cells]
 
     header = ["Table", *(f"`{name}`" if name in LEVELS else name for name in names)]
-    return f"### {metric.title}\n\n{markdown(header, map(row, results))}"
+    return f"### {metric.title}\n\n{page.markdown(header, map(row, results))}"
 
 
 def losses(results: Sequence[Result]) -> str:
@@ -91,12 +85,6 @@ def losses(results: Sequence[Result]) -> str:
     return "### Where Permafrost loses\n\n" + "\n".join(lines)
 
 
-def rewrite(page: Path, results: Sequence[Result], machine: str) -> None:
-    before, rest = page.read_text("utf-8").split(BEGIN)
-    parts = [
-        f"Measured on {machine}, with Polars {version('polars')} and DuckDB {version('duckdb')}.",
-        summary(results),
-        *(by_table(results, metric) for metric in (SIZE, STORE, RESTORE)),
-        losses(results),
-    ]
-    page.write_text("\n\n".join([before + BEGIN, *parts, END + rest.split(END)[1]]), "utf-8")
+def rewrite(docs: Path, results: Sequence[Result]) -> None:
+    parts = [summary(results), *(by_table(results, metric) for metric in (SIZE, STORE, RESTORE)), losses(results)]
+    page.rewrite(docs, "figures", f"Polars {version('polars')} and DuckDB {version('duckdb')}", parts)

@@ -1,0 +1,1 @@
+"""Times every command, container and format on generated tables, and how their costs grow."""
