@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_ipc::convert::try_schema_from_ipc_buffer;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use permafrost_format::v1::{ColumnEntry, Digest, Header, LayoutError, Version};
-use permafrost_model::{Loss, Result, Table};
+use permafrost_model::{Loss, Result, Table, is_valid_type};
 use permafrost_predictors::v1::{Codec, Encoding, Predictor, PredictorError};
 
 use super::error::in_column;
@@ -82,7 +82,8 @@ fn kept_schema(header: &Header) -> Option<Schema> {
     let entries = &header.manifest.columns;
     let schema = entries.iter().all(|entry| entry.typed).then(|| try_schema_from_ipc_buffer(&header.schema).ok())??;
     let names = schema.fields().iter().map(|field| field.name());
-    names.eq(entries.iter().map(|entry| &entry.name)).then_some(schema)
+    let is_valid = schema.fields().iter().all(|field| is_valid_type(field.data_type()));
+    (is_valid && names.eq(entries.iter().map(|entry| &entry.name))).then_some(schema)
 }
 
 /// A column's manifest entry, as far as its encoding decides it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::DataType::{self, *};
 use arrow_schema::{Field, FieldRef, IntervalUnit, Metadata, Schema, SchemaRef, TimeUnit, UnionFields, UnionMode};
 use permafrost_format::v2::{Cursor, LayoutError, Put};
-use permafrost_model::Result;
+use permafrost_model::{Result, is_valid_type};
 
 use super::ArchiveError;
 
@@ -84,6 +84,9 @@ pub fn encode(schema: &Schema) -> Result<Vec<u8>> {
 pub fn decode(bytes: &[u8]) -> Result<SchemaRef, LayoutError> {
     let input = &mut Cursor::new(bytes, "schema");
     let fields = input.list(|input| take_field(input, 0))?;
+    if !fields.iter().all(|field| is_valid_type(field.data_type())) {
+        return Err(input.malformed());
+    }
     Ok(Arc::new(Schema::new(fields).with_metadata(take_metadata(input)?)))
 }
 
@@ -166,7 +169,7 @@ fn take_type(input: &mut Cursor<'_>, depth: usize) -> Result<DataType, LayoutErr
         return Err(input.malformed());
     }
     let child = |input: &mut Cursor<'_>| take_field(input, depth + 1);
-    let data_type = match input.byte()? {
+    Ok(match input.byte()? {
         code @ ..LIST => take_flat_type(code, input)?,
         LIST => List(child(input)?),
         LARGE_LIST => LargeList(child(input)?),
@@ -184,14 +187,7 @@ fn take_type(input: &mut Cursor<'_>, depth: usize) -> Result<DataType, LayoutErr
         DICTIONARY => Dictionary(take_type(input, depth + 1)?.into(), take_type(input, depth + 1)?.into()),
         RUN_END_ENCODED => RunEndEncoded(child(input)?, child(input)?),
         _ => return Err(input.malformed()),
-    };
-    let is_allowed = match &data_type {
-        Map(entries, _) => matches!(entries.data_type(), Struct(pair) if pair.len() == 2),
-        Dictionary(keys, _) => keys.is_dictionary_key_type(),
-        RunEndEncoded(ends, _) => ends.data_type().is_run_ends_type(),
-        _ => true,
-    };
-    is_allowed.then_some(data_type).ok_or_else(|| input.malformed())
+    })
 }
 
 fn take_flat_type(code: u8, input: &mut Cursor<'_>) -> Result<DataType, LayoutError> {

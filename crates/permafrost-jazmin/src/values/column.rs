@@ -9,7 +9,7 @@ use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_K
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use permafrost_model::{DECIMAL_TEXT, Error, Result};
+use permafrost_model::{DECIMAL_TEXT, Error, Result, is_valid_type};
 
 use crate::JazminError;
 use crate::error::{Malformed, Parsed, ensure};
@@ -213,12 +213,12 @@ fn noted_field(notes: &ColumnNotes, stored: &Field) -> Option<Field> {
 }
 
 fn parse_type(name: &str) -> Option<DataType> {
-    Some(name).filter(|name| name.len() <= MAX_TYPE_NAME_BYTES)?.parse().ok()
+    Some(name).filter(|name| name.len() <= MAX_TYPE_NAME_BYTES)?.parse().ok().filter(is_valid_type)
 }
 
 fn field_from_text(text: &str) -> Option<Field> {
     let schema = try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(text).ok()?).ok()?;
-    Some(schema.fields().first()?.as_ref().clone())
+    Some(schema.fields().first()?.as_ref().clone()).filter(|field| is_valid_type(field.data_type()))
 }
 
 fn field_to_text(field: &Field) -> Option<String> {
