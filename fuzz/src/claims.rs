@@ -22,6 +22,10 @@ pub fn huge_claims() -> Vec<(Vec<u8>, &'static str)> {
     let (numbers, text, constant) = (schema(&[INT_64]), schema(&[UTF_8]), Encoding::Constant as u8);
     let zeros = [0, constant, 0];
     let gigabyte_cell = [&[0, Encoding::Lengths as u8, constant][..], &varint(2 << 30)].concat();
+    // Zstandard for 2,000 blocks of 128 KiB, which is just within what a chunk may cost.
+    let frame = [&[0x28, 0xB5, 0x2F, 0xFD, 0, 0x58][..], &[2, 0, 0x10, b'a'].repeat(2000), &[1, 0, 0]].concat();
+    let long_cell =
+        [&gigabyte_cell[..3], &varint(2 * (2000 << 17)), &[Encoding::Zstd as u8], &frame.to_bytes()].concat();
     let nested_runs = [vec![0], [&[Encoding::Runs as u8][..], &varint(1 << 23)].concat().repeat(15)].concat();
     let cell =
         [&[Encoding::Lengths as u8, constant][..], &varint(2 * 40_000), &[Encoding::Stored as u8], &[b'a'; 40_000]];
@@ -37,6 +41,7 @@ pub fn huge_claims() -> Vec<(Vec<u8>, &'static str)> {
         (chunk_of_2(&numbers, 1 << 24, Some(&zeros)), "passes the limit"),
         (chunk_of_2(&numbers, 1 << 60, None), "number of rows"),
         (chunk_of_2(&text, 1, Some(&gigabyte_cell)), "passes the limit"),
+        (chunk_of_2(&text, 1, Some(&long_cell)), "not enough memory"),
         (chunk_of_2(&numbers, 1 << 23, Some(&nested_runs)), "passes the limit"),
         (chunk_of_2(&schema(&[DICTIONARY, UINT_32, UTF_8]), 40_000, Some(&repeated_cell)), "in memory"),
         (chunk_of_2(&wide, 1000, None), "not enough memory"),

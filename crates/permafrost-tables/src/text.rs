@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{Fields, Schema};
-use permafrost_model::{Batch, Result};
+use permafrost_model::{Batch, Result, check_room};
 use rayon::prelude::*;
 
 use crate::cell::Syntax;
@@ -21,6 +21,8 @@ use crate::{Format, standard};
 
 /// About this much of a batch's memory is printed at a time.
 const PART_BYTES: usize = 1 << 19;
+/// Only a huge record makes a batch larger.
+const USUAL_BYTES: usize = 128 << 20;
 
 /// A batch that is ready to be printed, in parts that any thread can make.
 pub struct Text {
@@ -51,7 +53,7 @@ impl Text {
             }
             _ => Rows::Json(Node::records(batch.columns.schema_ref().fields(), columns, spelling, &mut streams)?),
         };
-        Ok(Self::new(rows, setting, &batch.columns))
+        Self::new(rows, setting, &batch.columns)
     }
 
     /// Rows in the standard form of a text format. A [`Frame`] has what goes around them.
@@ -74,15 +76,19 @@ impl Text {
                 )
             }
         };
-        Ok(Self::new(rows, Setting { syntax, charset: Charset::UTF_8, prefix: Vec::new(), patches: Vec::new() }, batch))
+        Self::new(rows, Setting { syntax, charset: Charset::UTF_8, prefix: Vec::new(), patches: Vec::new() }, batch)
     }
 
-    fn new(rows: Rows, setting: Setting, batch: &RecordBatch) -> Self {
+    fn new(rows: Rows, setting: Setting, batch: &RecordBatch) -> Result<Self> {
         let bytes: usize =
             batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0)).sum();
+        if bytes > USUAL_BYTES {
+            // A huge cell is printed whole, through two buffers that may each have doubled.
+            check_room(2 * bytes)?;
+        }
         // Patches count lines from the start of the batch.
         let parts = if setting.patches.is_empty() { bytes / PART_BYTES + 1 } else { 1 };
-        Self { rows, setting, row_count: batch.num_rows(), part_rows: batch.num_rows().div_ceil(parts).max(1) }
+        Ok(Self { rows, setting, row_count: batch.num_rows(), part_rows: batch.num_rows().div_ceil(parts).max(1) })
     }
 
     /// The rows of each part. There is at least one part.

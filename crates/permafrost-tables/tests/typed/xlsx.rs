@@ -17,6 +17,11 @@ const STYLES: &str =
 
 /// An empty sheet, then one called `Data` with these cells.
 fn workbook(from_1904: bool, cells: &str) -> Vec<u8> {
+    workbook_sharing("", from_1904, cells)
+}
+
+/// The same with one shared string, although it claims billions.
+fn workbook_sharing(shared: &str, from_1904: bool, cells: &str) -> Vec<u8> {
     let link = |id, kind, target| format!(r#"<Relationship Id="{id}" Type="{RELATION}/{kind}" Target="{target}"/>"#);
     let links = |links: String| format!("<Relationships>{links}</Relationships>");
     let sheet = |cells| format!("<worksheet><sheetData><row>{cells}</row></sheetData></worksheet>");
@@ -31,6 +36,7 @@ fn workbook(from_1904: bool, cells: &str) -> Vec<u8> {
             links(link("a", "worksheet", "worksheets/a.xml") + &link("b", "worksheet", "worksheets/b.xml")),
         ),
         ("xl/styles.xml", STYLES.to_owned()),
+        ("xl/sharedStrings.xml", format!(r#"<sst uniqueCount="4000000000"><si><t>{shared}</t></si></sst>"#)),
         ("xl/worksheets/a.xml", sheet(r#"<c r="C3" s="1"/>"#)),
         ("xl/worksheets/b.xml", sheet(cells)),
     ];
@@ -86,6 +92,13 @@ fn a_column_has_one_form_of_date() {
 #[test]
 fn a_far_cell_costs_one_row_and_one_column() {
     check(false, &[("B2", "", "1"), ("XFD1048576", "", "2")], "1,\r\n,2\r\n");
+}
+
+#[test]
+fn a_row_cannot_repeat_a_long_string_or_nest_without_end() {
+    let repeats = workbook_sharing(&"a".repeat(1 << 17), false, &r#"<c t="s"><v>0</v></c>"#.repeat(5000));
+    assert!(read(repeats).unwrap_err().to_string().ends_with("row 1 has more than 512 MiB of text"));
+    assert_eq!(read(workbook(false, &format!("<c>{}", "<is>".repeat(30_000)))).unwrap_err().kind(), ErrorKind::Input);
 }
 
 #[test]
