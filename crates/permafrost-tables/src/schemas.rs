@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, Schema};
-use permafrost_model::{Statistics, locate_columns, widen};
+use permafrost_model::{DECIMAL_TEXT, Statistics, locate_columns, widen};
+use serde_json::{Value, json};
 
 use crate::TextNotice;
 use crate::column::reading::{READING_KEY, is_json};
@@ -74,6 +75,9 @@ fn merge(
                 false if is_json(old) != is_json(new) && has_values(old) && has_values(new) => {
                     return Err(TableError::JsonConflict { column: old.name().clone() });
                 }
+                false if changes_meaning(old, new) && has_values(old) && has_values(new) => {
+                    return Err(TableError::ExtensionConflict { column: old.name().clone() });
+                }
                 false => widen(old.data_type(), new.data_type()).ok_or_else(conflict)?,
             };
             let metadata: HashMap<_, _> =
@@ -83,6 +87,22 @@ fn merge(
     let added = later.fields().iter().zip(locate_columns(later, earlier)).filter(|(_, position)| position.is_none());
     let fields = merged.chain(added.map(|(field, _)| Ok(field.as_ref().clone().with_nullable(true))));
     Ok(Schema::new_with_metadata(fields.collect::<Result<Vec<_>, _>>()?, earlier.metadata().clone()))
+}
+
+/// Whether the same stored value means one thing in each, such as a month and a day, or a point on two maps.
+pub(crate) fn has_other_extension(a: &Field, b: &Field) -> bool {
+    let settings = |field: &Field| match field.extension_type_metadata().unwrap_or_default() {
+        "" => json!({}),
+        text => serde_json::from_str(text).unwrap_or_else(|_| Value::from(text)),
+    };
+    a.extension_type_name() != b.extension_type_name()
+        || (a.extension_type_metadata() != b.extension_type_metadata() && settings(a) != settings(b))
+}
+
+/// Decimals that are stored as text may be joined by plain text, which is how most sources would spell them.
+fn changes_meaning(old: &Field, new: &Field) -> bool {
+    has_other_extension(old, new)
+        && (old.extension_type_name(), new.extension_type_name()) != (Some(DECIMAL_TEXT), None)
 }
 
 /// Whether the new type is the old one's kind, only wider.
@@ -110,4 +130,29 @@ pub fn export_schema(schema: &Schema) -> Schema {
         field
     });
     Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
+
+    use super::*;
+
+    fn periods(settings: &str) -> Schema {
+        let labels = [(EXTENSION_TYPE_NAME_KEY, "period"), (EXTENSION_TYPE_METADATA_KEY, settings)];
+        let labels: HashMap<_, _> = labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        Schema::new(vec![Field::new("p", DataType::Int64, true).with_metadata(labels)])
+    }
+
+    #[test]
+    fn later_rows_cannot_change_what_a_column_means() {
+        let months = periods(r#"{"freq": "M"}"#);
+        let plain = |data_type| Schema::new(vec![Field::new("p", data_type, true)]);
+        for other in [periods(r#"{"freq": "D"}"#), plain(DataType::Int64)] {
+            assert!(matches!(merge_schemas(&months, &other), Err(TableError::ExtensionConflict { .. })));
+            assert!(matches!(extend_schema(&other, &[], &months), Err(TableError::ExtensionConflict { .. })));
+        }
+        assert!(merge_schemas(&months, &periods(r#"{"freq":"M"}"#)).is_ok());
+        assert_eq!(merge_schemas(&months, &plain(DataType::Null)).unwrap(), months);
+    }
 }

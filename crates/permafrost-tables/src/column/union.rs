@@ -10,6 +10,7 @@ use super::shape::{Marks, Shape, kind};
 use super::stored::fits_float;
 use crate::cell::is_nan;
 use crate::error::TableError;
+use crate::schemas::has_other_extension;
 use crate::{Format, has_transcript};
 
 /// Gathers the columns of many tables, in types that hold the values of all.
@@ -185,7 +186,7 @@ impl Column {
             earlier: self.field.data_type().clone(),
             later: data_type.clone(),
         };
-        let has_other_meaning = field.extension_type_name() != self.field.extension_type_name();
+        let has_other_meaning = has_other_extension(field, &self.field);
         self.is_mixed |= data_type != self.field.data_type() || has_other_meaning;
         self.was_typed |= data_type.is_primitive() || data_type.is_nested() || *data_type == DataType::Boolean;
         self.fits_float &= fits_float(field, bounds);
