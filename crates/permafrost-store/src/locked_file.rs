@@ -1,13 +1,16 @@
 //! Stored bytes that one writer at a time may change in place.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use permafrost_model::Result;
+use permafrost_model::{Cancel, Result};
 
 use crate::{FileObject, NewFile, Object, Overwrite, StoreError};
+
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// An object that its holder alone may extend and patch.
 pub trait Appendable: Send {
@@ -33,19 +36,27 @@ pub struct LockedFile {
 impl LockedFile {
     /// Opens an existing file, following links, and waits until no other writer holds it.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::lock(path).map_err(StoreError::file("change", path))?)
+        // A wait inside the system's call could not be cancelled.
+        loop {
+            if let Some(locked) = Self::try_lock(path).map_err(StoreError::file("change", path))? {
+                return Ok(locked);
+            }
+            Cancel::check_thread()?;
+            std::thread::sleep(RETRY_INTERVAL);
+        }
     }
 
-    fn lock(path: &Path) -> io::Result<Self> {
+    fn try_lock(path: &Path) -> io::Result<Option<Self>> {
         let path = fs::canonicalize(path)?;
-        loop {
-            let file = File::options().read(true).write(true).open(&path)?;
-            file.lock()?;
-            // The writer before us may have replaced the file, and rows added to the old one would vanish.
-            if is_same_file(&file.metadata()?, &fs::metadata(&path)?) {
-                return Ok(Self { file, path });
-            }
+        let file = File::options().read(true).write(true).open(&path)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error),
         }
+        let locked = Self { file, path };
+        // The writer before us may have replaced the file, and rows added to the old one would vanish.
+        Ok(is_same_file(&locked.file.metadata()?, &fs::metadata(&locked.path)?).then_some(locked))
     }
 
     /// Starts the file that will take this one's place. Keep the lock until it is committed.
@@ -55,6 +66,13 @@ impl LockedFile {
 
     fn written(&self, outcome: io::Result<()>) -> Result<()> {
         Ok(outcome.map_err(StoreError::file("write", &self.path))?)
+    }
+}
+
+impl Drop for LockedFile {
+    /// Closing is not enough: a process that was forked meanwhile has the file open too.
+    fn drop(&mut self) {
+        drop(self.file.unlock());
     }
 }
 
