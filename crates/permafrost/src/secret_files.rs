@@ -51,6 +51,11 @@ fn read(path: &Path) -> Result<Zeroizing<Vec<u8>>, OperationError> {
     let mut secret = Zeroizing::new(Vec::with_capacity(MAX_SECRET_BYTES + 1));
     match File::open(path).and_then(|file| file.take(MAX_SECRET_BYTES as u64 + 1).read_to_end(&mut secret)) {
         Ok(..=MAX_SECRET_BYTES) => Ok(secret),
+        // The usual message would print it.
+        _ if Keyring::default().add_key_text(&path.to_string_lossy()).is_ok() => Err(OperationError::SecretFile {
+            path: "the key file".into(),
+            cause: io::Error::other("its name is itself a key; put the key in a file, and name that"),
+        }),
         other => Err(OperationError::SecretFile {
             path: path.into(),
             cause: other.err().unwrap_or(io::ErrorKind::FileTooLarge.into()),
