@@ -19,13 +19,14 @@ pytest.importorskip("pyspark")
 from pyspark import TaskContext  # noqa: E402
 from pyspark.errors import PySparkException  # noqa: E402
 from pyspark.sql import DataFrame, SparkSession  # noqa: E402
-from pyspark.sql.datasource import EqualTo, GreaterThan, Not  # noqa: E402
+from pyspark.sql.datasource import DataSource, DataSourceReader, EqualTo, GreaterThan, Not  # noqa: E402
 
 from permafrost_archive.spark import PermafrostDataSource, register  # noqa: E402
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
+def spark(tmp_path_factory: pytest.TempPathFactory, aws: Any) -> Iterator[SparkSession]:
+    """Its workers inherit the environment in which it starts, with the address of `aws`."""
     settings = {
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
@@ -52,7 +53,7 @@ def load(spark: SparkSession, path: Path, **options: Any) -> DataFrame:
     return spark.read.format("permafrost").load(str(path.absolute()), **options)
 
 
-def save(frame: DataFrame, path: Path, mode: str = "append", **options: Any) -> None:
+def save(frame: DataFrame, path: Path | str, mode: str = "append", **options: Any) -> None:
     frame.write.format("permafrost").save(str(path), mode=mode, level="fast", **options)
 
 
@@ -60,7 +61,7 @@ def ids(frame: DataFrame) -> list[int]:
     return sorted(row.id for row in frame.select("id").collect())
 
 
-def stored_ids(path: Path, **options: Any) -> list[int]:
+def stored_ids(path: Path | str, **options: Any) -> list[int]:
     return list(pf.thaw(path, **options)["id"].to_pylist())
 
 
@@ -96,6 +97,35 @@ def test_one_querys_filter_does_not_reach_another(spark: SparkSession, frozen: P
     frame = load(spark, frozen)
     assert ids(frame.filter("id = 1").union(frame.filter("id = 2"))) == [1, 2]
     assert frame.count() == 300
+
+
+def test_spark_still_shares_one_querys_filter_with_others(spark: SparkSession) -> None:
+    """The fault for which `pushdown` is off, in a source that has nothing of ours. Once this fails, turn it on."""
+
+    class Reader(DataSourceReader):
+        wanted = (1, 2, 3)
+
+        def pushFilters(self, filters: list[Any]) -> list[Any]:
+            for given in filters:
+                if isinstance(given, EqualTo):
+                    self.wanted = (given.value,)  # type: ignore[assignment]
+            return filters
+
+        def read(self, partition: Any) -> Iterator[tuple[int]]:
+            return ((number,) for number in self.wanted)
+
+    class Toy(DataSource):
+        def schema(self) -> str:
+            return "id long"
+
+        def reader(self, schema: Any) -> Reader:
+            return Reader()
+
+    spark.dataSource.register(Toy)
+    frame = spark.read.format("Toy").load()
+    # The branches of one query share a reader too, so a reader cannot even tell by the query which rows are meant.
+    assert ids(frame.filter("id = 1").union(frame)) == [1, 1], "the right answer is [1, 1, 2, 3]"
+    assert ids(frame) == [1], "the right answer is [1, 2, 3]"
 
 
 NAN = float("nan")
@@ -221,6 +251,21 @@ def test_an_aborted_job_and_overwrite_change_nothing(spark: SparkSession, folder
         save(spark.range(5), folder / "out", mode="overwrite")
     assert sorted(folder.rglob("*")) == before
     assert stored_ids(folder / "out") == [0, 1, 2]
+
+
+def test_a_prefix_shows_each_row_of_a_committed_job_once(spark: SparkSession, aws: Any) -> None:
+    prefix = "s3://totals/by day/"
+    aws.client("s3").create_bucket(Bucket="totals")
+    kms = "aws-kms://" + aws.client("kms").create_key()["KeyMetadata"]["Arn"]
+    save(spark.range(0, 100, 1, 2).mapInArrow(failing(1), "id long"), prefix, kms=kms)
+    assert stored_ids(prefix, kms=kms) == list(range(100))
+
+    with pytest.raises(Exception, match="told to fail"):
+        save(spark.range(100, 200, 1, 2).mapInArrow(failing(2), "id long"), prefix, kms=kms)
+    writer: Any = PermafrostDataSource({"path": prefix, "kms": kms}).writer(spark.range(1).schema, False)
+    attempts = [writer.write(iter([pa.record_batch({"id": [200]})])) for _ in range(2)]
+    writer.commit(attempts[1:])
+    assert ids(spark.read.format("permafrost").load(prefix, kms=kms, task_bytes=1)) == [*range(100), 200]
 
 
 def test_keys_come_from_a_file(spark: SparkSession, folder: Path) -> None:
