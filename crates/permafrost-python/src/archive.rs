@@ -69,6 +69,10 @@ impl Table {
         self.schema.clone().into()
     }
 
+    fn own_schemas(&self) -> Vec<PySchema> {
+        self.table.own_schemas().into_iter().map(PySchema::from).collect()
+    }
+
     fn rows(&self) -> u64 {
         self.table.rows()
     }

@@ -156,3 +156,42 @@ pf.freeze("t.csv", "t")
 assert pf.thaw("t").num_rows == 1
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "'10:00:00+02'::timetz",
+        f"{2**128 - 1}::uhugeint",
+        "'101'::bit",
+        "{'n': 1, 'all': [map {1: ['1'::bit]::bit[1]}]}",
+    ],
+)
+def test_values_that_duckdb_would_change_are_refused(value: str) -> None:
+    connection = duckdb.connect()
+    with pytest.raises(pf.UnfitError, match="odd"):
+        pf.freeze(connection.sql(f"select {value} as odd"), "t")
+    connection.sql("set arrow_lossless_conversion = true")
+    given = connection.sql(f"select {value} as odd")
+    pf.freeze(given, "t")
+    texts = [rows.select("odd::varchar").fetchall() for rows in (given, connection.from_arrow(pf.open("t")))]
+    assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [pl.DataFrame({"odd": [object()]}), pa.table({"odd\0one": [1]}), pa.table({"inner": [[{"odd\0one": 1}]]})],
+    ids=["objects", "name", "inner name"],
+)
+def test_what_the_arrow_interface_would_lose_is_refused(table: Any) -> None:
+    with pytest.raises(pf.UnfitError, match="odd"):
+        pf.freeze(table, "t")
+
+
+def test_a_filter_for_nan_finds_it() -> None:
+    nan = float("nan")
+    pf.freeze(pa.table({"n": range(3), "x": [nan, None, 1.0], "text": ["nan", None, ""]}), "t")
+    assert pf.thaw("t", filter={"x": nan})["n"].to_pylist() == [0, 1]
+    assert pf.thaw_to("t", "t.csv", filter={"x": nan})["rows"] == 2
+    for wanted in ({"x": None}, {"text": nan}):
+        assert pf.thaw("t", filter=wanted)["n"].to_pylist() == [1]

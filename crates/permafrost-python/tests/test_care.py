@@ -110,3 +110,9 @@ def test_errors_can_be_told_apart(
         call(frozen)
     assert all(isinstance(caught.value, kind) for kind in kinds)
     assert list(Path().iterdir()) == [frozen]
+
+
+def test_a_key_given_as_a_file_is_not_printed(frozen: Path) -> None:
+    with pytest.raises(pf.EncryptionKeyError, match="itself a key") as caught:
+        pf.thaw(frozen, key_file="ab" * 32)
+    assert "abab" not in str(caught.value)

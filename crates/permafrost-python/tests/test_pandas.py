@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import zoneinfo
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,10 @@ VALUES: dict[str, Any] = {
     "number category": pd.Categorical([2**60 + 1, None, 1, 1], [2**60 + 1, 5, 1]),
     "zoned category": pd.Categorical(DAYS),
     "cut": pd.cut([1, 5, 9, 20], [0, 3, 6, 10]),
+    "tuple category": pd.Categorical([(1, 2), None, (0, 5), (1, 2)]),
     "zoned": DAYS,
+    "zone of the standard library": DAYS.tz_convert(zoneinfo.ZoneInfo("Asia/Tokyo")),
+    "fixed offset": DAYS.tz_convert(datetime.timezone(datetime.timedelta(hours=-3.5))),
     "seconds": np.array(["9999-12-31", "NaT", "1500-01-01", "2027-01-01"], "datetime64[s]"),
     "timedelta": pd.to_timedelta([1, None, 3, 4]),
     "period": pd.period_range("2027-01", periods=4, freq="M"),
@@ -47,6 +51,7 @@ INDEXES = {
     "named as a column": pd.Index(list("wxyz"), name="n"),
     "named by a number": pd.Index([1.5, 2, 3, 4], name=0),
     "days": DAYS,
+    "tuples": pd.Index([(1, 2), (1,), (3, 4), (5, 6)], tupleize_cols=False),
     "nullable": pd.Index(VALUES["Int64"]),
     "categories": pd.CategoricalIndex(VALUES["category"]),
     "periods": VALUES["period"],
@@ -55,6 +60,7 @@ INDEXES = {
 LABELS = {
     "range": pd.RangeIndex(2),
     "mixed": pd.Index([1, "1"]),
+    "text and a day": pd.Index(["site", DAYS[0]]),
     "repeated": pd.Index(["a", "a"]),
     "booleans": pd.Index([True, False]),
     "days": DAYS[:2],
@@ -109,11 +115,18 @@ def test_frames_without_columns(frame: pd.DataFrame) -> None:
     assert_frame_equal(pf.unfreeze("t"), frame)
 
 
+def test_attributes() -> None:
+    frame = pd.DataFrame({"depth": [1.5]})
+    frame.attrs = {"unit": "m"}
+    pf.freeze(frame, "t")
+    assert pf.unfreeze("t").attrs == {"unit": "m"}
+
+
 def test_the_result_can_be_changed() -> None:
     pf.freeze(pd.DataFrame({"n": range(4), **VALUES}), "t")
     frame = pf.unfreeze("t")
     for position in range(frame.shape[1]):
-        if frame.columns[position] not in ("lists", "arrow list"):
+        if frame.columns[position] not in ("lists", "arrow list", "tuple category"):
             frame.iloc[0, position] = frame.iloc[3, position]
     assert frame["n"].tolist() == [3, 1, 2, 3]
 
@@ -206,6 +219,9 @@ def test_a_stream_keeps_every_value_or_fails() -> None:
         [datetime.datetime(2027, 1, 1), datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC)],
         [datetime.time(1, tzinfo=datetime.UTC)],
         ["a", b"a"],
+        [2.5, True],
+        [{1, 2}],
+        [datetime.datetime.fromisoformat(f"2027-01-01T10:00+0{hours}:00") for hours in (1, 2)],
     ],
 )
 def test_objects_that_would_change_are_refused(values: list[object]) -> None:

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Callable
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -118,3 +119,18 @@ def test_plans(scan: pl.LazyFrame, query: Callable[[pl.LazyFrame], pl.LazyFrame]
 def test_only_the_wanted_rows_and_columns_are_read(scan: pl.LazyFrame, read: list[Any]) -> None:
     scan.select("x").head(1).collect()
     assert [(batch.schema.names, batch.num_rows) for batch in read] == [(["x"], 1)]
+
+
+def test_names_that_polars_would_change_or_expand() -> None:
+    frame = pl.DataFrame({"n": [1, 2], "": [3, 4], "*": [5, 6], "^n.*$": [7, 8]})
+    pf.freeze(frame, "t")
+    assert pf.scan_polars("t").collect().equals(frame)
+    assert pf.unfreeze("t", engine="polars").equals(frame)
+    assert pf.scan_polars("t").filter(col("") > 3).select("n").collect().rows() == [(2,)]
+
+
+def test_numbers_too_long_for_polars_are_text() -> None:
+    Path("t.csv").write_text(f"n\n{10**45}\n5\n40\n")
+    pf.freeze("t.csv", "t")
+    assert pf.unfreeze("t", engine="polars")["n"].to_list() == [str(10**45), "5", "40"]
+    assert pf.scan_polars("t").filter(col("n") > "40").collect()["n"].to_list() == ["5"]

@@ -23,6 +23,13 @@ class Broken(Exception):
     pass
 
 
+def press_ctrl_c_soon() -> None:
+    """The timer's thread can run only if the GIL is released."""
+    # A process that a shell started in the background begins by ignoring the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+
 @pytest.mark.parametrize("container", ["2", "1.3", "jzm"])
 def test_an_exception_in_a_stream_comes_out_as_it_is(cores: pa.Table, container: str) -> None:
     def stream() -> pa.RecordBatchReader:
@@ -54,15 +61,45 @@ def test_an_exception_in_a_callback_cancels() -> None:
 
 @posix
 def test_ctrl_c_stops_the_slowest_level_and_leaves_nothing(cores: pa.Table) -> None:
-    """The timer's thread can run only if the GIL is released."""
     generator = random.Random(1)
     table = pa.table({"text": [generator.randbytes(500).hex() for _ in range(20_000)]})
-    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
-        timer.start()
+        press_ctrl_c_soon()
         pf.freeze(table, "t", level="max")
     assert os.listdir() == []
     assert pf.freeze(cores, "t")["rows"] == 300
+
+
+@posix
+def test_ctrl_c_stops_an_append_that_waits_for_another(frozen: Path, cores: pa.Table) -> None:
+    import fcntl
+
+    with frozen.open("rb") as held, pytest.raises(KeyboardInterrupt):
+        fcntl.flock(held, fcntl.LOCK_EX)
+        press_ctrl_c_soon()
+        pf.append(frozen, cores)
+    assert pf.append(frozen, cores)["total_rows"] == 600
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_process_forked_during_an_append_does_not_keep_its_lock(frozen: Path, cores: pa.Table) -> None:
+    import fcntl
+
+    context = multiprocessing.get_context("fork")
+    release = context.Event()
+    worker = context.Process(target=release.wait, daemon=True)
+
+    def blocks() -> Iterator[pa.Table]:
+        yield cores
+        worker.start()
+        yield cores
+
+    pf.append(frozen, blocks())
+    with frozen.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    release.set()
+    worker.join()
 
 
 def test_threads_share_an_archive(frozen: Path) -> None:

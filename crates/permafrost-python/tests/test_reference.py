@@ -103,3 +103,8 @@ def test_each_reads_the_other() -> None:
 def test_rounding_is_reported() -> None:
     new.freeze(SALES, "t", quant=new.QUANT_MEDIUM)
     assert new.audit("t")["lossy_columns"]["price"] == {"max_abs_error": 0.5}
+
+
+def test_the_frame_may_be_given_as_df() -> None:
+    arguments: dict[str, Any] = {"df": SALES}
+    assert new.freeze(path="new", **arguments)["rows"] == old.freeze(path="old", **arguments)["rows"]

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 from ._errors import EncryptionKeyError, UsageError
+
+Call = TypeVar("Call", bound=Callable[..., Any])
 
 CODEC_NONE, CODEC_ZSTD, CODEC_LZMA2, CODEC_ZPAQ = range(4)
 CODEC_AUTO = "auto"
@@ -25,6 +31,18 @@ class LocalKeyProvider:
 
     def get_key(self) -> bytes:
         return self._key
+
+
+def taking_df(call: Call) -> Call:
+    """In 1.x, the argument `data` is called `df`."""
+
+    @functools.wraps(call)
+    def renamed(*arguments: Any, **options: Any) -> Any:
+        if "df" in options and "data" not in options:
+            options["data"] = options.pop("df")
+        return call(*arguments, **options)
+
+    return cast(Call, renamed)
 
 
 def name_of(what: str, value: int | str, names: tuple[str, ...]) -> str:

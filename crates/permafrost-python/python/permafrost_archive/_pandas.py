@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from . import _objects, _zones
 from ._errors import UnfitError, warn
 
 NOTES = b"permafrost.pandas"
@@ -40,9 +41,13 @@ def to_arrow(frame: pd.DataFrame, joins: pa.Schema | None = None) -> pa.Table:
     dtypes = [*frame.dtypes, *(level.dtype for level in levels)]
     notes["dtypes"] = {}
     for position, (name, dtype) in enumerate(zip(table.column_names, dtypes, strict=True)):
-        if pd.api.types.is_object_dtype(dtype) and not _is_text(table.field(position).type):
+        has_objects = pd.api.types.is_object_dtype(dtype) and not _is_text(table.field(position).type)
+        if has_objects or isinstance(dtype, pd.DatetimeTZDtype):
             given = frame.iloc[:, position] if position < frame.shape[1] else levels[position - frame.shape[1]]
-            _check_unchanged(name, given, table.column(position))
+            if has_objects:
+                _objects.check_objects(name, given, table.column(position))
+            else:
+                _zones.check_zone(name, pd.DatetimeIndex(given), table.column(position))
         if description := _describe(dtype, len(frame)):
             notes["dtypes"][name] = description
     table = _with_plain_dictionaries(table)
@@ -54,6 +59,8 @@ def _convert(frame: pd.DataFrame, keeps_index: bool) -> pa.Table:
         return pa.Table.from_pandas(frame, preserve_index=keeps_index)
     except (pa.ArrowException, TypeError, OverflowError) as error:
         raise UnfitError(f"{'; '.join(map(str, error.args))}; give the column one type that Arrow has") from error
+    except UnicodeError as error:
+        raise UnfitError(f"some text is not Unicode ({error}); store it as bytes") from error
 
 
 def _with_storable_index(table: pa.Table, joins: pa.Schema | None) -> pa.Table:
@@ -75,21 +82,6 @@ def _with_storable_index(table: pa.Table, joins: pa.Schema | None) -> pa.Table:
 
 def _is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string())
-
-
-def _check_unchanged(name: str, given: Iterable[Any], converted: pa.ChunkedArray) -> None:
-    """pyarrow forces a mix of objects into one type: among dates, a datetime loses its time without a word."""
-    for row, (before, after) in enumerate(zip(given, converted.to_pylist(), strict=True)):
-        if not _is_same(before, after):
-            raise UnfitError(f"column {name!r} has mixed objects, and that of row {row} would change; give it one type")
-
-
-def _is_same(before: Any, after: Any) -> bool:
-    if isinstance(after, list):
-        return len(before) == len(after) and all(map(_is_same, before, after))
-    if isinstance(after, dict):
-        return before.keys() == after.keys() and all(_is_same(before[key], after[key]) for key in after)
-    return bool(pd.isna(before) if after is None else before == after or (before != before and after != after))
 
 
 def _with_plain_dictionaries(table: pa.Table) -> pa.Table:
@@ -120,11 +112,11 @@ def _distinct_names(labels: pd.Index) -> list[str]:
 
 
 def _keeps_index(index: pd.Index, joins: pa.Schema | None) -> bool:
-    """Row numbers are not data. Nor are unnamed integers, in rows that join a table with no index."""
+    """Row numbers are not data. Nor are unnamed integers, in rows that join a table with no unnamed index."""
     counts_up = isinstance(index, pd.RangeIndex) and index.step == 1 and index.name is None
     if joins is None:
         return not (counts_up and index.start == 0)
-    if index_columns(joins):
+    if any(name.lstrip("_").startswith("index_level_") for name in index_columns(joins)):
         return True
     if index.name is not None or not pd.api.types.is_integer_dtype(index.dtype):
         return True
@@ -137,8 +129,11 @@ def _describe(dtype: Any, rows: int) -> dict[str, Any] | None:
     if isinstance(dtype, pd.CategoricalDtype):
         categories = dtype.categories
         is_many = len(categories) > MOST_NOTED_CATEGORIES and categories.inferred_type == "string"
+        is_many = is_many and categories.dtype == pd.Index(["text"]).dtype
         packed = None if is_many and rows and not dtype.ordered else _pack(categories)
         return {"kind": "category", "ordered": bool(dtype.ordered), "categories": packed}
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return {"kind": "zoned", "library": _zones.library_of(dtype.tz)}
     if isinstance(dtype, pd.ArrowDtype):
         return {"kind": "arrow"}
     if isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
@@ -169,6 +164,10 @@ def _pack(index: pd.Index) -> dict[str, Any]:
         return {"name": name, "range": [index.start, index.stop, index.step]}
     if pd.api.types.is_object_dtype(index.dtype) and all(map(_is_json, index)):
         return {"name": name, "objects": list(index)}
+    if pd.api.types.is_object_dtype(index.dtype) and any(
+        type(v) is tuple or type(v) is not type(index[0]) for v in index
+    ):
+        return {"name": name, "each": [_pack(pd.Index([value])) for value in index]}
     table, sink = to_arrow(pd.DataFrame({"values": pd.Series(index.array, dtype=index.dtype)})), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
@@ -182,10 +181,23 @@ def _unpack(packed: Mapping[str, Any]) -> pd.Index:
     if "range" in packed:
         return pd.RangeIndex(*packed["range"], name=name)
     if "objects" in packed:
-        return pd.Index(list(map(_tupled, packed["objects"])), dtype=object, name=name, tupleize_cols=False)
+        return _index_of_objects(packed["objects"], name)
+    if "each" in packed:
+        return _index_of_objects([_unpack(one)[0] for one in packed["each"]], name)
     table = _table_of(packed)
     values = to_frame(table, table.schema)["values"]
     return _with_freq(pd.Index(values.array, dtype=values.dtype, name=name), packed["freq"])
+
+
+def _index_of_objects(values: Iterable[Any], name: Hashable = None) -> pd.Index:
+    """Tuples are stored as lists, which an index cannot look up."""
+    return pd.Index(list(map(_tupled, values)), dtype=object, name=name, tupleize_cols=False)
+
+
+def category_extension(packed: Mapping[str, Any] | None) -> pa.ExtensionType | None:
+    """The type of categories that are periods or intervals."""
+    kind = _table_of(packed).schema.types[0] if packed and "arrow" in packed else None
+    return kind if isinstance(kind, pa.ExtensionType) else None
 
 
 def _table_of(packed: Mapping[str, Any]) -> pa.Table:
@@ -206,20 +218,25 @@ def index_columns(schema: pa.Schema) -> list[str]:
     return [name for name in listed if isinstance(name, str) and name in schema.names]
 
 
+def labels_of(schema: pa.Schema) -> list[Any]:
+    """Those of the first columns, unless all labels were plain names."""
+    packed = notes_of(schema).get("labels")
+    return list(_unpack(packed)) if packed else []
+
+
 def stored_names(labels: Iterable[Any], schema: pa.Schema) -> list[str]:
     """The columns that have these labels; of several, the first."""
-    packed = _notes(schema).get("labels")
-    known = list(zip(_unpack(packed) if packed else [], schema.names, strict=False))
+    known = list(zip(labels_of(schema), schema.names, strict=False))
     return [next((name for other, name in known if other == label), str(label)) for label in labels]
 
 
-def _notes(schema: pa.Schema) -> dict[str, Any]:
+def notes_of(schema: pa.Schema) -> dict[str, Any]:
     return dict(json.loads((schema.metadata or {}).get(NOTES, "{}")))
 
 
 def to_frame(table: pa.Table, whole: pa.Schema) -> pd.DataFrame:
     """`whole` is the schema of the stored table, of which `table` may have only some columns."""
-    theirs, notes = whole.pandas_metadata or {}, _notes(whole)
+    theirs, notes = whole.pandas_metadata or {}, notes_of(whole)
     described = {column.get("field_name"): column for column in theirs.get("columns", [])}
     dtypes = notes.get("dtypes", {})
     columns = [
@@ -233,12 +250,16 @@ def to_frame(table: pa.Table, whole: pa.Schema) -> pd.DataFrame:
     if levels:
         values = [columns[table.column_names.index(name)] for name in levels]
         frame.index = _index(values, [described.get(name, {}).get("name") for name in levels], notes.get("index", {}))
+    frame.attrs = theirs.get("attributes") or {}
     return frame
 
 
 def _index(levels: list[pd.Series], names: list[Any], notes: Mapping[str, Any]) -> pd.Index:
     names = list(_unpack(notes["names"])) if notes else names
-    arrays = [pd.Index(level.array, dtype=level.dtype, tupleize_cols=False) for level in levels]
+    arrays = [
+        _index_of_objects(level) if level.dtype == object else pd.Index(level.array, dtype=level.dtype)
+        for level in levels
+    ]
     if len(arrays) > 1 or notes.get("is_multi"):
         return pd.MultiIndex.from_arrays(arrays, names=names)
     arrays[0].name = names[0]
@@ -271,6 +292,8 @@ def _column(values: pa.ChunkedArray, theirs: Mapping[str, Any] | None, notes: Ma
     if dtype is not None:
         return pd.Series(dtype.__from_arrow__(values))
     column = pa.table([values], ["values"]).to_pandas()["values"]
+    if kind == "zoned" and isinstance(column.dtype, pd.DatetimeTZDtype):
+        return _zones.in_library(column, stored.tz, notes["library"])
     if kind == "string" and pd.api.types.is_string_dtype(column.dtype):
         return column.astype(pd.StringDtype(notes["storage"]))
     if kind == "object" and isinstance(column.dtype, pd.StringDtype):
@@ -293,18 +316,24 @@ def _nullable_dtype(stored: pa.DataType, frozen_as: str | None, has_nulls: bool)
 def _categorical(values: pa.ChunkedArray, packed: Mapping[str, Any] | None, ordered: bool) -> pd.Series:
     """Each chunk has its own dictionary, or none. Values that are new, as appended ones may be, become categories."""
     categories = None if packed is None else _unpack(packed)
-    extension = _table_of(packed).schema.types[0] if packed and "arrow" in packed else None
+    extension, noted = category_extension(packed), categories
     codes = [np.empty(0, np.intp)]
     for chunk in values.chunks or [pa.nulls(0, values.type)]:
         distinct, positions = _coded(chunk)
-        if isinstance(extension, pa.BaseExtensionType):
+        if extension is not None:
             distinct = extension.wrap_array(distinct)
-        found = pd.Index(_column(pa.chunked_array([distinct]), None, {}).rename(None))
+        if pa.types.is_list(distinct.type):
+            found = _index_of_objects(distinct.to_pylist())
+        else:
+            found = pd.Index(_column(pa.chunked_array([distinct]), None, {}).rename(None))
         if categories is None:
             categories = found.dropna().unique()
         elif len(new := found[(categories.get_indexer(found) < 0) & found.notna()]):
             categories = categories.append(new.unique())
         codes.append(np.append(categories.get_indexer(found), -1)[positions])
+    if ordered and noted is not None and categories is not noted:
+        warn("an ordered category has later values with no place in its order, so it comes back unordered")
+        ordered = False
     return pd.Series(pd.Categorical.from_codes(np.concatenate(codes), categories, ordered))
 
 

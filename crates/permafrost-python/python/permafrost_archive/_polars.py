@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import polars as pl
     from typing_extensions import Unpack
 
+MOST_DIGITS = 38
+
 
 def scan_polars(path: Paths, **options: Unpack[OpenOptions]) -> pl.LazyFrame:
     """A lazy frame whose columns, limits and filters decide what is read from the archive."""
@@ -26,7 +28,10 @@ def scan_polars(path: Paths, **options: Unpack[OpenOptions]) -> pl.LazyFrame:
 
     _options.check_known("scan_polars", options, OpenOptions)
     archive = Archive(path, **options)
-    schema = pl.DataFrame(pa.Table.from_batches([], archive.schema)).schema
+    schema = polars_frame(pa.Table.from_batches([], archive.schema)).schema
+    # These are text to Polars, and numbers to the archive.
+    long_numbers = {column.name for column in archive.schema if _is_long_number(column)}
+    comparable = pl.Schema({name: dtype for name, dtype in schema.items() if name not in long_numbers})
 
     def read(
         columns: list[str] | None, predicate: pl.Expr | None, first_rows: int | None, _batch_size: int | None
@@ -35,7 +40,7 @@ def scan_polars(path: Paths, **options: Unpack[OpenOptions]) -> pl.LazyFrame:
         tested = [] if predicate is None else predicate.meta.root_names()
         # Polars counts rows by a column.
         needed = list(dict.fromkeys([*wanted, *tested])) or schema.names()[:1]
-        terms = [] if predicate is None else conditions(predicate, schema)
+        terms = [] if predicate is None else conditions(predicate, comparable)
         # Its limit comes before its filter.
         rows = (0, first_rows)
         try:
@@ -43,7 +48,30 @@ def scan_polars(path: Paths, **options: Unpack[OpenOptions]) -> pl.LazyFrame:
         except (UsageError, LimitError):  # A condition that the archive cannot take is left to Polars.
             batches = archive.batches(needed, rows=rows)
         for batch in batches:
-            frame = pl.DataFrame(batch)
-            yield (frame if predicate is None else frame.filter(predicate))[wanted or needed]
+            frame = polars_frame(pa.Table.from_batches([batch]))
+            frame = frame if predicate is None else frame.filter(predicate)
+            # The wanted columns come first. Selecting by name would take `*` for a pattern.
+            yield frame.select(pl.nth(range(len(wanted or needed))))
 
     return register_io_source(read, schema=schema)
+
+
+def polars_frame(table: pa.Table) -> pl.DataFrame:
+    """Polars has no decimal of more than 38 digits, and would rename a column whose name is empty."""
+    import polars as pl
+
+    for position, column in enumerate(table.schema):
+        if _is_long_number(column):
+            table = table.set_column(position, column.name, table.column(position).cast(_polars_decimal(column.type)))
+    frame = pl.DataFrame(table)
+    if len(set(table.column_names)) == table.num_columns:
+        frame.columns = table.column_names
+    return frame
+
+
+def _is_long_number(column: pa.Field) -> bool:
+    return bool(pa.types.is_decimal256(column.type))
+
+
+def _polars_decimal(kind: pa.Decimal256Type) -> pa.DataType:
+    return pa.decimal128(kind.precision, kind.scale) if kind.precision <= MOST_DIGITS else pa.string()

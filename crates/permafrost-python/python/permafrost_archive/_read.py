@@ -53,12 +53,19 @@ def _rows(rows: Any) -> tuple[int, int] | None:
     return start, MOST_ROWS if end is None else max(start, end)
 
 
-def _query(columns: Names | None, query: Mapping[str, Any]) -> dict[str, Any]:
+def _query(
+    columns: Names | None, query: Mapping[str, Any], schema: Callable[[], pa.Schema] = lambda: pa.schema([])
+) -> dict[str, Any]:
+    """Only a filter for NaN asks for the `schema`."""
+
+    def is_float(name: str) -> bool:
+        return any(column.name == name and pa.types.is_floating(column.type) for column in schema())
+
     sql, wanted = _options.listed(query.get("where")), query.get("filter")
     if isinstance(wanted, Mapping) and _is_json_filter(wanted):
         wanted = json.dumps(wanted, default=_json_value)
     elif isinstance(wanted, Mapping):
-        sql, wanted = sql + _sql.conditions(wanted), None
+        sql, wanted = sql + _sql.conditions(wanted, is_float), None
     return {
         "columns": None if columns is None else _options.names_of(columns),
         "sql": sql,
@@ -95,14 +102,15 @@ class Archive:
     def read(self, columns: Names | None = None, **query: Unpack[Query]) -> pa.Table:
         """The rows that match, as one table."""
         _options.check_known("read", query, Query)
-        table = pa.RecordBatchReader.from_stream(self._table.read(_query(columns, query))).read_all()
+        stream = self._table.read(_query(columns, query, lambda: self.schema))
+        table = pa.RecordBatchReader.from_stream(stream).read_all()
         self._announce()
         return table
 
     def batches(self, columns: Names | None = None, **query: Unpack[Query]) -> Iterator[pa.RecordBatch]:
         """The rows that match, a chunk at a time."""
         _options.check_known("batches", query, Query)
-        return self._announcing(self._table.scan(_query(columns, query)))
+        return self._announcing(self._table.scan(_query(columns, query, lambda: self.schema)))
 
     def close(self) -> None:
         """Lets go of the files, once any scans in progress end."""
@@ -176,7 +184,7 @@ def thaw_to(
     """
     _options.check_known("thaw_to", options, ThawOptions)
     common = _options.common({**options, "progress": progress})
-    report = _native.thaw_to(
-        _options.opening(path, options), _query(columns, options), _options.path_of(output), to, force, common
-    )
+    opening = _options.opening(path, options)
+    query = _query(columns, options, lambda: pa.schema(_native.Table(opening, common).schema()))
+    report = _native.thaw_to(opening, query, _options.path_of(output), to, force, common)
     return {**report, "notices": announce(report["notices"])}

@@ -25,6 +25,9 @@ class Rows:
     on_batch: Callable[[int, int, float], object] | None = None
     bytes_drawn: int = field(default=0, init=False)
 
+    def __post_init__(self) -> None:
+        _check_names(self.schema)
+
     def draw(self) -> Iterator[pa.RecordBatch]:
         rows = 0
         for count, batch in enumerate(self.batches, 1):
@@ -33,6 +36,13 @@ class Rows:
             yield batch
             if self.on_batch:
                 self.on_batch(rows, count, self.bytes_drawn / 1e6)
+
+
+def _check_names(columns: Iterable[pa.Field]) -> None:
+    for column in columns:
+        if "\0" in column.name:
+            raise UnfitError(f"Arrow's interface would cut the name {column.name!r} at its NUL; rename the column")
+        _check_names(map(column.type.field, range(column.type.num_fields)))
 
 
 def _size(batch: pa.RecordBatch) -> int:
@@ -72,14 +82,20 @@ def sources_of(data: Any, stored: Callable[[], pa.Schema] | None = None, sample:
 
 def _table(data: Any, stored: Callable[[], pa.Schema] | None) -> Rows | None:
     if _is_instance(data, "pandas", "DataFrame"):
-        from . import _pandas
+        from . import _joining, _pandas
 
         joins = stored() if stored else None
         table = _pandas.to_arrow(data, joins)
-        table = table if joins is None else _in_stored_types(table, joins)
+        if joins is not None:
+            table = _in_stored_types(table, joins)
+            _joining.check_appendable(joins, table.schema)
         return Rows(table.schema, table.to_reader(), is_pandas=True)
     if _is_instance(data, "polars", "LazyFrame"):
         data = data.collect()
+    if _is_instance(data, "polars", "DataFrame"):
+        for name, dtype in data.schema.items():
+            if dtype.is_object():
+                raise UnfitError(f"column {name!r} holds Python objects, of which Polars gives only the addresses")
     if isinstance(data, pa.RecordBatch):
         return Rows(data.schema, [data])
     if isinstance(data, pa.RecordBatchReader):
@@ -94,8 +110,26 @@ def _table(data: Any, stored: Callable[[], pa.Schema] | None) -> Rows | None:
             reader = pa.RecordBatchReader.from_stream(data)
         except pa.ArrowException as error:
             raise InputError(f"the {type(data).__name__} is no table of Arrow types: {error}") from error
+        if _is_instance(data, "duckdb", "DuckDBPyRelation"):
+            for column, kind in zip(reader.schema, data.types, strict=True):
+                _check_exported(column.name, kind, column.type)
         return Rows(reader.schema, reader)
     return None
+
+
+def _check_exported(name: str, kind: Any, exported: pa.DataType) -> None:
+    """By default DuckDB drops a time's offset, wraps the largest integers, and gives bits in a form of its own."""
+    if kind.id in ("time with time zone", "uhugeint", "bit") and not isinstance(exported, pa.BaseExtensionType):
+        raise UnfitError(
+            f"DuckDB would change the {kind} values of column {name!r}; "
+            "cast them to VARCHAR, or SET arrow_lossless_conversion = true"
+        )
+    if pa.types.is_nested(exported):
+        members = exported.field(0).type if pa.types.is_map(exported) else exported
+        # An array also lists its size, and a union first lists its tag.
+        inner = [child for _, child in kind.children if hasattr(child, "id")][-members.num_fields :]
+        for position, child in enumerate(inner):
+            _check_exported(name, child, members.field(position).type)
 
 
 def _in_stored_types(table: pa.Table, stored: pa.Schema) -> pa.Table:

@@ -7,7 +7,7 @@ import decimal
 import math
 import numbers
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ._errors import UsageError
@@ -63,17 +63,21 @@ def _is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def _one_of(column: str, values: Iterable[Any]) -> str:
-    values = list(values)
+def _one_of(stored_name: object, values: Iterable[Any], is_float: Callable[[str], bool]) -> str:
+    column, values = name(stored_name), list(values)
     present = [literal(value) for value in values if not _is_missing(value)]
     # With no value at all, the column must still exist.
     terms = [f"{column} IN ({', '.join(present)})" if present else f"(FALSE AND {column} IS NULL)"]
     if len(present) < len(values):
         terms.append(f"{column} IS NULL")
+    if any(
+        isinstance(value, numbers.Real) and math.isnan(value) for value in values if _is_missing(value)
+    ) and is_float(str(stored_name)):
+        terms.append(f"{column} = 'nan'")
     return " OR ".join(terms)
 
 
-def conditions(wanted: Mapping[Any, Any]) -> list[str]:
+def conditions(wanted: Mapping[Any, Any], is_float: Callable[[str], bool]) -> list[str]:
     """From the `filter` of 1.x: a column has a value, one in a list, or one in an inclusive pair."""
     terms = []
     for column, value in wanted.items():
@@ -88,5 +92,5 @@ def conditions(wanted: Mapping[Any, Any]) -> list[str]:
             terms.extend(bounds or [f"{name(column)} IS NOT NULL"])
         else:
             is_many = isinstance(value, Iterable) and not isinstance(value, str | bytes)
-            terms.append(_one_of(name(column), value if is_many else [value]))
+            terms.append(_one_of(column, value if is_many else [value], is_float))
     return terms

@@ -11,6 +11,7 @@ import pyarrow as pa
 from . import _options
 from ._errors import UsageError
 from ._options import Names, OpenOptions, Paths
+from ._polars import polars_frame
 from ._read import Archive, Query
 
 if TYPE_CHECKING:
@@ -46,17 +47,16 @@ def unfreeze(
     archive = Archive(path, **options)
     query = Query(filter=filter, where=where, rows=(row_range[0], row_range[1] + 1) if row_range else None)
     if engine == "polars":
-        import polars as pl
-
-        return pl.DataFrame(archive.read(columns, **query))
+        return polars_frame(archive.read(columns, **query))
     from . import _pandas
 
-    columns, query["filter"] = _by_stored_names(columns, filter, archive.schema)
+    schema = _noted_schema(archive)
+    columns, query["filter"] = _by_stored_names(columns, filter, schema)
     table = archive.read(columns, **query)
     if table.num_rows == 0 and any(map(pa.types.is_dictionary, table.schema.types)):
         # Categories come with a chunk.
         table = archive.read(columns, limit=1).slice(0, 0)
-    return _formatted(_pandas.to_frame(table, archive.schema), output_format.lower(), sep)
+    return _formatted(_pandas.to_frame(table, schema), output_format.lower(), sep)
 
 
 def peek(
@@ -74,9 +74,18 @@ def peek(
 
     _options.check_known("peek", options, OpenOptions)
     size, archive = _options.whole("batch_size", batch_size, 1), Archive(path, **options)
-    columns, filter = _by_stored_names(columns, filter, archive.schema)
+    schema = _noted_schema(archive)
+    columns, filter = _by_stored_names(columns, filter, schema)
     batches = archive.batches(columns, filter=filter, where=where)
-    return (_pandas.to_frame(table, archive.schema) for table in _tables(batches, size))
+    return (_pandas.to_frame(table, schema) for table in _tables(batches, size))
+
+
+def _noted_schema(archive: Archive) -> pa.Schema:
+    """Archives whose schemas differ at all have no metadata in common, but their frames may share an index."""
+    from ._joining import with_common_notes
+
+    schemas = archive._table.own_schemas()
+    return with_common_notes(archive.schema, list(map(pa.schema, schemas))) if len(schemas) > 1 else archive.schema
 
 
 def _by_stored_names(

@@ -42,6 +42,7 @@ class MoreOptions(InputOptions, total=False):
     storage_class: str | None
 
 
+@_legacy.taking_df
 def freeze(
     data: Any,
     path: Path,
@@ -121,7 +122,7 @@ def freeze_file(
     report = _freeze([source], output, given, time.perf_counter())
     if progress_cb:
         progress_cb(report["rows"], report["n_chunks"], report["stored_mb"])
-    return report
+    return {**report, "mode": "streaming"}
 
 
 def append(

@@ -122,6 +122,14 @@ impl CollectionTable {
         &self.collection
     }
 
+    /// The archives' own schemas with their metadata, each once, in order.
+    pub fn own_schemas(&self) -> Vec<SchemaRef> {
+        let mut seen = HashSet::new();
+        // Equal schemas were made one when the archives were opened.
+        let schemas = self.outlines.iter().map(|outline| &outline.table.schema);
+        schemas.filter(|schema| seen.insert(Arc::as_ptr(schema))).cloned().collect()
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> u64 {
         self.outlines.iter().fold(0, |sum, outline| sum.saturating_add(outline.rows()))

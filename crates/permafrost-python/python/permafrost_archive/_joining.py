@@ -1,0 +1,69 @@
+"""Frames that become one table, by `append`, in a stream or in a folder, and whose notes must then agree."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from ._errors import UnfitError
+from ._pandas import NOTES, category_extension, index_columns, labels_of, notes_of
+
+
+def check_joinable(earlier: pa.Schema, later: pa.Schema) -> None:
+    """Fails where the notes give the same stored column two meanings."""
+    ours, theirs = (notes_of(schema).get("dtypes", {}) for schema in (earlier, later))
+    filled = [{column.name for column in schema if column.type != pa.null()} for schema in (earlier, later)]
+    for name in sorted(filled[0] & filled[1] & (ours.keys() | theirs.keys())):
+        kinds = [category_extension(notes.get(name, {}).get("categories")) for notes in (ours, theirs)]
+        if len({kind and (kind.extension_name, kind.__arrow_ext_serialize__()) for kind in kinds}) > 1:
+            raise UnfitError(f"column {name!r} would mix categories of two kinds; keep them in separate tables")
+    labels = [list(map(repr, labels_of(schema))) for schema in (earlier, later)]
+    if labels[0] != labels[1] and (_has_numbered_names(earlier) or _has_numbered_names(later)):
+        raise UnfitError("labels that print alike are told apart by position, so all frames need the same labels")
+
+
+def check_appendable(stored: pa.Schema, later: pa.Schema) -> None:
+    """Only the first frame's notes are stored, and without them periods and intervals would be bare numbers."""
+    check_joinable(stored, later)
+    noted = notes_of(stored).get("dtypes", {})
+    for name, dtype in notes_of(later).get("dtypes", {}).items():
+        if category_extension(dtype.get("categories")) and not category_extension(
+            noted.get(name, {}).get("categories")
+        ):
+            raise UnfitError(f"categories of periods or intervals cannot be added as column {name!r}; use astype(str)")
+
+
+def _has_numbered_names(schema: pa.Schema) -> bool:
+    return any(str(label) != name for label, name in zip(labels_of(schema), schema.names, strict=False))
+
+
+def with_common_notes(union: pa.Schema, schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """The schema of several archives, with what their notes agree on. Categories begin with the first's."""
+    first, notes = schemas[0], [notes_of(schema) for schema in schemas]
+    for schema in schemas[1:]:
+        check_joinable(first, schema)
+    theirs = {"columns": (first.pandas_metadata or {}).get("columns", []), "index_columns": []}
+    common: dict[str, Any] = {"dtypes": {}}
+    if _agree([index_columns(schema) for schema in schemas]):
+        theirs["index_columns"], common["index"] = index_columns(first), notes[0].get("index", {})
+    if "labels" in notes[0]:
+        common["labels"] = notes[0]["labels"]
+    holders: dict[str, list[tuple[pa.Schema, dict[str, Any]]]] = {}
+    for schema, own in zip(schemas, notes, strict=True):
+        for column in schema:
+            if column.type != pa.null():
+                holders.setdefault(column.name, []).append((schema, own.get("dtypes", {}).get(column.name, {})))
+    for name, found in holders.items():
+        if _agree([(dtype.get("kind"), dtype.get("ordered")) for _, dtype in found]):
+            common["dtypes"][name] = found[0][1]
+        if name not in first.names:
+            for schema, _ in found[1:]:
+                check_joinable(found[0][0], schema)
+    return union.with_metadata({"pandas": json.dumps(theirs), NOTES: json.dumps(common)})
+
+
+def _agree(values: Sequence[object]) -> bool:
+    return all(value == values[0] for value in values)

@@ -1,0 +1,100 @@
+"""Frames that become one table, by `append`, in a stream or in a folder."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import permafrost_archive as pf
+
+Join = Callable[[pd.DataFrame, pd.DataFrame], Any]
+
+
+def appended(first: pd.DataFrame, second: pd.DataFrame) -> Any:
+    pf.freeze(first, "t", level="fast")
+    pf.append("t", second)
+    return pf.unfreeze("t")
+
+
+def streamed(first: pd.DataFrame, second: pd.DataFrame) -> Any:
+    pf.freeze_stream([first, second], "t", level="fast")
+    return pf.unfreeze("t")
+
+
+def in_a_folder(first: pd.DataFrame, second: pd.DataFrame) -> Any:
+    pf.freeze(first, "a.permafrost", level="fast")
+    pf.freeze(second, "b.permafrost", level="fast")
+    return pf.unfreeze(os.curdir)
+
+
+each_way = pytest.mark.parametrize("join", [appended, streamed, in_a_folder])
+MONTH, DAY = (pd.period_range("2027-01-01", periods=1, freq=freq) for freq in "MD")
+
+
+@each_way
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (MONTH, DAY),
+        (MONTH, [3]),
+        ([3], MONTH),
+        (pd.Categorical(MONTH), pd.Categorical(DAY)),
+        (pd.Categorical([3]), pd.Categorical(DAY)),
+        (pd.interval_range(0, 1), pd.interval_range(0, 1, closed="left")),
+        (pd.cut([1], [0, 2]), pd.cut([1], [0, 2], right=False)),
+    ],
+)
+def test_no_value_takes_another_meaning(join: Join, first: Any, second: Any) -> None:
+    with pytest.raises(pf.UnfitError, match="when"):
+        join(pd.DataFrame({"when": first}), pd.DataFrame({"when": second}))
+
+
+@pytest.mark.parametrize("container", ["2", "1.3", "jzm"])
+def test_periods_join_their_like(container: str) -> None:
+    frame = pd.DataFrame({"plain": MONTH, "category": pd.Categorical(MONTH)})
+    pf.freeze(frame, "t", format=container)
+    pf.append("t", frame)
+    assert_frame_equal(pf.unfreeze("t"), pd.concat([frame] * 2, ignore_index=True))
+
+
+def test_a_new_column_of_intervals_as_categories_is_refused() -> None:
+    with pytest.raises(pf.UnfitError, match="band"):
+        appended(pd.DataFrame({"n": [1]}), pd.DataFrame({"n": [1], "band": pd.cut([1], [0, 2])}))
+
+
+@each_way
+def test_the_index_labels_and_dtypes_outlast_other_categories(join: Join) -> None:
+    def frame(day: int, sites: list[str]) -> pd.DataFrame:
+        columns = {
+            7: pd.Categorical(sites),
+            8: pd.array([day] * len(sites), "Int8"),
+            9: pd.cut([1] * len(sites), [0, 2]),
+        }
+        return pd.DataFrame(columns, pd.Index([f"{day}{site}" for site in sites]))
+
+    frames = frame(1, ["a"]), frame(2, ["b", "c"])
+    assert_frame_equal(join(*frames), pd.concat(frames).astype({7: "category"}))
+
+
+@each_way
+def test_a_later_category_is_given_no_rank(join: Join) -> None:
+    first = pd.DataFrame({"size": pd.Categorical(["S"], ["S", "L"], ordered=True)})
+    second = pd.DataFrame({"size": pd.Categorical(["M"], ["S", "M", "L"], ordered=True)})
+    with pytest.warns(pf.PermafrostWarning, match="unordered"):
+        sizes = join(first, second)["size"]
+    assert (sizes.tolist(), sizes.cat.ordered) == (["S", "M"], False)
+
+
+@each_way
+def test_labels_that_print_alike_never_swap_columns(join: Join) -> None:
+    with pytest.raises(pf.UnfitError, match="labels"):
+        join(pd.DataFrame({1: [1], "1": [2]}), pd.DataFrame({"1": [2], 1: [1]}))
+
+
+@pytest.mark.parametrize("join", [appended, streamed])
+def test_row_numbers_do_not_join_a_named_index(join: Join) -> None:
+    frame = pd.DataFrame({"id": [7, 8], "n": [1, 2]})
+    assert_frame_equal(join(frame[:1].set_index("id"), frame[1:]), frame.set_index("id"))
