@@ -27,6 +27,7 @@ use crate::error::TableError;
 use crate::json::print::Node;
 use crate::json::reread;
 use crate::limits::may_print;
+use crate::typed::guard::catching;
 
 /// Fails where a value would become null.
 ///
@@ -34,7 +35,9 @@ use crate::limits::may_print;
 /// that gains a zone counts as UTC.
 pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
     let cast = |array: &dyn Array, to: &DataType| {
-        cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+        // The library panics on a decimal that has more digits than its own type allows.
+        catching(|| Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })))
+            .unwrap_or_else(|panic| Err(ArrowError::CastError(panic.to_string())))
     };
     match to {
         DataType::Timestamp(unit, Some(_)) if array.data_type() != to => {

@@ -16,14 +16,14 @@ use permafrost_store::Object;
 use super::{TypedError, TypedRows};
 
 /// The outcome of library calls, before it is known whose fault a failure is.
-pub(super) type Attempt<T> = Result<T, Box<dyn StdError + Send + Sync>>;
+pub(crate) type Attempt<T> = Result<T, Box<dyn StdError + Send + Sync>>;
 
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Turns a panic in `work` into an error, and keeps it off standard error. Other panics are reported as before.
-pub(super) fn catching<T>(work: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
+pub(crate) fn catching<T>(work: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let report = panic::take_hook();

@@ -19,7 +19,7 @@
 
 mod dictionaries;
 mod error;
-mod guard;
+pub(crate) mod guard;
 mod ipc;
 mod nesting;
 #[cfg(feature = "parquet")]
