@@ -180,6 +180,12 @@ def test_appended_values_take_the_stored_types_where_they_fit(container: str) ->
     assert_frame_equal(pf.unfreeze("t"), expected)
 
 
+def test_a_negative_zero_keeps_its_sign_among_integers() -> None:
+    pf.freeze(pd.DataFrame({"n": [1]}), "t")
+    pf.append("t", pd.DataFrame({"n": [-0.0]}))
+    assert np.signbit(pf.unfreeze("t")["n"]).tolist() == [False, True]
+
+
 def test_only_midnights_join_a_column_of_dates() -> None:
     pf.freeze(pd.DataFrame({"day": VALUES["dates"]}), "t")
     assert pf.append("t", pd.DataFrame({"day": pd.to_datetime(["2027-02-01 00:00"])}))["total_rows"] == 5

@@ -200,11 +200,20 @@ def _family(kind: pa.DataType) -> object:
     return kind.id if pa.types.is_decimal(kind) or pa.types.is_duration(kind) else kind
 
 
+def _has_negative_zero(values: pa.Array) -> bool:
+    if not pa.types.is_floating(values.type):
+        return False
+    width = values.type.bit_width
+    return bool(values.view(pa.type_for_alias(f"uint{width}")).index(1 << (width - 1)).as_py() >= 0)
+
+
 def _cast_exactly(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
     if values.type == kind:
         return values
     if values.null_count == len(values):
         return pa.nulls(len(values), kind)
+    if pa.types.is_integer(kind) and _has_negative_zero(values):
+        return None
     try:
         cast = values.cast(kind) if _family(values.type) == _family(kind) else None
         # These casts round without complaint.
