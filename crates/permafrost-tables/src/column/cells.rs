@@ -9,7 +9,7 @@ use super::Span;
 
 /// How many cells are looked at before judging whether they repeat.
 const TRIAL_CELLS: usize = 1024;
-const GUESSES: usize = 2048;
+const MAX_GUESSES: usize = 2048;
 
 /// Byte strings end to end.
 #[derive(Clone, Debug)]
@@ -107,6 +107,8 @@ pub(crate) struct Cells {
     known: HashTable<u32>,
     /// For each value of a hash's low bits, the entry that had it last.
     guesses: Vec<u32>,
+    /// The guesses grow with this, since a very wide table has only a few cells of each column at hand.
+    wrong_guesses: usize,
     hasher: RandomState,
 }
 
@@ -156,10 +158,15 @@ impl Cells {
         }
         let hash = self.hasher.hash_one((first, second, last));
         // Most columns have so few distinct cells that a guess from the hash alone is nearly always right.
-        match self.guesses.get(hash as usize % GUESSES) {
+        match self.guesses.get(self.guess_for(hash)) {
             Some(&entry) if self.sketches[entry as usize].0.matches(&sketch) => entry,
             _ => self.find_or_add(cell, hash, [first, second, last]),
         }
+    }
+
+    #[inline(always)]
+    fn guess_for(&self, hash: u64) -> usize {
+        hash as usize & self.guesses.len().wrapping_sub(1)
     }
 
     #[inline(never)]
@@ -173,11 +180,13 @@ impl Cells {
             let entry = self.entries.len() as u32;
             self.entries.push(cell);
             self.sketches.push((sketch, hash));
-            self.guesses.resize(GUESSES, 0);
             self.known.insert_unique(hash, entry, |&entry| self.sketches[entry as usize].1);
             entry
         });
-        self.guesses[hash as usize % GUESSES] = entry;
+        self.wrong_guesses += 1;
+        self.guesses.resize((4 * self.wrong_guesses).min(MAX_GUESSES).next_power_of_two(), 0);
+        let guess = self.guess_for(hash);
+        self.guesses[guess] = entry;
         entry
     }
 
