@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ._errors import InputError, UnfitError
 from ._options import path_of
@@ -203,8 +204,8 @@ def _family(kind: pa.DataType) -> object:
 def _has_negative_zero(values: pa.Array) -> bool:
     if not pa.types.is_floating(values.type):
         return False
-    width = values.type.bit_width
-    return bool(values.view(pa.type_for_alias(f"uint{width}")).index(1 << (width - 1)).as_py() >= 0)
+    reciprocals = pc.divide(1.0, values.cast(pa.float64()))
+    return bool(pc.any(pc.equal(reciprocals, float("-inf"))).as_py())
 
 
 def _cast_exactly(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
