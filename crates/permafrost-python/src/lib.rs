@@ -6,6 +6,7 @@ mod errors;
 mod keys;
 mod options;
 mod recovery;
+mod relay;
 mod spark;
 mod threads;
 mod writing;
