@@ -64,7 +64,8 @@ fn install_packaged(packages: &[Package], scratch: &Path) -> Result<PathBuf> {
     let mut manifest = "[workspace]\nmembers = [\"permafrost*\"]\nresolver = \"3\"\n\n[patch.crates-io]\n".to_owned();
     for Package { name, version, .. } in packages {
         let packed = target().join(format!("package/{name}-{version}.crate"));
-        run(Command::new("tar").arg("-xzf").arg(packed).current_dir(scratch))?;
+        // Packed files have one fixed date, by which cargo would take an earlier build of them for current.
+        run(Command::new("tar").arg("-xzmf").arg(packed).current_dir(scratch))?;
         for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
             fs::metadata(scratch.join(format!("{name}-{version}/{file}")))
                 .map_err(|_| format!("{name} lacks {file}"))?;
