@@ -6,6 +6,7 @@ use std::process::Command;
 use clap::Args;
 
 use crate::Result;
+use crate::python::Libraries;
 use crate::tools::{self, Profile};
 
 #[derive(Args)]
@@ -40,17 +41,28 @@ pub struct BenchRemote {
 pub struct BenchSurvey {
     #[command(flatten)]
     subject: Subject,
+    #[command(flatten)]
+    libraries: Libraries,
+    /// Leave out the crate and the Python package, which saves two builds
+    #[arg(long, conflicts_with_all = ["wheel", "library"])]
+    only_binary: bool,
     /// The sizes of the tables as CSV, roughly
-    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "10,100000")]
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "10,100000,1000000")]
     kilobytes: Vec<u32>,
 }
 
 impl Subject {
-    fn measured_by(self, module: &str, requirements: &str) -> Result<Command> {
-        let (binary, mut python) = (tools::binary(self.binary, Profile::Release)?, tools::python(requirements)?);
-        set_up(&mut python, module).arg("--binary").arg(binary);
-        Ok(python)
+    fn measured_by(self, mut benchmark: Command) -> Result<Command> {
+        benchmark.arg("--binary").arg(tools::binary(self.binary, Profile::Release)?);
+        Ok(benchmark)
     }
+}
+
+/// A benchmark that needs only the peers.
+fn among_peers(module: &str) -> Result<Command> {
+    let mut python = tools::python("bench")?;
+    set_up(&mut python, module);
+    Ok(python)
 }
 
 /// Has a Python run one of the benchmarks, with the arguments that all take.
@@ -61,7 +73,7 @@ pub fn set_up<'a>(python: &'a mut Command, module: &str) -> &'a mut Command {
 
 impl Bench {
     pub fn run(self) -> Result {
-        let mut python = self.subject.measured_by("bench", "bench")?;
+        let mut python = self.subject.measured_by(among_peers("bench")?)?;
         if let Some(tables) = self.tables {
             python.arg("--tables").arg(tables);
         }
@@ -71,14 +83,19 @@ impl Bench {
 
 impl BenchRemote {
     pub fn run(self) -> Result {
-        let mut python = self.subject.measured_by("bench.remote", "bench")?;
+        let mut python = self.subject.measured_by(among_peers("bench.remote")?)?;
         tools::run(python.arg("--megabytes").arg(self.megabytes.to_string()))
     }
 }
 
 impl BenchSurvey {
     pub fn run(self) -> Result {
-        let mut python = self.subject.measured_by("bench.survey", "bench")?;
+        let (module, scratch) = ("bench.survey", tempfile::tempdir()?);
+        let survey = match self.only_binary {
+            true => among_peers(module)?,
+            false => self.libraries.measured_by(module, scratch.path())?,
+        };
+        let mut python = self.subject.measured_by(survey)?;
         tools::run(python.arg("--kilobytes").args(self.kilobytes.iter().map(u32::to_string)))
     }
 }

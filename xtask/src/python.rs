@@ -22,13 +22,19 @@ pub struct Python {
 }
 
 #[derive(Args)]
-pub struct BenchPython {
+pub struct Libraries {
     /// The wheel to measure [default: a fresh release build]
     #[arg(long, value_name = "FILE")]
     wheel: Option<PathBuf>,
     /// The example `library` of permafrost-python [default: a fresh release build]
     #[arg(long, value_name = "FILE")]
     library: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct BenchPython {
+    #[command(flatten)]
+    libraries: Libraries,
     /// A folder with weather.csv, flights.csv and lineitem.csv [default: the public tables, fetched once]
     #[arg(long, value_name = "DIR")]
     tables: Option<PathBuf>,
@@ -51,13 +57,21 @@ impl Python {
     }
 }
 
+impl Libraries {
+    /// A benchmark, in an environment under `scratch` that has the wheel.
+    pub fn measured_by(self, module: &str, scratch: &Path) -> Result<Command> {
+        let wheel = self.wheel.map_or_else(|| build_wheel("release"), Ok)?;
+        let library = self.library.map_or_else(build_library, Ok)?;
+        let mut python = Command::new(install(&wheel, "bench-python", scratch)?);
+        crate::bench::set_up(&mut python, module).arg("--library").arg(std::path::absolute(library)?);
+        Ok(python)
+    }
+}
+
 impl BenchPython {
     pub fn run(self) -> Result {
         let scratch = tempfile::tempdir()?;
-        let wheel = self.wheel.map_or_else(|| build_wheel("release"), Ok)?;
-        let library = self.library.map_or_else(build_library, Ok)?;
-        let mut python = Command::new(install(&wheel, "bench-python", scratch.path())?);
-        crate::bench::set_up(&mut python, "bench.bindings").arg("--library").arg(std::path::absolute(library)?);
+        let mut python = self.libraries.measured_by("bench.bindings", scratch.path())?;
         if let Some(tables) = self.tables {
             python.arg("--tables").arg(tables);
         }

@@ -1,21 +1,17 @@
 """Measures every table, then rewrites the figures and the chart."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
-from . import chart, measure, report, tables
+from . import chart, flags, measure, report, tables
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for flag in ("--binary", "--cache", "--docs"):
-        parser.add_argument(flag, type=Path, required=True)
+    parser = flags.parser(__doc__)
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--skip", nargs="*", default=[])
     arguments = parser.parse_args()
 
-    arguments.cache.mkdir(parents=True, exist_ok=True)
     folder = arguments.tables or tables.fetch(arguments.cache / "tables")
     sources = sorted(path.resolve() for path in folder.iterdir() if path.suffix in (".csv", ".jsonl"))
     if not sources:

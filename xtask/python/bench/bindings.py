@@ -1,10 +1,8 @@
 """Times `freeze` and `thaw` from Python beside the Rust library, pyarrow and permafrost-framework."""
 
-import argparse
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
@@ -17,7 +15,8 @@ import pyarrow.parquet
 
 import permafrost_archive as pf
 
-from . import page, tables
+from . import flags, library, page, tables
+from .measure import timed
 
 TABLES = ("weather.csv", "flights.csv", "lineitem.csv")
 LEVELS = ("fast", "default")
@@ -44,21 +43,6 @@ class Contender:
         return [self.name, *times, f"{self.file.stat().st_size / 1e3:,.0f}"]
 
 
-def timed(work: Callable[..., object], *arguments: object, **options: object) -> Callable[[], float]:
-    def run() -> float:
-        start = time.perf_counter()
-        work(*arguments, **options)
-        return time.perf_counter() - start
-
-    return run
-
-
-def ask(library: "subprocess.Popen[str]", request: str) -> float:
-    assert library.stdin and library.stdout
-    print(request, file=library.stdin, flush=True)
-    return float(library.stdout.readline())
-
-
 def measure(source: Path, program: Path, scratch: Path) -> str:
     table = pyarrow.csv.read_csv(source).combine_chunks()
     # The reference takes no time zones.
@@ -68,12 +52,10 @@ def measure(source: Path, program: Path, scratch: Path) -> str:
     with pa.ipc.new_file(scratch / "table.arrow", table.schema) as writer:
         writer.write_table(table)
 
-    contenders, libraries = [], []
+    contenders, libraries = [], ExitStack()
     for level in LEVELS:
         ours, rusts = scratch / f"{level}.python", scratch / f"{level}.rust"
-        command = [program, scratch / "table.arrow", rusts]
-        libraries.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-        rust = partial(ask, libraries[-1])
+        rust = libraries.enter_context(library.started(program, scratch / "table.arrow", rusts))
         contenders += [
             Contender(
                 f"Python, `{level}`", ours, timed(pf.freeze, table, ours, level=level, force=True), timed(pf.thaw, ours)
@@ -87,11 +69,10 @@ def measure(source: Path, program: Path, scratch: Path) -> str:
         Contender("pyarrow, Parquet with zstd", parquet, write_parquet, timed(pyarrow.parquet.read_table, parquet)),
         Contender("permafrost-framework", old, write_old, timed(reference.unfreeze, old)),
     ]
-    for _ in range(MOST_RUNS):
-        for contender in contenders:
-            contender.take_turn()
-    for library in libraries:
-        library.communicate()
+    with libraries:
+        for _ in range(MOST_RUNS):
+            for contender in contenders:
+                contender.take_turn()
     if any(pf.thaw(contender.file) != table for contender in contenders[: 2 * len(LEVELS)]):
         raise SystemExit(f"{source} did not come back")
 
@@ -100,13 +81,10 @@ def measure(source: Path, program: Path, scratch: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for flag in ("--library", "--cache", "--docs"):
-        parser.add_argument(flag, type=Path, required=True)
+    parser = flags.parser(__doc__, "--library")
     parser.add_argument("--tables", type=Path)
     arguments = parser.parse_args()
 
-    arguments.cache.mkdir(parents=True, exist_ok=True)
     folder = arguments.tables or tables.fetch(arguments.cache / "tables")
     peers = f"pyarrow {version('pyarrow')} and permafrost-framework {version('permafrost-framework')}"
     parts = []

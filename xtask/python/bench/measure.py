@@ -36,16 +36,27 @@ class Result:
     contenders: dict[str, Measurement]
 
 
-def best_time(work: Callable[[], object], output: Path | None = None) -> float:
+def timed(work: Callable[..., object], *arguments: object, **options: object) -> Callable[[], float]:
+    def run() -> float:
+        start = time.perf_counter()
+        work(*arguments, **options)
+        return time.perf_counter() - start
+
+    return run
+
+
+def best_of(seconds: Callable[[], float], output: Path | None = None) -> float:
     """Each run finds no `output`, since truncating the last one would be timed too."""
     times: list[float] = []
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
         if output:
             output.unlink(missing_ok=True)
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+        times.append(seconds())
     return min(times)
+
+
+def best_time(work: Callable[[], object], output: Path | None = None) -> float:
+    return best_of(timed(work), output)
 
 
 def run(*command: str | Path, stdout: Path = Path(os.devnull)) -> None:

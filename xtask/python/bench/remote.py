@@ -1,6 +1,5 @@
 """Times reads from a file, and from a loopback S3 endpoint that delays each request, then rewrites the figures."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ from cloud.servers.proxy import ALWAYS, Proxy, delay
 from cloud.servers.web import Blob, Site
 from cloud.servers.wire import LOOPBACK, serving
 
-from . import page
+from . import flags, page
 
 LEVELS = ("fast", "default")
 HEADER = ["Level", "Archive, MB", "Read", "File, s", "S3, s", "Ratio", "Requests", "Fetched, MB"]
@@ -56,16 +55,16 @@ def measure(binary: Path, level: str, archive: Path) -> list[list[str]]:
         environment = {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": "true", "AWS_REGION": "us-east-1"}
         environment |= {"AWS_ACCESS_KEY_ID": "bench", "AWS_SECRET_ACCESS_KEY": "bench", "NO_PROXY": LOOPBACK}
 
-        def thaw(place: str, flags: list[str]) -> tuple[float, bytes | None]:
+        def thaw(place: str, query: list[str]) -> tuple[float, bytes | None]:
             # A whole thaw checks its own digest, so only a query's rows are kept to compare.
-            output = subprocess.PIPE if flags else subprocess.DEVNULL
+            output = subprocess.PIPE if query else subprocess.DEVNULL
             proxy.forget()
             start = time.perf_counter()
-            done = subprocess.run([str(binary), "thaw", place, *flags], stdout=output, env=environment, check=True)
+            done = subprocess.run([str(binary), "thaw", place, *query], stdout=output, env=environment, check=True)
             return time.perf_counter() - start, done.stdout
 
-        for read, flags in READS.items():
-            runs = [(thaw(str(archive), flags), thaw("s3://bench/table.permafrost", flags)) for _ in range(RUNS)]
+        for read, query in READS.items():
+            runs = [(thaw(str(archive), query), thaw("s3://bench/table.permafrost", query)) for _ in range(RUNS)]
             if any(near[1] != far[1] for near, far in runs):
                 raise SystemExit("the rows from S3 differ from those of the file")
             local, remote = (min(seconds for seconds, _ in side) for side in zip(*runs, strict=True))
@@ -77,13 +76,10 @@ def measure(binary: Path, level: str, archive: Path) -> list[list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for flag in ("--binary", "--cache", "--docs"):
-        parser.add_argument(flag, type=Path, required=True)
+    parser = flags.parser(__doc__)
     parser.add_argument("--megabytes", type=int, required=True)
     arguments = parser.parse_args()
 
-    arguments.cache.mkdir(parents=True, exist_ok=True)
     archives = {
         level: archive_of_size(arguments.binary, level, arguments.megabytes, arguments.cache) for level in LEVELS
     }

@@ -1,11 +1,12 @@
 """Runs every job on each shape of table, then rewrites the figures."""
 
-import argparse
 import tempfile
+from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from .. import page
+from .. import flags, page
 from ..measure import best_time
 from . import growth
 from .cost import cost_of
@@ -13,6 +14,8 @@ from .jobs import jobs_for
 from .shapes import Table, rows_for
 
 WIDTHS = {"narrow": 8, "wide": 1_000}
+# A job's name, our seconds, and those of Polars.
+Timing = tuple[str, float, float | None]
 
 
 def size_name(size: int) -> str:
@@ -21,13 +24,24 @@ def size_name(size: int) -> str:
     )
 
 
-def survey(binary: Path, size: int, columns: int, scratch: Path) -> dict[str, str]:
-    """A cell for each job: our time, and how many times as fast as Polars that is."""
-    table, cells = Table(binary, scratch, rows_for(size, columns), columns), {}
+def survey(table: Table, library: Path | None) -> Iterator[Timing]:
+    # Several jobs have the same peer.
+    peer_seconds = cache(lambda peer: best_time(peer, table.folder / "out"))
     for job in jobs_for(table):
-        seconds = cost_of(binary, job.arguments).seconds
-        cells[job.name] = f"{seconds * 1e3:,.0f}" + (f" ({best_time(job.peer) / seconds:.1f}×)" if job.peer else "")
-        print(f"{size_name(size)}, {columns} columns: {job.name}: {cells[job.name]}", flush=True)
+        yield job.name, cost_of(table.binary, job.arguments).seconds, peer_seconds(job.peer) if job.peer else None
+        table.discard()
+    if library:
+        from . import libraries
+
+        yield from libraries.measure(table, library)
+
+
+def cells_of(shape: str, timings: Iterator[Timing]) -> dict[str, str]:
+    """A cell for each job: our time, and how many times as fast as Polars that is."""
+    cells = {}
+    for job, ours, peers in timings:
+        cells[job] = f"{ours * 1e3:,.{int(ours < 0.01)}f}" + (f" ({peers / ours:.1f}×)" if peers else "")
+        print(f"{shape}: {job}: {cells[job]}", flush=True)
     return cells
 
 
@@ -40,18 +54,18 @@ def growth_row(grown: growth.Growth) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for flag in ("--binary", "--cache", "--docs"):
-        parser.add_argument(flag, type=Path, required=True)
+    parser = flags.parser(__doc__)
+    parser.add_argument("--library", type=Path)
     parser.add_argument("--kilobytes", type=int, nargs="+", required=True)
     arguments = parser.parse_args()
-    arguments.cache.mkdir(parents=True, exist_ok=True)
 
     shapes = {}
     for size in (1000 * kilobytes for kilobytes in arguments.kilobytes):
         for width, columns in WIDTHS.items():
             with tempfile.TemporaryDirectory(dir=arguments.cache) as scratch:
-                shapes[f"{size_name(size)}, {width}"] = survey(arguments.binary, size, columns, Path(scratch))
+                table = Table(arguments.binary, Path(scratch), rows_for(size, columns), columns)
+                shape = f"{size_name(size)}, {width}"
+                shapes[shape] = cells_of(shape, survey(table, arguments.library))
     jobs = dict.fromkeys(job for cells in shapes.values() for job in cells)
     times = page.markdown(
         ["Job, ms", *shapes], ([job, *(cells.get(job, "") for cells in shapes.values())] for job in jobs)

@@ -1,7 +1,5 @@
 """Generated tables of any size, written in each input format when it is first asked for."""
 
-import gzip
-import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,22 +8,15 @@ from pathlib import Path
 
 import polars as pl
 
-WORDS = [
-    "ice",
-    "core",
-    "depth",
-    "north",
-    "drift",
-    "snow",
-    "ridge",
-    "melt",
-    "layer",
-    "probe",
-    "site",
-    "frost",
-    "basin",
-    "ash",
-]
+from . import workbook
+
+WORDS = "ice core depth north drift snow ridge melt layer probe site frost basin ash"
+FAST = ("--level", "fast")
+ISO_SECONDS = "%Y-%m-%dT%H:%M:%S"
+# A million rows of the narrow table, which all but fill a sheet.
+SHEET_CELLS = 8_000_000
+# Many jobs read these. The other inputs serve one each.
+SHARED_INPUTS = ("table.parquet", "table.csv", "table.more.csv")
 
 
 def noise(seed: int, below: int) -> pl.Expr:
@@ -33,7 +24,8 @@ def noise(seed: int, below: int) -> pl.Expr:
 
 
 def word(seed: int) -> pl.Expr:
-    return noise(seed, len(WORDS)).replace_strict(range(len(WORDS)), WORDS)
+    words = pl.Series(WORDS.split())
+    return pl.lit(words).gather(noise(seed, len(words)))
 
 
 KINDS: dict[str, Callable[[int], pl.Expr]] = {
@@ -59,10 +51,6 @@ def rows_for(size: int, columns: int) -> int:
     return max(1, size * 100 // len(generate(100, columns).collect().write_csv()))
 
 
-def write_csv(rows: pl.LazyFrame, path: Path) -> None:
-    rows.sink_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S")
-
-
 @dataclass
 class Table:
     binary: Path
@@ -83,12 +71,11 @@ class Table:
         rows = pl.scan_parquet(self.file("parquet"))
         match extension:
             case "csv":
-                write_csv(rows, path)
+                rows.sink_csv(path, datetime_format=ISO_SECONDS)
             case "more.csv":
-                write_csv(rows.head(self.rows // 100 + 1).reverse(), path)
+                rows.head(self.rows // 100 + 1).reverse().sink_csv(path, datetime_format=ISO_SECONDS)
             case "csv.gz":
-                with self.file("csv").open("rb") as plain, gzip.open(path, "wb", compresslevel=1) as packed:
-                    shutil.copyfileobj(plain, packed)
+                rows.sink_csv(path, datetime_format=ISO_SECONDS, compression="gzip", compression_level=1)
             case "jsonl":
                 rows.sink_ndjson(path)
             case "json":
@@ -96,17 +83,25 @@ class Table:
             case "arrow":
                 rows.sink_ipc(path, compression="uncompressed")
             case "xlsx":
-                rows.collect().write_excel(path)
+                workbook.write(rows.head(SHEET_CELLS // self.columns).collect(), path)
             case "xml":
                 self.run("thaw", self.archive(), "-o", path)
 
+    def discard(self) -> None:
+        """Deletes the last job's own input and output, which may be several times the table's size."""
+        for path in [*self.folder.glob("table.*"), self.folder / "out", self.folder / "copy"]:
+            if path.name not in SHARED_INPUTS:
+                path.unlink(missing_ok=True)
+
     def archive(self, *flags: str | Path) -> Path:
-        """The CSV, frozen at `fast` unless the flags say otherwise."""
-        path = self.folder / ("archive" + "".join(Path(flag).name for flag in flags))
+        """The CSV, frozen with these flags, or else at `fast`."""
+        path = self.archive_path(*flags)
         if not path.exists():
-            level = () if {"--level", "--format"} & set(flags) else ("--level", "fast")
-            self.run("freeze", self.file("csv"), "-o", path, *level, *flags)
+            self.run("freeze", self.file("csv"), "-o", path, *(flags or FAST))
         return path
+
+    def archive_path(self, *flags: str | Path) -> Path:
+        return self.folder / ("archive" + "".join(Path(flag).name for flag in flags or FAST))
 
     @cached_property
     def key(self) -> Path:
