@@ -1,5 +1,6 @@
 //! One cell: its value, and the style that turns the value back into the very same text.
 
+pub(crate) mod fraction;
 pub(crate) mod number;
 pub(crate) mod plain;
 pub(crate) mod quoting;

@@ -67,6 +67,14 @@ pub(crate) struct ExponentStyle {
     pub(crate) min_digits: u8,
 }
 
+impl NumberStyle {
+    /// The least number of places, if it has nothing but digits, a point and a minus sign.
+    #[inline]
+    pub(crate) fn plain_places(&self) -> Option<u32> {
+        (*self == Self { min_places: self.min_places, ..Self::default() }).then_some(self.min_places.into())
+    }
+}
+
 /// A number as it was found.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SpelledNumber {

@@ -4,9 +4,10 @@
 
 use super::Rules;
 use crate::TypeHint;
+use crate::cell::fraction::Fraction;
 use crate::cell::number::{self, FLOAT_DIGITS, GROUP_MARKS, Mark, SpelledNumber};
 use crate::cell::quoting::{Quote, Unquoted};
-use crate::cell::temporal::{self, DateOrder, SpelledMoment};
+use crate::cell::temporal::{self, DateOrder, SpelledMoment, Stencil};
 use crate::cell::{Syntax, is_nan, is_null_token, parse_boolean, trim_spaces};
 
 /// A way to read every cell of a column.
@@ -206,6 +207,21 @@ impl Evidence {
         self.observe_moment(text, row, rules.hint);
     }
 
+    /// The same for a cell of a column that only numbers with a point can fill, if it is one more such fraction.
+    #[inline]
+    pub(super) fn observe_fraction(&mut self, cell: &Unquoted<'_>, rules: Rules) -> Option<()> {
+        let digits = &self.digits[Mark::Point as usize];
+        let is_settled = digits.has_sure_fraction && self.marks_disagree && !self.allows(Candidate::CommaNumber);
+        let is_bare = rules.hint.is_none() && (cell.quote == Quote::Never || !rules.quotes_mark_text);
+        let found =
+            (is_settled && is_bare && self.allows(Candidate::PointNumber)).then(|| Fraction::parse(&cell.text))??;
+        (digits.exceeds_float || found.plainly_survives_float()).then(|| {
+            let (digits, places) = (&mut self.digits[Mark::Point as usize], found.places as u32);
+            digits.whole = digits.whole.max(found.whole as u32);
+            digits.places = span(digits.places, Some((places, places)));
+        })
+    }
+
     fn observe_number(&mut self, text: &[u8], row: u64, rules: Rules) {
         let is_json = rules.syntax == Syntax::Json;
         let values =
@@ -255,6 +271,22 @@ impl Evidence {
         if let Some(found) = month_first.or(day_first) {
             self.clock.merge(&Clock::of(&found));
         }
+    }
+}
+
+/// Tells the cells that, once one like them has been observed, show nothing new.
+pub(super) struct SeenMoments(Stencil);
+
+impl SeenMoments {
+    pub(super) fn like(cell: &Unquoted<'_>) -> Option<Self> {
+        let found =
+            temporal::parse(&cell.text, DateOrder::default()).filter(|_| !temporal::depends_on_order(&cell.text));
+        Stencil::of(&found?.pattern).map(Self)
+    }
+
+    #[inline]
+    pub(super) fn include(&self, cell: &Unquoted<'_>) -> bool {
+        self.0.read(&cell.text).and_then(|moment| moment.to_ticks(1_000_000_000)).is_some()
     }
 }
 

@@ -11,7 +11,7 @@ use super::spelling::Streams;
 use crate::cell::number::{Mark, Number, NumberStyle};
 use crate::cell::quoting::Quote;
 use crate::cell::style::{Form, Style, Value};
-use crate::cell::temporal::{Moment, Pattern, SECONDS_PER_DAY};
+use crate::cell::temporal::{Moment, Pattern, SECONDS_PER_DAY, Stencil};
 use crate::cell::{Case, Syntax, plain};
 use crate::error::BadSpelling;
 
@@ -100,7 +100,6 @@ pub(crate) struct Printer {
 }
 
 /// What a style comes down to for one column's values.
-#[derive(Clone, Copy)]
 enum Shortcut {
     None,
     Number {
@@ -109,6 +108,10 @@ enum Shortcut {
     /// The text as it is, with this many quotes on each side.
     Copy {
         quotes: usize,
+    },
+    Moment {
+        stencil: Box<Stencil>,
+        is_quoted: bool,
     },
 }
 
@@ -119,6 +122,18 @@ impl Shortcut {
                 Style { form: Form::Text, after_space: false, quote, .. },
                 Values::Text(text) | Values::Dictionary(_, text),
             ) => quote.constant_quotes(text, syntax).map_or(Self::None, |quotes| Self::Copy { quotes }),
+            (
+                Style {
+                    form: Form::Moment(pattern),
+                    quote: quote @ (Quote::Never | Quote::Always | Quote::Unescaped),
+                    after_space: false,
+                    padding: (0, 0),
+                },
+                _,
+            ) => Stencil::of(pattern).map_or(Self::None, |stencil| Self::Moment {
+                stencil: stencil.into(),
+                is_quoted: *quote != Quote::Never,
+            }),
             _ => plain_places(style).map_or(Self::None, |min_places| Self::Number { min_places }),
         }
     }
@@ -269,9 +284,9 @@ impl Printer {
         match &self.values {
             Values::Null => {}
             Values::Text(text) => style.print_text(text.value(row).as_bytes(), self.syntax, out),
-            Values::Dictionary(keys, _) => self.print_integer(keys[row].into(), style, out),
+            Values::Dictionary(keys, _) => self.print_integer(keys[row].into(), code, out),
             Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _) => {
-                self.print_integer(values[row], style, out);
+                self.print_integer(values[row], code, out);
             }
             Values::Booleans(values) => style.print(&Value::Boolean(values.value(row)), self.syntax, out),
             Values::Floats(values, _) => self.print_float(values[row], style, out),
@@ -283,18 +298,27 @@ impl Printer {
 
     /// Prints by the rule what `integer` stands for in this column: digits, days, ticks, a float's bits or a key.
     pub(crate) fn print_by_rule(&self, integer: i64, out: &mut Vec<u8>) {
-        self.print_integer(integer, &self.styles[0], out);
+        self.print_integer(integer, 0, out);
     }
 
     #[inline]
-    fn print_integer(&self, integer: i64, style: &Style, out: &mut Vec<u8>) {
+    fn print_integer(&self, integer: i64, code: usize, out: &mut Vec<u8>) {
+        let style = &self.styles[code];
         let value = match &self.values {
             Values::Dictionary(_, text) => {
                 return style.print_text(text.value(integer as usize).as_bytes(), self.syntax, out);
             }
             Values::Floats(..) => return self.print_float(f64::from_bits(integer as u64), style, out),
-            Values::Days(_) => Value::Moment(Moment { seconds: integer.saturating_mul(SECONDS_PER_DAY), nanos: 0 }),
-            Values::Ticks(_, per_second) => Value::Moment(Moment::from_ticks(integer, *per_second)),
+            Values::Days(_) => {
+                return self.print_moment(
+                    Moment { seconds: integer.saturating_mul(SECONDS_PER_DAY), nanos: 0 },
+                    code,
+                    out,
+                );
+            }
+            Values::Ticks(_, per_second) => {
+                return self.print_moment(Moment::from_ticks(integer, *per_second), code, out);
+            }
             Values::Scaled(_, scale) => {
                 match plain_places(style).and_then(|min| plain::print(integer, *scale as u32, min)) {
                     Some((text, length)) => return plain::append(text, length, out),
@@ -306,13 +330,31 @@ impl Printer {
         style.print(&value, self.syntax, out);
     }
 
+    #[inline]
+    fn print_moment(&self, moment: Moment, code: usize, out: &mut Vec<u8>) {
+        if let Some(Shortcut::Moment { stencil, is_quoted }) = self.shortcuts.get(code) {
+            let (start, quote) = (out.len(), is_quoted.then_some(b'"'));
+            out.extend(quote);
+            match stencil.print(moment, out) {
+                Some(()) => return out.extend(quote),
+                None => out.truncate(start),
+            }
+        }
+        self.styles[code].print(&Value::Moment(moment), self.syntax, out);
+    }
+
     fn print_float(&self, value: f64, style: &Style, out: &mut Vec<u8>) {
-        if let Some(min_places @ 0..=1) = plain_places(style).filter(|_| value.is_finite()) {
+        if let Some(min_places) = plain_places(style).filter(|_| value.is_finite()) {
             let mut buffer = zmij::Buffer::new();
             let text = buffer.format_finite(value);
-            if self.is_standard || !text.contains('e') {
+            if self.is_standard || !text.bytes().rev().take("e-308".len()).any(|byte| byte == b'e') {
                 let text = text.strip_suffix(".0").filter(|_| min_places == 0).unwrap_or(text);
-                return out.extend_from_slice(text.as_bytes());
+                out.extend_from_slice(text.as_bytes());
+                if min_places > 1 {
+                    let places = text.bytes().rev().take_while(|&byte| byte != b'.').count();
+                    out.resize(out.len() + (min_places as usize).saturating_sub(places), b'0');
+                }
+                return;
             }
         }
         if self.is_standard && self.syntax == Syntax::Json && !value.is_finite() {
@@ -330,9 +372,9 @@ impl Printer {
 #[inline]
 fn plain_places(style: &Style) -> Option<u32> {
     match style {
-        Style { form: Form::Number(number), quote: Quote::Never, after_space: false, padding: (0, 0) } => (*number
-            == NumberStyle { min_places: number.min_places, ..NumberStyle::default() })
-        .then_some(number.min_places.into()),
+        Style { form: Form::Number(number), quote: Quote::Never, after_space: false, padding: (0, 0) } => {
+            number.plain_places()
+        }
         _ => None,
     }
 }

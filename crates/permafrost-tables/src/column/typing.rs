@@ -7,7 +7,7 @@ use arrow_buffer::NullBufferBuilder;
 use arrow_schema::DataType;
 
 use super::cells::{Cells, Strings};
-use super::evidence::Evidence;
+use super::evidence::{Evidence, SeenMoments};
 use super::reading::Reading;
 use super::spelling::CellSpelling;
 use super::stylist::Stylist;
@@ -20,24 +20,43 @@ use crate::cell::{Syntax, is_nan, is_null_token, number, parse_boolean, trim_spa
 
 /// Types cells by their own evidence. `None` if a JSON string has escapes that make no text.
 pub(super) fn infer(cells: &Cells, rules: Rules) -> Option<TypedColumn> {
-    let mut evidence = Evidence::new(rules);
+    let evidence = survey(cells, rules)?;
+    let (values, spelling) = read_as(cells, rules.syntax, &evidence.for_chunk(rules.hint))?;
+    Some(TypedColumn { values, spelling, evidence })
+}
+
+fn survey(cells: &Cells, rules: Rules) -> Option<Evidence> {
+    let (mut evidence, mut seen, mut observed) = (Evidence::new(rules), None::<SeenMoments>, 0_usize);
     for (row, cell) in cells.first_appearances() {
-        evidence.observe(&unquote(cell, rules.syntax)?, row as u64, rules);
+        let cell = unquote(cell, rules.syntax)?;
+        if seen.as_ref().is_some_and(|seen| seen.include(&cell)) || evidence.observe_fraction(&cell, rules).is_some() {
+            continue;
+        }
+        evidence.observe(&cell, row as u64, rules);
         if evidence.is_text_for_good() {
             break;
         }
+        observed += 1;
+        // Ever more seldom, since a column in which this does not pay would be read twice.
+        if observed.is_power_of_two() {
+            seen = SeenMoments::like(&cell).or(seen);
+        }
     }
-    let (values, spelling) = read_as(cells, rules.syntax, &evidence.for_chunk(rules.hint))?;
-    Some(TypedColumn { values, spelling, evidence })
+    Some(evidence)
 }
 
 /// Reads cells as a given type. Text that repeats comes as a dictionary. `None` if some cell is not of that type.
 pub(crate) fn read_as(cells: &Cells, syntax: Syntax, reading: &Reading) -> Option<(ArrayRef, CellSpelling)> {
     let mut entries = Entries::read(&cells.entries, syntax, reading, None)?;
-    let Some(keys) = &cells.keys else { return Some((entries.values, entries.spelling)) };
+    let Some(keys) = &cells.keys else { return Some(entries.with_best_rule()) };
     // The early entries may have come before the style that suits them all, and each recurs in many rows.
-    if let Some(rule) = entries.better_rule.take() {
-        entries = Entries::read(&cells.entries, syntax, reading, Some(rule))?;
+    if entries.most_used > 0 {
+        entries = Entries::read(
+            &cells.entries,
+            syntax,
+            reading,
+            Some(entries.spelling.styles.swap_remove(entries.most_used)),
+        )?;
     }
     let Entries { values, mut spelling, .. } = entries;
     if !spelling.codes.is_all_zero() {
@@ -73,7 +92,8 @@ fn dictionary(keys: &[u32], entries: &ArrayRef) -> Option<ArrayRef> {
 struct Entries {
     values: ArrayRef,
     spelling: CellSpelling,
-    better_rule: Option<Style>,
+    /// The code of the commonest style.
+    most_used: usize,
 }
 
 impl Entries {
@@ -86,14 +106,13 @@ impl Entries {
         let stands_for_null = |text: &[u8]| is_null_token(text) && !(is_nan(text) && reading.data_type.is_floating());
         for (at, cell) in entries.iter().enumerate() {
             let unquoted = unquote(cell, syntax)?;
-            // Most cells of text are in the style of the one before, and need only be copied.
-            if let Values::Text(strings) = &mut values
-                && !unquoted.is_absent(syntax)
-                && let Some(code) = stylist.repeat(&unquoted)
+            // Most cells are in the style of the one before.
+            if !unquoted.is_absent(syntax)
+                && let Some(value) = stylist.read_as_favourite(&unquoted)
+                && values.push_plainly(value, reading).is_some()
             {
                 nulls.append(true);
-                strings.push(&unquoted.text);
-                spelling.codes.set(at, code);
+                spelling.codes.set(at, stylist.repeat());
                 continue;
             }
             let is_null =
@@ -108,9 +127,24 @@ impl Entries {
                 stylist.choose(at, cell, &value, style, is_sure, syntax, &mut spelling.codes);
             }
         }
-        let better_rule = stylist.most_used().filter(|&code| code > 0).map(|code| stylist.styles[code].clone());
+        let most_used = stylist.most_used().unwrap_or(0);
         spelling.styles = stylist.styles;
-        Some(Self { values: values.finish(&reading.data_type, nulls.finish())?, spelling, better_rule })
+        Some(Self { values: values.finish(&reading.data_type, nulls.finish())?, spelling, most_used })
+    }
+
+    /// Makes the commonest style the rule, which is the quickest to print and takes no codes.
+    fn with_best_rule(self) -> (ArrayRef, CellSpelling) {
+        let Self { values, mut spelling, most_used } = self;
+        if most_used > 0 {
+            spelling.styles.swap(0, most_used);
+            let (codes, best) = (std::mem::take(&mut spelling.codes), most_used as u32);
+            for row in 0..values.len() {
+                let code = codes.get(row);
+                let is_swapped = (code == 0 || code == best) && values.is_valid(row);
+                spelling.codes.set(row, if is_swapped { best - code } else { code });
+            }
+        }
+        (values, spelling)
     }
 }
 
@@ -142,4 +176,60 @@ fn read_cell<'a>(cell: &'a Unquoted<'_>, reading: &Reading) -> Option<(Value<'a>
     };
     (style.form, style.padding) = (form, (lead, trail));
     Some((value, style, is_sure && cell.is_regular))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::cast::AsArray;
+    use arrow_array::types::Float64Type;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::column::printer::Printer;
+    use crate::column::spelling::Streams;
+
+    fn columns() -> impl Strategy<Value = Vec<String>> {
+        let fraction = prop_oneof![
+            8 => (-1e3..1e3, -6..6).prop_map(|(value, power): (f64, i32)| format!("{:?}", value * 10_f64.powi(power))),
+            2 => "-?[0-9]{1,3}\\.[0-9]{1,4}0?|NA||\"1\\.25\"",
+            1 => "0\\.[0-9]{17}|1,5|x",
+        ];
+        let moment = "(1[09]|20)[0-9]{2}-0[1-9]-[012][1-9] [01][0-9]:[0-5][0-9]:0[0-9](\\.50?)?|";
+        prop_oneof![prop::collection::vec(fraction, 1..20), prop::collection::vec(moment, 1..20)]
+    }
+
+    #[test]
+    fn a_point_among_decimal_commas_is_no_fraction() {
+        let mut strings = Strings::default();
+        ["NaN", "1.234", "0,5"].iter().for_each(|cell| strings.push(cell.as_bytes()));
+        let rules =
+            Rules { syntax: Syntax::Csv { delimiter: b';', padded: false }, hint: None, quotes_mark_text: false };
+        let values = infer(&strings.into(), rules).unwrap().values;
+        assert_eq!(values.as_primitive::<Float64Type>().values()[1..], [1234.0, 0.5]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(1000))]
+
+        #[test]
+        fn the_quick_ways_find_what_the_general_one_does(column in columns(), quotes_mark_text in any::<bool>()) {
+            let rules = Rules { syntax: Syntax::Csv { delimiter: b'|', padded: false }, hint: None, quotes_mark_text };
+            let (mut strings, mut general) = (Strings::default(), Evidence::new(rules));
+            for (row, cell) in column.iter().enumerate() {
+                strings.push(cell.as_bytes());
+                if !general.is_text_for_good() {
+                    general.observe(&unquote(cell.as_bytes(), rules.syntax).unwrap(), row as u64, rules);
+                }
+            }
+            let typed = infer(&strings.into(), rules).unwrap();
+            prop_assert_eq!(typed.evidence, general);
+            let streams = typed.spelling.into_streams();
+            let printer = Printer::spelled(&typed.values, &mut Streams::new(&streams), rules.syntax).unwrap();
+            for (row, cell) in column.iter().enumerate() {
+                let mut printed = Vec::new();
+                printer.print(row, &mut printed);
+                prop_assert_eq!(str::from_utf8(&printed).unwrap(), cell);
+            }
+        }
+    }
 }

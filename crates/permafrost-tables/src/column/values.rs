@@ -8,7 +8,9 @@ use arrow_buffer::{NullBuffer, OffsetBuffer, i256};
 use arrow_schema::DataType;
 
 use super::cells::Strings;
-use super::reading::ticks_per_second;
+use super::reading::{Reading, ticks_per_second};
+use super::stylist::Plainly;
+use crate::cell::number::Mark;
 use crate::cell::style::Value;
 use crate::cell::temporal::SECONDS_PER_DAY;
 
@@ -39,6 +41,20 @@ impl Values {
             Self::Wide(decimals) => decimals.push(i256::ZERO),
             Self::Integers(integers) => integers.push(0),
         }
+    }
+
+    /// `None` where the value needs [`push`](Self::push) after all.
+    #[inline(always)]
+    pub(super) fn push_plainly(&mut self, value: Plainly<'_>, reading: &Reading) -> Option<()> {
+        match (self, value) {
+            (Self::Text(strings), Plainly::Text(text)) => strings.push(text),
+            (Self::Floats(floats), Plainly::Fraction(fraction)) if reading.mark == Mark::Point => {
+                floats.push(fraction.value())
+            }
+            (values, Plainly::Moment(moment)) => values.push(&Value::Moment(moment), &reading.data_type)?,
+            _ => return None,
+        }
+        Some(())
     }
 
     /// `None` rather than round.

@@ -1,10 +1,12 @@
 //! Dates and times in the spellings that people use, each with the pattern that prints it back.
 
 mod scan;
+mod stencil;
 
 use chrono::{Datelike, NaiveDate};
 
 pub(crate) use self::scan::{depends_on_order, parse};
+pub(crate) use self::stencil::Stencil;
 use super::Case;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
@@ -115,11 +117,12 @@ impl Pattern {
         let date = NaiveDate::from_epoch_days(days.rem_euclid(DAYS_PER_ERA) as i32).unwrap_or_default();
         let year = i64::from(date.year()) + days.div_euclid(DAYS_PER_ERA) * 400;
         let hour = second / 3600;
-        let two = |number: u32| [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8];
         for code in self.codes() {
             match code {
                 YEAR if (0..10_000).contains(&year) => {
-                    out.extend_from_slice([two(year as u32 / 100), two(year as u32 % 100)].as_flattened());
+                    out.extend_from_slice(
+                        [two_digits(year as u32 / 100), two_digits(year as u32 % 100)].as_flattened(),
+                    );
                 }
                 YEAR => out.extend_from_slice(format!("{year:+07}").as_bytes()),
                 MONTH..MINUTE => {
@@ -129,13 +132,13 @@ impl Pattern {
                         HOUR => hour,
                         _ => (hour + 11) % 12 + 1,
                     };
-                    match two(number) {
+                    match two_digits(number) {
                         [b'0', digit] if code & UNPADDED != 0 => out.push(digit),
                         digits => out.extend_from_slice(&digits),
                     }
                 }
-                MINUTE => out.extend_from_slice(&two(second / 60 % 60)),
-                SECOND => out.extend_from_slice(&two(second % 60)),
+                MINUTE => out.extend_from_slice(&two_digits(second / 60 % 60)),
+                SECOND => out.extend_from_slice(&two_digits(second % 60)),
                 UPPER_AM_PM => out.extend_from_slice(if hour < 12 { b"AM" } else { b"PM" }),
                 LOWER_AM_PM => out.extend_from_slice(if hour < 12 { b"am" } else { b"pm" }),
                 SHORT_MONTH..FRACTION => {
@@ -148,6 +151,11 @@ impl Pattern {
             }
         }
     }
+}
+
+#[inline]
+fn two_digits(number: u32) -> [u8; 2] {
+    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
 }
 
 fn print_fraction(nanos: u32, min_digits: usize, out: &mut Vec<u8>) {
