@@ -21,6 +21,8 @@ use crate::{Format, standard};
 
 /// About this much of a batch's memory is printed at a time.
 const PART_BYTES: usize = 1 << 19;
+/// Each column costs something in each part, which a few very wide rows would not repay.
+const MIN_WIDE_PART_ROWS: usize = 32;
 /// Only a huge record makes a batch larger.
 const USUAL_BYTES: usize = 128 << 20;
 
@@ -88,7 +90,9 @@ impl Text {
         }
         // Patches count lines from the start of the batch.
         let parts = if setting.patches.is_empty() { bytes / PART_BYTES + 1 } else { 1 };
-        Ok(Self { rows, setting, row_count: batch.num_rows(), part_rows: batch.num_rows().div_ceil(parts).max(1) })
+        let least_rows = (batch.num_columns() / 64).clamp(1, MIN_WIDE_PART_ROWS);
+        let part_rows = batch.num_rows().div_ceil(parts).max(least_rows);
+        Ok(Self { rows, setting, row_count: batch.num_rows(), part_rows })
     }
 
     /// The rows of each part. There is at least one part.

@@ -61,14 +61,14 @@ pub(crate) fn entropy(counts: &[u32]) -> f32 {
 /// The bits that a sample takes in all, if its distribution is smooth around one centre.
 pub(crate) fn smooth_bits(sample: &[i64]) -> f32 {
     let (centre, unit) = (centre_of(sample), unit_of(sample));
-    let (mut counts, mut extra_bits) = ([0; 512], 0);
+    let (mut counts, mut extra_bits, mut most_shift) = ([0; 512], 0, 0);
     for &value in sample {
         let distance = if unit > 1 { value.abs_diff(centre) / unit } else { value.abs_diff(centre) };
         let shift = bit_width(distance).saturating_sub(3);
         counts[(shift as usize * 4 + (distance >> shift) as usize) * 2 + usize::from(value < centre)] += 1;
-        extra_bits += shift;
+        (extra_bits, most_shift) = (extra_bits + shift, most_shift.max(shift));
     }
-    entropy(&counts) + extra_bits as f32
+    entropy(&counts[..(most_shift as usize + 2) * 8]) + extra_bits as f32
 }
 
 /// Like [`smooth_bits`], but values that recur may be cheaper than their neighbours.

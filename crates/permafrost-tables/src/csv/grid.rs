@@ -7,7 +7,7 @@ use std::ops::Range;
 use arrow_buffer::ScalarBuffer;
 use rayon::prelude::*;
 
-use super::slots::{GridColumn, LONG, SLOT, SPILL, Slot, Table, exceptions};
+use super::slots::{GridColumn, LONG, Recent, SLOT, SPILL, Slot, Table, exceptions};
 use crate::column::printer::Printer;
 use crate::column::spelling::Streams;
 use crate::error::{BadSpelling, TableError};
@@ -18,6 +18,7 @@ pub(super) const SHORT_COPY: usize = 48;
 
 const BLOCK_SLOTS: usize = 1024;
 const MIN_BLOCK_ROWS: usize = 8;
+
 pub(crate) struct Grid {
     columns: Vec<GridColumn>,
     endings: Table,
@@ -64,7 +65,7 @@ impl Grid {
         let (width, stride) = (self.columns.len(), self.columns.len() + 1);
         let block_rows = (BLOCK_SLOTS / stride).max(MIN_BLOCK_ROWS);
         let mut slots = vec![[0; SLOT]; block_rows.min(rows.len()) * stride];
-        let (mut spill, mut recent) = (Vec::new(), vec![Vec::new(); width]);
+        let (mut spill, mut recent) = (Vec::new(), vec![Recent::for_rows(rows.len()); width]);
         let mut end = out.len();
         for first in rows.clone().step_by(block_rows) {
             let block = first..rows.end.min(first + block_rows);

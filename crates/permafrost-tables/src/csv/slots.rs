@@ -20,8 +20,6 @@ pub(super) const LONG: u8 = 0xFF;
 pub(super) const SPILL: u32 = u32::MAX;
 const TOP_BYTE: u64 = 0xFF << 56;
 
-const RECENT_VALUES: usize = 256;
-
 pub(super) struct GridColumn {
     printer: Printer,
     position: usize,
@@ -108,7 +106,7 @@ impl GridColumn {
         slots: &mut [Slot],
         stride: usize,
         spill: &mut Vec<u8>,
-        recent: &mut Vec<(i64, Slot)>,
+        recent: &mut Recent,
     ) {
         let printer = &self.printer;
         let targets = slots.chunks_exact_mut(stride).map(|row| &mut row[self.position]);
@@ -141,28 +139,19 @@ impl GridColumn {
             }
             (Values::Scaled(values, _) | Values::Days(values) | Values::Ticks(values, _), None, rule) => {
                 let scale = if let Values::Scaled(_, scale) = printer.values { Some(scale as u32) } else { None };
-                fill_by_memory(targets, values[rows.clone()].iter().copied(), recent, |value| {
+                recent.fill(targets, values[rows.clone()].iter().copied(), |value| {
                     let quick =
                         scale.zip(rule).and_then(|(scale, min_places)| self.number_slot(value, scale, min_places));
                     quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(value, out)))
                 });
             }
             (Values::Floats(values, scale), _, rule) => {
-                fill_by_memory(
-                    targets,
-                    values[rows.clone()].iter().map(|value| value.to_bits() as i64),
-                    recent,
-                    |bits| {
-                        let quick = scale.zip(rule).and_then(|(scale, min_places)| {
-                            self.number_slot(
-                                plain::float_digits(f64::from_bits(bits as u64), scale)?,
-                                scale,
-                                min_places,
-                            )
-                        });
-                        quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(bits, out)))
-                    },
-                );
+                recent.fill(targets, values[rows.clone()].iter().map(|value| value.to_bits() as i64), |bits| {
+                    let quick = scale.zip(rule).and_then(|(scale, min_places)| {
+                        self.number_slot(plain::float_digits(f64::from_bits(bits as u64), scale)?, scale, min_places)
+                    });
+                    quick.unwrap_or_else(|| slot_of(&|out| printer.print_by_rule(bits, out)))
+                });
             }
             _ => {
                 let slot_of = |(slot, row): (&mut Slot, _)| {
@@ -198,25 +187,40 @@ fn narrow_range(values: &[i64], printer: &Printer) -> Option<Range<i64>> {
     Some(ends.0..ends.1.checked_add(1)?).filter(|_| is_narrow(&ends))
 }
 
-/// Prints only the values that were not seen a moment ago.
-#[inline(always)]
-fn fill_by_memory<'a>(
-    slots: impl Iterator<Item = &'a mut Slot>,
-    values: impl Iterator<Item = i64> + Clone,
-    recent: &mut Vec<(i64, Slot)>,
-    mut print: impl FnMut(i64) -> Slot,
-) {
-    if let Some(first) = values.clone().next().filter(|_| recent.is_empty()) {
-        recent.resize(RECENT_VALUES, (first, print(first)));
+/// The slots of the values that a column printed last.
+#[derive(Clone)]
+pub(super) struct Recent {
+    slots: Vec<(i64, Slot)>,
+    /// A power of two.
+    size: usize,
+}
+
+impl Recent {
+    /// A part of a wide table has few rows, and gets as little.
+    pub(super) fn for_rows(rows: usize) -> Self {
+        Self { slots: Vec::new(), size: (rows / 4).clamp(1, 256).next_power_of_two() }
     }
-    let recent = &mut recent[..RECENT_VALUES];
-    for (slot, value) in slots.zip(values) {
-        let known =
-            &mut recent[((value as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_VALUES.ilog2())) as usize];
-        if known.0 != value {
-            *known = (value, print(value));
+
+    /// Prints only the values that were not seen a moment ago.
+    #[inline(always)]
+    fn fill<'a>(
+        &mut self,
+        slots: impl Iterator<Item = &'a mut Slot>,
+        values: impl Iterator<Item = i64> + Clone,
+        mut print: impl FnMut(i64) -> Slot,
+    ) {
+        if let Some(first) = values.clone().next().filter(|_| self.slots.is_empty()) {
+            self.slots.resize(self.size, (first, print(first)));
         }
-        *slot = known.1;
+        let recent = &mut self.slots[..];
+        let Some(last) = recent.len().checked_sub(1) else { return };
+        for (slot, value) in slots.zip(values) {
+            let known = &mut recent[((value as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize & last];
+            if known.0 != value {
+                *known = (value, print(value));
+            }
+            *slot = known.1;
+        }
     }
 }
 

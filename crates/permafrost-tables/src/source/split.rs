@@ -16,6 +16,8 @@ const READ_BYTES: usize = 1 << 18;
 /// which may be the only one, has smaller ones.
 const SEGMENT_BYTES: usize = 2 << 20;
 const FIRST_SEGMENT_BYTES: usize = 1 << 20;
+/// Each column costs something in each segment, which a few very wide records would not repay.
+const MIN_SEGMENT_RECORDS: usize = 512;
 /// The sample from which a dialect is found has this many lines, within these sizes.
 const HEAD_LINES: usize = 200;
 const HEAD_BYTES: std::ops::RangeInclusive<usize> = READ_BYTES..=16 << 20;
@@ -168,12 +170,15 @@ impl Splitter {
         let unit = self.charset().unit();
         let segment_bytes = if self.offset == 0 { FIRST_SEGMENT_BYTES } else { SEGMENT_BYTES };
         let mut end = std::mem::take(&mut self.preamble);
-        let (mut cuts, mut records) = (vec![end * unit], 0);
+        let (mut cuts, mut records, mut last_cut_record) = (vec![end * unit], 0, 0);
         while records == 0 || (records < max_records && end * unit < max_bytes) {
             match framing.record_end(self.outline(), end, self.is_at_end) {
                 Some(next) => {
-                    if (end * unit).saturating_sub(cuts[cuts.len() - 1]) >= segment_bytes {
+                    if (end * unit).saturating_sub(cuts[cuts.len() - 1]) >= segment_bytes
+                        && records - last_cut_record >= MIN_SEGMENT_RECORDS
+                    {
                         cuts.push(end * unit);
+                        last_cut_record = records;
                     }
                     (end, records) = (next, records + 1);
                 }

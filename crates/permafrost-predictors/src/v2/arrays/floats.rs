@@ -2,6 +2,7 @@
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
+use permafrost_model::Level;
 
 use super::build::{Builder, Slots};
 use super::fixed;
@@ -55,7 +56,7 @@ fn scale_of(places: usize) -> f64 {
 
 pub(super) fn flatten(flat: &mut Flat, array: &dyn Array, valid: &Selection) -> Result<()> {
     let (width, floats) = (Width::of(array.data_type()), fixed::split(&array.to_data(), valid)?.swap_remove(0));
-    let Some(places) = choose_places(&floats, width) else {
+    let Some(places) = choose_places(&floats, width, flat.level) else {
         flat.header(vec![Encoding::FloatBits as u8]);
         flat.numbers(floats.iter().map(|&bits| width.order(bits)).collect::<Numbers>());
         return Ok(());
@@ -71,8 +72,9 @@ pub(super) fn flatten(flat: &mut Flat, array: &dyn Array, valid: &Selection) -> 
 }
 
 /// The number of decimal places that makes a sample shortest, if any beats its bits.
-fn choose_places(floats: &[i64], width: Width) -> Option<usize> {
-    let sample: Vec<i64> = spread(floats.len(), 128).into_iter().map(|item| floats[item]).collect();
+fn choose_places(floats: &[i64], width: Width, level: Level) -> Option<usize> {
+    let count = if level == Level::Fast { (floats.len() / 32).clamp(16, 128) } else { 128 };
+    let sample: Vec<i64> = spread(floats.len(), count).into_iter().map(|item| floats[item]).collect();
     let error = |bits: i64, scale| bits.abs_diff(width.nearest(width.digits(bits, scale), scale));
     let cost = |&places: &usize| {
         let scale = scale_of(places);

@@ -58,7 +58,11 @@ enum Way {
 
 impl<'a> Stream<'a> {
     fn new(values: &'a [i64], encoder: &'a Encoder<'a>) -> Self {
-        let count = if encoder.level == Level::Fast { 256 } else { (values.len() / 32).clamp(512, 4096) };
+        let count = if encoder.level == Level::Fast {
+            (values.len() / 8).clamp(32, 256)
+        } else {
+            (values.len() / 32).clamp(512, 4096)
+        };
         let positions = spread(values.len() - 1, count).into_iter().map(|item| item + 1).collect();
         Self { values, encoder, positions, bounds: Default::default() }
     }
@@ -193,7 +197,8 @@ impl<'a> Stream<'a> {
         {
             shortest.offer(|out| planes::write(values, encoder, out))?;
         }
-        if bits_each > 20.0 && encoder.depth == 0 && values.len() >= 64 {
+        let is_long = values.len() >= if encoder.level == Level::Fast { 4096 } else { 64 };
+        if bits_each > 20.0 && encoder.depth == 0 && is_long {
             let (stretch, mut trial) = (&values[..values.len().min(2048)], Vec::new());
             pco::write(stretch, encoder.level, &mut trial)?;
             if trial.len() as f32 * 8.0 / (stretch.len() as f32) < bits_each * 0.99 {

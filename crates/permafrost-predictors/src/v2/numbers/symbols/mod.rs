@@ -66,12 +66,16 @@ pub(super) fn tokenize(values: &[i64], (min, max): (i64, i64)) -> (Tokens, Vec<u
             merged[usize::from(mapping[token])] += counts[token];
             bits += counts[token] as f32 * widths[usize::from(mapping[token])].width as f32;
         }
-        bits += entropy(&merged) + BITS_PER_ENTRY * merged.iter().filter(|&&count| count > 0).count() as f32;
+        let used = &merged[..tokens.len];
+        bits += entropy(used) + BITS_PER_ENTRY * used.iter().filter(|&&count| count > 0).count() as f32;
         (bits, tokens, mapping, merged)
     };
     // Exact tokens decode faster, and let contexts tell every value apart.
     let keeps_finest = finest.exact_from().is_some() && values.len() > 64 * finest.len;
-    let coarser = (1..=finest.precision).filter(|_| !keeps_finest).map(rate).min_by(|a, b| a.0.total_cmp(&b.0));
+    // A short stream cannot repay the table of fine tokens, unless they are exact.
+    let may_pay = |&precision: &u32| [1, finest.precision].contains(&precision) || values.len() >= 32 << precision;
+    let coarser =
+        (1..=finest.precision).filter(may_pay).filter(|_| !keeps_finest).map(rate).min_by(|a, b| a.0.total_cmp(&b.0));
     let Some((_, tokens, mapping, merged)) = coarser else { return (finest, items, counts) };
     if tokens.precision < finest.precision {
         items.iter_mut().for_each(|token| *token = mapping[usize::from(*token)]);
