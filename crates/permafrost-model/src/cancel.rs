@@ -47,6 +47,11 @@ impl Cancel {
         BOUND.with(|bound| drop(bound.set(self.clone())));
     }
 
+    /// The one that this thread is bound to, for threads that work on its behalf.
+    pub fn of_thread() -> Option<Self> {
+        BOUND.with(|bound| bound.get().cloned())
+    }
+
     /// Fails once the `Cancel` that this thread is bound to, if any, has been requested.
     pub fn check_thread() -> Result<(), Cancelled> {
         if BOUND.with(|bound| bound.get().is_some_and(Self::is_requested)) { Err(Cancelled) } else { Ok(()) }

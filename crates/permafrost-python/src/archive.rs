@@ -77,7 +77,7 @@ impl Table {
     fn read(&self, py: Python<'_>, query: QueryArguments) -> PyResult<PyRecordBatchReader> {
         Workers::hire(py, self.threads)?.run(py, |_| {
             let scan = self.table.scan(&query.query()?)?;
-            let (schema, batches) = (scan.schema().clone(), scan.batches().collect::<Result<Vec<_>>>()?);
+            let (schema, batches) = (scan.schema().clone(), scan.read_all()?);
             Ok(PyRecordBatchReader::new(Box::new(RecordBatchIterator::new(batches.into_iter().map(Ok), schema))))
         })
     }

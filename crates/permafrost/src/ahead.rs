@@ -10,6 +10,8 @@ use std::thread;
 use rayon::{ThreadPool, Yield};
 
 /// Maps items in order, with at most `window` in flight. Once it is dropped, no further work begins.
+///
+/// All its items must be taken by one job, so it leaves this crate only through a [`relay`](crate::relay).
 pub(crate) struct Ahead<I: Iterator, O> {
     items: std::iter::Fuse<I>,
     window: usize,

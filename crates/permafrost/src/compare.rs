@@ -29,7 +29,7 @@ pub(crate) fn first_difference(source: Scan, archive: Scan) -> Result<Option<Str
     if let Some(missing) = positions.iter().position(Option::is_none) {
         return Ok(Some(format!("the archive has no column {:?}", source_schema.field(missing).name())));
     }
-    let (mut ours, mut theirs) = (Cursor::new(source.batches()), Cursor::new(archive.batches()));
+    let (mut ours, mut theirs) = (Cursor::new(source.batches_in_one_job()), Cursor::new(archive.batches_in_one_job()));
     let mut first_row = 0;
     loop {
         let count = match (ours.available()?, theirs.available()?) {

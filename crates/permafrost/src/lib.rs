@@ -17,7 +17,7 @@
 //! assert_eq!(std::fs::read(&copy)?, std::fs::read(&source)?);
 //!
 //! let deep = Query { filter: Some(Predicate::from_sql("depth > 10")?), ..Query::default() };
-//! let batches = archive.table(None)?.scan(&deep)?.batches().collect::<Result<Vec<_>, _>>()?;
+//! let batches = archive.table(None)?.scan(&deep)?.read_all()?;
 //! assert_eq!(batches[0].num_rows(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -44,6 +44,7 @@ mod place;
 mod progress;
 mod read;
 mod recovery;
+mod relay;
 mod resources;
 mod secret_files;
 mod spool;

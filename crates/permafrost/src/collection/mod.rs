@@ -6,6 +6,7 @@ mod outline;
 mod pattern;
 mod runs;
 mod table;
+mod task;
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -14,10 +15,12 @@ use permafrost_model::{Result, default_window};
 
 use crate::ahead::Ahead;
 use crate::audit::Audit;
-use crate::{Archive, Keys, Notice, Place, Progress, Resources};
+use crate::relay::relay;
+use crate::{Archive, Keys, Notice, Place, Resources};
 pub use job::Job;
 pub use runs::Run;
 pub use table::CollectionTable;
+pub(crate) use task::{Task, decoded_bytes};
 pub(crate) use {outline::Outline, table::Opened};
 
 /// So many files stay open between the passes over a collection. With those in flight, that is well below 256.
@@ -27,7 +30,6 @@ const KEPT_OBJECTS: usize = 512;
 const MAX_LOCAL_LANES: usize = 32;
 /// Opening an object is bound by latency, not by the cores.
 const REMOTE_LANES: usize = 16;
-const USUAL_RATIO: u64 = 10;
 
 /// The archives that some files, folders, prefixes and globs name, in order. Clones share them.
 ///
@@ -120,7 +122,7 @@ impl Collection {
 
     /// Each archive's audit, in order. It goes on past one that cannot be read.
     pub fn audits(&self) -> impl Iterator<Item = Result<Audit>> + Send + use<> {
-        self.ahead(0..self.len(), |all, member| Audit::of(all.lease(member)?.clone()))
+        relay(self.ahead(0..self.len(), |all, member| Audit::of(all.lease(member)?.clone())))
     }
 
     /// Each archive's state in S3's tiers, in order, after asking for a restore if a `request` is given.
@@ -129,11 +131,11 @@ impl Collection {
         &self,
         request: Option<crate::cloud::RestoreRequest>,
     ) -> impl Iterator<Item = Result<crate::cloud::Availability>> + Send + use<> {
-        self.ahead(0..self.len(), move |all, member| match (all.place(member), &request) {
+        relay(self.ahead(0..self.len(), move |all, member| match (all.place(member), &request) {
             (Some(Place::Url(url)), Some(request)) => url.restore(request),
             (Some(Place::Url(url)), None) => url.availability(),
             _ => Err(all.locate(member, crate::cloud::CloudError::RestoreNeedsS3.into())),
-        })
+        }))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -187,54 +189,6 @@ impl Collection {
         let ahead = Ahead::new(items, self.lanes(), move |item| work(&all, item));
         if self.is_remote() { ahead.on_own_threads() } else { ahead }
     }
-
-    /// Runs a task on each archive, and hands the outcomes to `consume` in order.
-    ///
-    /// Small archives are worked on side by side. A large one, whose chunks keep all threads busy, waits for its turn.
-    pub(crate) fn run<T: Task>(&self, task: T, mut consume: impl FnMut(usize, T::Outcome) -> Result<()>) -> Result<()> {
-        let (task, memory) = (Arc::new(task), self.resources.total_memory() / self.lanes() as u64);
-        let (share, shared_task) =
-            (Resources { memory: Some(memory), progress: Progress::default(), ..self.resources.clone() }, task.clone());
-        let mut turns = self.ahead(0..self.len(), move |all, member| {
-            let (opened, bytes) = shared_task.open(all, member);
-            match all.len() > 1 && share.holds(bytes) {
-                true => Turn::<T>::Done(shared_task.finish(opened, &share)),
-                false => Turn::Waiting(opened),
-            }
-        });
-        let outcome = turns.by_ref().enumerate().try_for_each(|(member, turn)| {
-            let outcome = match turn {
-                Turn::Done(outcome) => outcome,
-                Turn::Waiting(opened) => task.finish(opened, &self.resources),
-            };
-            self.resources.cancel.check()?;
-            consume(member, outcome)
-        });
-        turns.stop();
-        outcome
-    }
-}
-
-/// Work that reads all of an archive.
-pub(crate) trait Task: Send + Sync + 'static {
-    type Opened: Send;
-    type Outcome: Send;
-
-    /// Opens the archive, and tells how many bytes it decodes to.
-    fn open(&self, collection: &Collection, member: usize) -> (Self::Opened, u64);
-
-    fn finish(&self, opened: Self::Opened, resources: &Resources) -> Self::Outcome;
-}
-
-/// About how many bytes an archive's rows take. Only a text source's length tells; others may be compressed.
-pub(crate) fn decoded_bytes(archive: &Archive) -> u64 {
-    let summary = archive.summary();
-    summary.source_bytes.unwrap_or(0).max(summary.bytes.saturating_mul(USUAL_RATIO))
-}
-
-enum Turn<T: Task> {
-    Done(T::Outcome),
-    Waiting(T::Opened),
 }
 
 /// The collection of one.

@@ -17,6 +17,7 @@ use crate::CollectionTable;
 use crate::ahead::Ahead;
 use crate::collection::Opened;
 use crate::error::arrow;
+use crate::relay::relay;
 
 /// A query that has been checked against a table. Clones share it.
 #[derive(Clone)]
@@ -58,8 +59,20 @@ impl Scan {
 
     /// The rows in order, a chunk at a time. No batch is empty, and none follows an error.
     ///
-    /// A few chunks are decoded ahead, in parallel, until the iterator is dropped.
+    /// A few chunks are decoded ahead, on threads of the iterator's own, until it is dropped.
     pub fn batches(self) -> impl Iterator<Item = Result<RecordBatch>> + Send {
+        // One chunk leaves no work running between two calls.
+        let is_one_chunk = matches!(&self.shares[..], [share] if share.parts.len() <= 1);
+        if is_one_chunk { Box::new(self.batches_in_one_job()) } else { relay(self.batches_in_one_job()) }
+    }
+
+    /// All the [`batches`](Self::batches) at once.
+    pub fn read_all(self) -> Result<Vec<RecordBatch>> {
+        self.batches_in_one_job().collect()
+    }
+
+    /// The batches, decoded in the pool of a caller that takes them all in one job.
+    pub(crate) fn batches_in_one_job(self) -> impl Iterator<Item = Result<RecordBatch>> + Send {
         let (turns, window, mut left) = (self.turns(), self.table.window(), self.limit);
         let read = move |turn: Result<Turn>| self.take(turn?)?.map(|matches| self.to_batch(&matches)).transpose();
         let mut batches = Ahead::new(turns, window, read).filter_map(Result::transpose);

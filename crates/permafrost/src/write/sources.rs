@@ -168,7 +168,7 @@ impl Sources {
         if stored.archive.summary().format != "2" || self.stored_chunks != StoredChunks::Keep {
             let scan = stored.scan(&Query::default())?;
             let rows = rechunk(
-                TypedRows { schema: scan.schema().clone(), batches: Box::new(scan.batches()) },
+                TypedRows { schema: scan.schema().clone(), batches: Box::new(scan.batches_in_one_job()) },
                 self.opener.limits,
             );
             return Ok(self.begin_batches(name, "permafrost".to_owned(), rows));
