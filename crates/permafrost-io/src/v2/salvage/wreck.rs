@@ -164,7 +164,8 @@ fn piece_together(copies: Vec<Arc<dyn Object>>, records: [Option<Commit>; 2]) ->
         stripes.extend(find_marks(copy.as_ref(), copy.size().min(committed))?.iter().map(|mark| mark.stripe));
     }
     stripes.sort_by_key(|stripe| stripe.start);
-    stripes.dedup();
+    // Each stripe has two marks in each copy, and real stripes never overlap.
+    stripes.dedup_by(|later, earlier| later.start < earlier.end());
     let mut trailer = None;
     for stripe in stripes.iter().rev().filter(|stripe| stripe.ends_version()) {
         trailer = Trailer::parse(&mend(*stripe, &copies)?.data).ok();

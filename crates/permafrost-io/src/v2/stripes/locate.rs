@@ -180,5 +180,30 @@ fn marks_in(object: &dyn Object, window: Range<u64>) -> Result<Vec<Mark>> {
     let bytes = scrape(object, window.clone())?.bytes;
     let starts = memchr::memmem::find_iter(&bytes, &Mark::MAGIC)
         .filter_map(|at| (at + Mark::MAGIC.len()).checked_sub(Mark::LEN));
-    Ok(starts.filter_map(|start| Mark::parse(&bytes[start..], window.start + start as u64)).collect())
+    let marks = starts.filter_map(|start| Mark::parse(&bytes[start..], window.start + start as u64));
+    Ok(marks.filter(|mark| is_credible(&mark.stripe, object.size())).collect())
+}
+
+/// A stripe of which the file has less than a quarter is beyond any parity that we write, and would cost all the memory
+/// that it claims.
+fn is_credible(stripe: &Stripe, size: u64) -> bool {
+    stripe.geometry.stored_len() as u64 <= END_LEN.max(size.saturating_sub(stripe.start).saturating_mul(4))
+}
+
+#[cfg(test)]
+mod tests {
+    use permafrost_format::v2::Geometry;
+
+    use super::*;
+
+    #[test]
+    fn a_mark_counts_only_if_enough_of_its_stripe_is_there() {
+        let marks_of = |back: usize, size: usize| {
+            let stripe = Stripe { start: 0, geometry: Geometry { front: 0, back, shard: 4096, parity: 1 } };
+            let mut file = Mark { stripe, digest: [0; 32] }.to_bytes();
+            file.resize(size, 0);
+            find_marks(&Bytes::from(file), size as u64).unwrap().len()
+        };
+        assert_eq!([marks_of(9000, 60), marks_of(1 << 20, 1 << 19), marks_of(100 << 20, 1 << 19)], [1, 1, 0]);
+    }
 }
