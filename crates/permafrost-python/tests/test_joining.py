@@ -60,9 +60,42 @@ def test_periods_join_their_like(container: str) -> None:
     assert_frame_equal(pf.unfreeze("t"), pd.concat([frame] * 2, ignore_index=True))
 
 
-def test_a_new_column_of_intervals_as_categories_is_refused() -> None:
+def test_intervals_as_categories_cannot_fill_an_empty_column() -> None:
     with pytest.raises(pf.UnfitError, match="band"):
-        appended(pd.DataFrame({"n": [1]}), pd.DataFrame({"n": [1], "band": pd.cut([1], [0, 2])}))
+        appended(pd.DataFrame({"band": [None]}), pd.DataFrame({"band": pd.cut([1], [0, 2])}))
+
+
+@pytest.mark.parametrize("join", [appended, in_a_folder])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Index([2026, 2027]),
+        pd.Index(["site", 7]),
+        pd.Index([1, 2.5], dtype=object),
+        pd.DatetimeIndex(["2027-01-01", "2027-01-02"], name="day"),
+        pd.MultiIndex.from_tuples([("a", 1), ("a", 2)], names=["x", "y"]),
+    ],
+)
+def test_an_added_column_keeps_its_label(join: Join, labels: pd.Index) -> None:
+    whole = pd.DataFrame([[1.5, None], [2.5, 3.5]], columns=labels)
+    assert_frame_equal(join(whole.iloc[:1, :1], whole.iloc[1:].reset_index(drop=True)), whole)
+    path = "t" if join is appended else os.curdir
+    assert_frame_equal(pf.unfreeze(path, columns=[labels[1]]), whole.iloc[:, 1:])
+
+
+@pytest.mark.parametrize("join", [appended, in_a_folder])
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.cut([9, 1], [0, 2, 4]),
+        pd.Categorical([None, "S"], ["S", "L"], ordered=True),
+        pd.array([None, 1.5], "Float64"),
+        pd.array([None, "a"], "string"),
+    ],
+)
+def test_an_added_column_keeps_its_dtype(join: Join, values: Any) -> None:
+    whole = pd.DataFrame({"n": [1, 2], "added": values})
+    assert_frame_equal(join(whole.iloc[:1, :1], whole.iloc[1:].reset_index(drop=True)), whole)
 
 
 @each_way
@@ -92,6 +125,12 @@ def test_a_later_category_is_given_no_rank(join: Join) -> None:
 def test_labels_that_print_alike_never_swap_columns(join: Join) -> None:
     with pytest.raises(pf.UnfitError, match="labels"):
         join(pd.DataFrame({1: [1], "1": [2]}), pd.DataFrame({"1": [2], 1: [1]}))
+
+
+@pytest.mark.parametrize("join", [appended, in_a_folder])
+def test_equal_labels_never_name_two_columns(join: Join) -> None:
+    with pytest.raises(pf.UnfitError, match="one type"):
+        join(pd.DataFrame({3: [1]}), pd.DataFrame({3: [2], 4.5: [3]}))
 
 
 @pytest.mark.parametrize("join", [appended, streamed])

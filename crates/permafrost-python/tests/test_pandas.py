@@ -22,6 +22,7 @@ VALUES: dict[str, Any] = {
     "Int64": pd.array([2**62 + 1, None, 1, 2], "Int64"),
     "UInt8 without nulls": pd.array([1, 2, 3, 4], "UInt8"),
     "Float64": pd.array([1.5, None, 1, 2], "Float64"),
+    "Float64 with NaN": pd.arrays.FloatingArray(np.array([np.nan, 0, 1, 2]), np.arange(4) == 1),
     "boolean": pd.array([True, None, False, True], "boolean"),
     "string": pd.array(["a", None, "b", "c"], "string"),
     "string[pyarrow]": pd.array(["a", None, "b", "c"], "string[pyarrow]"),
@@ -150,6 +151,13 @@ def test_other_containers_keep_the_values(container: str) -> None:
     frame = pd.DataFrame({name: VALUES[name] for name in ("text", "Int64", "zoned", "category")}, INDEXES["offset"])
     pf.freeze(frame, "t", format=container)
     assert pf.unfreeze("t").to_json(date_unit="ns") == frame.to_json(date_unit="ns")
+
+
+@pytest.mark.parametrize("container", ["1.3", "jzm"])
+def test_a_gap_among_intervals_is_no_category(container: str) -> None:
+    frame = pd.DataFrame({"band": VALUES["cut"]})
+    pf.freeze(frame, "t", format=container)
+    assert_frame_equal(pf.unfreeze("t"), frame)
 
 
 def test_integers_with_gaps_are_not_rounded() -> None:

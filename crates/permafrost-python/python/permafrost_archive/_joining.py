@@ -9,12 +9,14 @@ from typing import Any
 import pyarrow as pa
 
 from ._errors import UnfitError
-from ._pandas import NOTES, category_extension, index_columns, labels_of, notes_of
+from ._from_pandas import pack
+from ._notes import NOTES, category_extension, index_columns, notes_of
+from ._to_pandas import labelled_names, labels_of, noted_labels
 
 
 def check_joinable(earlier: pa.Schema, later: pa.Schema) -> None:
     """Fails where the notes give the same stored column two meanings."""
-    ours, theirs = (notes_of(schema).get("dtypes", {}) for schema in (earlier, later))
+    ours, theirs = (notes_of(schema)["dtypes"] for schema in (earlier, later))
     filled = [{column.name for column in schema if column.type != pa.null()} for schema in (earlier, later)]
     for name in sorted(filled[0] & filled[1] & (ours.keys() | theirs.keys())):
         kinds = [category_extension(notes.get(name, {}).get("categories")) for notes in (ours, theirs)]
@@ -23,17 +25,21 @@ def check_joinable(earlier: pa.Schema, later: pa.Schema) -> None:
     labels = [list(map(repr, labels_of(schema))) for schema in (earlier, later)]
     if labels[0] != labels[1] and (_has_numbered_names(earlier) or _has_numbered_names(later)):
         raise UnfitError("labels that print alike are told apart by position, so all frames need the same labels")
+    if new := set(later.names) - set(earlier.names):
+        stored = dict(labelled_names(earlier))
+        for label, name in labelled_names(later):
+            if name in new and label in stored:
+                raise UnfitError(f"the labels {stored[label]} and {name} would name two columns; give them one type")
 
 
 def check_appendable(stored: pa.Schema, later: pa.Schema) -> None:
-    """Only the first frame's notes are stored, and without them periods and intervals would be bare numbers."""
+    """A stored column gains no notes, and without them periods and intervals would be bare numbers."""
     check_joinable(stored, later)
-    noted = notes_of(stored).get("dtypes", {})
-    for name, dtype in notes_of(later).get("dtypes", {}).items():
-        if category_extension(dtype.get("categories")) and not category_extension(
-            noted.get(name, {}).get("categories")
-        ):
-            raise UnfitError(f"categories of periods or intervals cannot be added as column {name!r}; use astype(str)")
+    noted = notes_of(stored)["dtypes"]
+    for name, dtype in notes_of(later)["dtypes"].items():
+        needs_notes = category_extension(dtype.get("categories")) and name in stored.names
+        if needs_notes and not category_extension(noted.get(name, {}).get("categories")):
+            raise UnfitError(f"categories of periods or intervals cannot be added to column {name!r}; use astype(str)")
 
 
 def _has_numbered_names(schema: pa.Schema) -> bool:
@@ -46,7 +52,7 @@ def with_common_notes(union: pa.Schema, schemas: Sequence[pa.Schema]) -> pa.Sche
     for schema in schemas[1:]:
         check_joinable(first, schema)
     theirs = {"columns": (first.pandas_metadata or {}).get("columns", []), "index_columns": []}
-    common: dict[str, Any] = {"dtypes": {}}
+    common: dict[str, Any] = {"dtypes": {}, "added_labels": _added_labels(schemas)}
     if _agree([index_columns(schema) for schema in schemas]):
         theirs["index_columns"], common["index"] = index_columns(first), notes[0].get("index", {})
     if "labels" in notes[0]:
@@ -55,14 +61,24 @@ def with_common_notes(union: pa.Schema, schemas: Sequence[pa.Schema]) -> pa.Sche
     for schema, own in zip(schemas, notes, strict=True):
         for column in schema:
             if column.type != pa.null():
-                holders.setdefault(column.name, []).append((schema, own.get("dtypes", {}).get(column.name, {})))
+                holders.setdefault(column.name, []).append((schema, own["dtypes"].get(column.name, {})))
     for name, found in holders.items():
-        if _agree([(dtype.get("kind"), dtype.get("ordered")) for _, dtype in found]):
-            common["dtypes"][name] = found[0][1]
+        is_shared = _agree([(dtype.get("kind"), dtype.get("ordered")) for _, dtype in found])
+        common["dtypes"][name] = found[0][1] if is_shared else {}
         if name not in first.names:
             for schema, _ in found[1:]:
                 check_joinable(found[0][0], schema)
     return union.with_metadata({"pandas": json.dumps(theirs), NOTES: json.dumps(common)})
+
+
+def _added_labels(schemas: Sequence[pa.Schema]) -> dict[str, Any]:
+    """Each column that the first frame lacks has its label from the first archive that has it."""
+    added, seen = notes_of(schemas[0])["added_labels"], set(schemas[0].names)
+    for schema in schemas[1:]:
+        if new := [name for name in schema.names if name not in seen]:
+            added |= {name: pack(label) for name, label in noted_labels(new, schema).items()}
+            seen.update(new)
+    return dict(added)
 
 
 def _agree(values: Sequence[object]) -> bool:

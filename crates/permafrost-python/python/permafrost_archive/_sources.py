@@ -83,10 +83,10 @@ def sources_of(data: Any, stored: Callable[[], pa.Schema] | None = None, sample:
 
 def _table(data: Any, stored: Callable[[], pa.Schema] | None) -> Rows | None:
     if _is_instance(data, "pandas", "DataFrame"):
-        from . import _joining, _pandas
+        from . import _from_pandas, _joining
 
         joins = stored() if stored else None
-        table = _pandas.to_arrow(data, joins)
+        table = _from_pandas.to_arrow(data, joins)
         if joins is not None:
             table = _in_stored_types(table, joins)
             _joining.check_appendable(joins, table.schema)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from . import _options
 from ._errors import UsageError
+from ._notes import index_columns
 from ._options import Names, OpenOptions, Paths
 from ._polars import polars_frame
 from ._read import Archive, Query
@@ -48,7 +49,7 @@ def unfreeze(
     query = Query(filter=filter, where=where, rows=(row_range[0], row_range[1] + 1) if row_range else None)
     if engine == "polars":
         return polars_frame(archive.read(columns, **query))
-    from . import _pandas
+    from . import _to_pandas
 
     schema = _noted_schema(archive)
     columns, query["filter"] = _by_stored_names(columns, filter, schema)
@@ -56,7 +57,7 @@ def unfreeze(
     if table.num_rows == 0 and any(map(pa.types.is_dictionary, table.schema.types)):
         # Categories come with a chunk.
         table = archive.read(columns, limit=1).slice(0, 0)
-    return _formatted(_pandas.to_frame(table, schema), output_format.lower(), sep)
+    return _formatted(_to_pandas.to_frame(table, schema), output_format.lower(), sep)
 
 
 def peek(
@@ -70,14 +71,14 @@ def peek(
     **options: Unpack[OpenOptions],
 ) -> Iterator[pd.DataFrame]:
     """Yields the rows that match as frames of `batch_size` rows, or else of a chunk each."""
-    from . import _pandas
+    from . import _to_pandas
 
     _options.check_known("peek", options, OpenOptions)
     size, archive = _options.whole("batch_size", batch_size, 1), Archive(path, **options)
     schema = _noted_schema(archive)
     columns, filter = _by_stored_names(columns, filter, schema)
     batches = archive.batches(columns, filter=filter, where=where)
-    return (_pandas.to_frame(table, schema) for table in _tables(batches, size))
+    return (_to_pandas.to_frame(table, schema) for table in _tables(batches, size))
 
 
 def _noted_schema(archive: Archive) -> pa.Schema:
@@ -92,14 +93,14 @@ def _by_stored_names(
     columns: Names | None, wanted: Mapping[Any, Any] | None, schema: pa.Schema
 ) -> tuple[list[str] | None, Mapping[Any, Any] | None]:
     """A frame's labels need not be text. Its index comes with any columns."""
-    from . import _pandas
+    from . import _to_pandas
 
     if isinstance(wanted, Mapping):
-        wanted = dict(zip(_pandas.stored_names(wanted, schema), wanted.values(), strict=True))
+        wanted = dict(zip(_to_pandas.stored_names(wanted, schema), wanted.values(), strict=True))
     if columns is None:
         return None, wanted
-    names = _pandas.stored_names(_options.listed(columns), schema)
-    return names + [name for name in _pandas.index_columns(schema) if name not in names], wanted
+    names = _to_pandas.stored_names(_options.listed(columns), schema)
+    return names + [name for name in index_columns(schema) if name not in names], wanted
 
 
 def _tables(batches: Iterator[pa.RecordBatch], size: int | None) -> Iterator[pa.Table]:
