@@ -155,9 +155,7 @@ impl Keyring {
         if slots.len() > Slot::MAX_COUNT {
             return Err(CryptoError::TooManySlots.into());
         }
-        let costs = || slots.iter().filter_map(Slot::cost);
-        let too_costly = costs().any(|cost| cost.memory_kib > Cost::MAX_MEMORY_KIB)
-            || costs().map(Cost::work).fold(0, u64::saturating_add) > Cost::MAX_WORK;
+        let too_costly = !Cost::are_allowed(&slots.iter().filter_map(Slot::cost).collect::<Vec<_>>());
         let mut failure = (too_costly && !self.passwords.is_empty()).then(|| CryptoError::TooCostly.into());
         for slot in slots.iter().filter(|slot| !too_costly || slot.cost().is_none()) {
             match slot.open(self) {

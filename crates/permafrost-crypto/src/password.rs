@@ -23,13 +23,15 @@ impl Cost {
     /// The second recommendation of RFC 9106.
     pub const DEFAULT: Self = Self { memory_kib: 64 << 10, passes: 3, lanes: 4 };
     /// The most memory that an archive may demand.
-    pub const MAX_MEMORY_KIB: u32 = 1 << 20;
-    /// The most [`work`](Self::work) that all of an archive's slots may demand: 85 slots of the default cost.
-    pub const MAX_WORK: u64 = 16 << 20;
+    const MAX_MEMORY_KIB: u32 = 1 << 20;
+    /// The most kibibytes times passes that all of an archive's slots may demand: 85 slots of the default cost.
+    const MAX_WORK: u64 = 16 << 20;
 
-    /// Kibibytes times passes.
-    pub fn work(self) -> u64 {
-        u64::from(self.memory_kib) * u64::from(self.passes)
+    /// Whether an archive may demand all these.
+    pub fn are_allowed(costs: &[Self]) -> bool {
+        let work = costs.iter().map(|cost| u64::from(cost.memory_kib) * u64::from(cost.passes));
+        costs.iter().all(|cost| cost.memory_kib <= Self::MAX_MEMORY_KIB)
+            && work.fold(0, u64::saturating_add) <= Self::MAX_WORK
     }
 }
 
@@ -49,6 +51,9 @@ impl Password {
     }
 
     pub(crate) fn stretch(&self, salt: &[u8], cost: Cost) -> Result<Key, CryptoError> {
+        if !Cost::are_allowed(&[cost]) {
+            return Err(CryptoError::TooCostly);
+        }
         let params =
             Params::new(cost.memory_kib, cost.passes, cost.lanes, None).map_err(|_| CryptoError::MalformedSlot)?;
         let mut key = Key::from_bytes([0; Key::BYTES]);

@@ -223,6 +223,9 @@ mod tests {
         for slots in [vec![demanding(2 << 20, 1)], vec![demanding(64, u32::MAX)], vec![demanding(1 << 20, 1); 17]] {
             assert_eq!(password("any").unlock(&slots).unwrap_err().kind(), ErrorKind::Limit);
         }
+        let (endless, key) = (demanding(64, u32::MAX), ArchiveKey::generate().unwrap());
+        assert_eq!(endless.is_for(&password("any")).unwrap_err().kind(), ErrorKind::Limit);
+        assert_eq!(endless.rewrap(&password("any"), &key).unwrap_err().kind(), ErrorKind::Limit);
     }
 
     #[test]
