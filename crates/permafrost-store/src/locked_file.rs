@@ -61,7 +61,10 @@ impl LockedFile {
 
     /// Starts the file that will take this one's place. Keep the lock until it is committed.
     pub fn replacement(&self) -> Result<NewFile> {
-        NewFile::create(&self.path, Overwrite::Yes)
+        let replacement = NewFile::create(&self.path, Overwrite::Yes)?;
+        #[cfg(unix)]
+        replacement.take_owner(&self.file.metadata()?);
+        Ok(replacement)
     }
 
     fn written(&self, outcome: io::Result<()>) -> Result<()> {
@@ -125,6 +128,19 @@ mod tests {
             drop(first);
         });
         assert_eq!(fs::read(&path).unwrap(), b"newer");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_replacement_keeps_the_owner_and_group() {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let owner = || fs::metadata(file.path()).map(|metadata| (metadata.uid(), metadata.gid())).unwrap();
+        // Only root can give a file away.
+        chown(file.path(), Some(1234), Some(5678)).ok();
+        let (before, locked) = (owner(), LockedFile::open(file.path()).unwrap());
+        Box::new(locked.replacement().unwrap()).commit().unwrap();
+        assert_eq!(owner(), before);
     }
 
     #[test]

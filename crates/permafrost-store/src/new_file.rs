@@ -71,6 +71,14 @@ impl NewFile {
         Ok(Self { file, draft, path: path.into(), overwrite, unsent: 0..0 })
     }
 
+    /// Gives it the owner and group of the file that it will replace, as far as this user may.
+    #[cfg(unix)]
+    pub(crate) fn take_owner(&self, replaced: &fs::Metadata) {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let (owner, group) = (Some(replaced.uid()), Some(replaced.gid()));
+        fchown(&self.file, owner, group).or_else(|_| fchown(&self.file, None, group)).ok();
+    }
+
     fn publish(&mut self) -> io::Result<()> {
         self.file.sync_all()?;
         let folder = folder_of(&self.path);
