@@ -3,7 +3,7 @@
 use permafrost::jzm::{Codec, Settings};
 use permafrost::{Container, FreezeOptions};
 use permafrost_format::v1::Payload;
-use permafrost_format::v2::{Catalog, Put, Record, TableEntry, Usage};
+use permafrost_format::v2::{Catalog, Put, Record, TableEntry, Usage, checksum};
 use permafrost_predictors::v2::Encoding;
 
 use crate::parts::tagged;
@@ -52,6 +52,7 @@ pub fn huge_claims() -> Vec<(Vec<u8>, &'static str)> {
         (chunk_of_1(&br#"{"a":"#.repeat(100_000), 1, &[0, 0]), "recursion limit"),
         (section_of_jazmin(Codec::Brotli), "not enough memory"),
         (section_of_jazmin(Codec::Deflate), "stated length"),
+        (catalog_of_jazmin(), "not enough memory"),
     ]
 }
 
@@ -91,4 +92,13 @@ fn section_of_jazmin(codec: Codec) -> Vec<u8> {
     let mut file = samples::frozen(samples::text_input("t.csv", b"a\n1\n"), &options).unwrap();
     file[crate::jazmin::PREAMBLE_BYTES..][..8].copy_from_slice(&[codec as u8, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0xFF]);
     file
+}
+
+/// JAZMIN, whose header lists eight million tables in two bytes each.
+fn catalog_of_jazmin() -> Vec<u8> {
+    let (preamble, header) = ([&b"JZM1"[..], &[0; 60]].concat(), [7 << 3 | 2, 0].repeat(8 << 20));
+    let length = (header.len() as u32).to_le_bytes();
+    let section = [&[0; 4][..], &length, &length, &checksum(&header), &header].concat();
+    let trailer = [&64_u64.to_le_bytes()[..], &(section.len() as u32).to_le_bytes(), &[0; 24]].concat();
+    [&preamble[..], &section, &trailer, &checksum(&trailer), b"JZM1"].concat()
 }

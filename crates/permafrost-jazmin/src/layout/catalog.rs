@@ -1,5 +1,6 @@
 //! The catalog's Protocol Buffers messages. Fields that are not listed here are skipped.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use permafrost_model::{Result, check_room};
@@ -21,6 +22,26 @@ pub fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M> {
 /// A reference that the format requires.
 pub fn required(reference: &Option<Reference>) -> Parsed<&Reference> {
     reference.as_ref().ok_or(Malformed("the catalog lacks the position of a section"))
+}
+
+/// Fails where a section is named twice, by which a small file could have it read and held any number of times.
+pub fn check_distinct<'a>(references: impl IntoIterator<Item = &'a Reference>) -> Parsed<()> {
+    let mut seen = HashSet::new();
+    ensure(references.into_iter().all(|reference| seen.insert(reference.offset)), "the catalog names a section twice")
+}
+
+impl Header {
+    /// The sections that are read to open the tables.
+    pub fn table_sections(&self) -> impl Iterator<Item = &Reference> {
+        let groups = self.tables.iter().flat_map(|table| &table.groups);
+        let lists = self.tables.iter().flat_map(|table| table.partition_table.iter().chain(&table.deletes));
+        groups.flat_map(|group| &group.definitions).chain(lists).chain(&self.deltas)
+    }
+
+    /// The lists of embedded files.
+    pub fn file_sections(&self) -> impl Iterator<Item = &Reference> {
+        self.files.iter().flat_map(|files| &files.directories).flat_map(|group| &group.section)
+    }
 }
 
 impl Reference {

@@ -15,7 +15,7 @@ use super::{StoredTable, Version, nth};
 use crate::JazminError;
 use crate::error::{Malformed, ensure};
 use crate::layout::FEATURES;
-use crate::layout::catalog::{Header, required};
+use crate::layout::catalog::{Header, check_distinct, required};
 use crate::layout::frame::Preamble;
 use crate::layout::json::{self, Members};
 use crate::layout::notes::{FileNotes, NOTES, stamp};
@@ -48,6 +48,7 @@ impl Contents {
             return Err(JazminError::ReaderFeature(feature).into());
         }
         ensure(!header.tables.is_empty(), "it has no table")?;
+        check_distinct(header.table_sections().chain(header.file_sections()))?;
         let (sections, header) = (Sections { object, end: version.end, vault }, Arc::new(header));
         let metadata = Members::parse(&header.metadata)?;
         header.files.iter().try_for_each(|files| Members::parse(&files.package).map(drop))?;

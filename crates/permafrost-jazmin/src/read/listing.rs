@@ -12,7 +12,7 @@ use crate::JazminError;
 use crate::error::{Parsed, ensure};
 use crate::index::postings::Postings;
 use crate::layout::catalog::{
-    Block, BlockStatistics, ColumnStatistics, Delta, Directory, PartitionTable, Reference, required,
+    Block, BlockStatistics, ColumnStatistics, Delta, Directory, PartitionTable, Reference, check_distinct, required,
 };
 use crate::layout::section::{Lock, SectionId, SegmentId};
 use crate::layout::wire::running_sums;
@@ -57,6 +57,7 @@ pub struct Segment {
 impl Listing {
     pub fn load(table: &StoredTable, sections: &Sections) -> Result<Self> {
         let (entry, partitions) = (table.entry(), partitions(table, sections)?);
+        check_distinct(partitions.values().flatten())?;
         let mut listing = Self::default();
         for (id, directories) in &partitions {
             let partition = id_text(id);

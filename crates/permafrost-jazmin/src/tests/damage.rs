@@ -7,6 +7,7 @@ use permafrost_model::{ArchiveReader, Result};
 use proptest::prelude::*;
 
 use super::support::*;
+use crate::layout::catalog::{Header, Reference};
 use crate::layout::envelope::Envelope;
 use crate::layout::frame::{Preamble, Trailer};
 use crate::{Codec, IndexKind, Layout, Options, Writer};
@@ -103,6 +104,29 @@ fn a_forged_section_of_a_shared_file_is_found() {
     for forgery in forgeries {
         let checked = open(&forgery, &keys).and_then(|reader| read_all(&reader, 0).and_then(|_| reader.find_damage()));
         assert!(checked.map_or(true, |damage| !damage.is_empty()));
+    }
+}
+
+/// A plain file with one more version, whose header is changed.
+fn with_header(file: &Bytes, change: impl FnOnce(&mut Header)) -> Bytes {
+    let mut header = Header::clone(&open(file, &no_keys()).unwrap().contents().unwrap().header);
+    change(&mut header);
+    let payload = prost::Message::encode_to_vec(&header);
+    let envelope = Envelope { codec: Codec::None, is_encrypted: false, raw_length: payload.len() as u32 };
+    let section = envelope.wrap(&payload).unwrap();
+    let trailer = Trailer { header: Reference::new(file.len() as u64, section.len() as u32), ..Trailer::default() };
+    [&file[..], &section, &trailer.to_bytes()].concat().into()
+}
+
+#[test]
+fn a_section_is_not_read_many_times_over() {
+    let changes: [fn(&mut Header); 2] = [
+        |header| header.tables[0].partitions[0].segments.extend_from_within(..),
+        |header| header.deltas = vec![header.tables[0].partitions[0].segments[0].clone(); 2],
+    ];
+    for change in changes {
+        let file = with_header(&indexed(&no_keys(), Codec::None), change);
+        assert!(refusal(open(&file, &no_keys()).and_then(|reader| read_all(&reader, 0))).contains("a section twice"));
     }
 }
 
