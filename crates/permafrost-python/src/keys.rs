@@ -1,9 +1,8 @@
 //! The secrets that a call is given.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use permafrost::{Error, ErrorKind, Identity, Key, Keyring, Keys, NewFile, Password, Place, Result, SecretFiles, Sink};
+use permafrost::{Error, ErrorKind, KeyKind, Keyring, Keys, Password, Place, Result, SecretFiles};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 
@@ -51,11 +50,6 @@ impl KeyArguments {
         self.keys()
     }
 
-    /// Whether unlocking takes a noticeable time.
-    pub fn are_slow(&self) -> bool {
-        !self.password.is_empty() || !self.password_file.is_empty() || !self.kms.is_empty()
-    }
-
     pub fn files(&self) -> SecretFiles {
         SecretFiles {
             keys: self.key_file.clone(),
@@ -68,13 +62,7 @@ impl KeyArguments {
 /// Returns the public half of a pair.
 #[pyfunction]
 pub fn keygen(py: Python<'_>, path: PathBuf, is_pair: bool, force: bool) -> PyResult<Option<String>> {
-    Workers::hire(py, None)?.run(py, |_| {
-        let identity = is_pair.then(Identity::generate).transpose()?;
-        let secret =
-            identity.as_ref().map_or_else(|| Key::generate().map(|key| key.to_hex()), |pair| Ok(pair.to_text()))?;
-        let mut file = Box::new(NewFile::create_private(&path, overwrite(force))?);
-        writeln!(file, "{}", secret.as_str())?;
-        file.commit()?;
-        Ok(identity.map(|identity| identity.recipient().to_string()))
-    })
+    let kind = if is_pair { KeyKind::Pair } else { KeyKind::Plain };
+    let recipient = Workers::hire(py, None)?.run(py, |_| permafrost::keygen(&path, kind, overwrite(force)))?;
+    Ok(recipient.map(|recipient| recipient.to_string()))
 }

@@ -7,15 +7,14 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use permafrost::jzm::ColumnGroup;
 use permafrost::{
-    AppendOptions, Archive, ContainerChoice, Error, ErrorKind, FreezeOptions, FreezeReport, Input, Level, Place, Quant,
-    Result, TypedRows,
+    AppendOptions, ContainerChoice, Error, ErrorKind, FreezeOptions, FreezeReport, Input, Level, Place, Quant, Result,
+    TypedRows,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use pyo3_arrow::{PyRecordBatch, PySchema};
 
 use crate::errors::usage;
-use crate::keys::KeyArguments;
 use crate::options::{Common, ReadArguments, describe, named, overwrite};
 use crate::threads::Caller;
 
@@ -106,8 +105,7 @@ pub fn freeze(
             overwrite: overwrite(given.force),
             resources,
         };
-        let report = permafrost::freeze(inputs(sources, &caller), &output, &options)?;
-        Ok(Report::new(&report, count_chunks(&output, &common.keys, &report)))
+        permafrost::freeze(inputs(sources, &caller), &output, &options).map(Report::from)
     })
 }
 
@@ -130,9 +128,7 @@ pub fn append(
             keys: common.keys.keys()?,
             resources,
         };
-        let archive = Place::from(&archive);
-        let report = permafrost::append(&archive, inputs(sources, &caller), &options)?;
-        Ok(Report::new(&report, count_chunks(&archive, &common.keys, &report)))
+        permafrost::append(&Place::from(&archive), inputs(sources, &caller), &options).map(Report::from)
     })
 }
 
@@ -189,23 +185,10 @@ fn rows(schema: SchemaRef, batches: Py<PyIterator>, caller: Caller) -> TypedRows
     TypedRows { schema, batches: Box::new(std::iter::from_fn(next)) }
 }
 
-/// Programs written for 1.x expect this count, which is not worth a request or the hashing of a password.
-fn count_chunks(place: &Place, keys: &KeyArguments, report: &FreezeReport) -> Option<usize> {
-    if !matches!(place, Place::File(path) if path.is_file()) || keys.are_slow() {
-        return None;
-    }
-    let archive = Archive::open(place, &keys.keys().ok()?).ok()?;
-    report
-        .tables
-        .iter()
-        .map(|table| Some(archive.table(Some(&table.name)).or_else(|_| archive.table(None)).ok()?.chunks().ok()?.len()))
-        .sum()
-}
-
-impl Report {
-    fn new(report: &FreezeReport, chunks: Option<usize>) -> Self {
+impl From<FreezeReport> for Report {
+    fn from(report: FreezeReport) -> Self {
         Self {
-            chunks,
+            chunks: report.chunks,
             rows: report.rows,
             total_rows: report.tables.iter().map(|table| table.rows).sum(),
             columns: report.tables.iter().map(|table| table.schema.fields().len()).sum(),

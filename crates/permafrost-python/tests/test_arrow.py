@@ -195,3 +195,10 @@ def test_a_filter_for_nan_finds_it() -> None:
     assert pf.thaw_to("t", "t.csv", filter={"x": nan})["rows"] == 2
     for wanted in ({"x": None}, {"text": nan}):
         assert pf.thaw("t", filter=wanted)["n"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize("options", [{"format": "1.3"}, {"password": "cold storage"}])
+def test_a_report_counts_the_chunks(cores: pa.Table, options: dict[str, Any]) -> None:
+    password = options.get("password")
+    assert pf.freeze(cores, "t", chunk_rows=100, level="fast", **options)["n_chunks"] == 3
+    assert pf.append("t", cores, password=password)["total_chunks"] == pf.audit("t", password=password)["n_chunks"]

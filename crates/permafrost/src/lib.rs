@@ -73,7 +73,7 @@ pub use progress::{Progress, Step};
 pub use read::{Archive, Query, Scan, TableReader, ThawOptions, ThawReport, thaw, thaw_into};
 pub use recovery::{Salvage, rekey, rekey_to, repair, salvage};
 pub use resources::Resources;
-pub use secret_files::SecretFiles;
+pub use secret_files::{KeyKind, SecretFiles, keygen};
 pub use verify::{Held, Verdict, VerifyOptions, verify, verify_each};
 pub use write::{
     AppendOptions, Container, ContainerChoice, FreezeOptions, FreezeReport, Input, ReadOptions, append, freeze,

@@ -1,11 +1,12 @@
 //! Files that hold keys, passwords and tokens.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use permafrost_crypto::{CryptoError, Keyring, Password, UnlockToken};
+use permafrost_crypto::{CryptoError, Identity, Key, Keyring, Password, Recipient, UnlockToken};
 use permafrost_model::{Error, Result};
+use permafrost_store::{NewFile, Overwrite, Sink};
 use zeroize::Zeroizing;
 
 use crate::{OperationError, Place};
@@ -40,6 +41,27 @@ impl SecretFiles {
         let paths = [&self.keys, &self.passwords, &self.tokens].into_iter().flatten();
         output.check_apart_from(&paths.cloned().map(Place::File).collect::<Vec<_>>())
     }
+}
+
+/// What [`keygen`] makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeyKind {
+    /// One key, which locks and unlocks.
+    Plain,
+    /// An identity, whose public half only locks.
+    Pair,
+}
+
+/// Writes a new key to a file that only its owner can read, and returns the public half of a pair.
+pub fn keygen(path: &Path, kind: KeyKind, overwrite: Overwrite) -> Result<Option<Recipient>> {
+    let (secret, recipient) = match kind {
+        KeyKind::Plain => (Key::generate()?.to_hex(), None),
+        KeyKind::Pair => Identity::generate().map(|identity| (identity.to_text(), Some(identity.recipient())))?,
+    };
+    let mut file = Box::new(NewFile::create_private(path, overwrite)?);
+    writeln!(file, "{}", secret.as_str())?;
+    file.commit().map(|()| recipient)
 }
 
 fn read_each(paths: &[PathBuf], mut take: impl FnMut(&[u8]) -> Result<(), CryptoError>) -> Result<()> {

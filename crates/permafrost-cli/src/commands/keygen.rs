@@ -1,10 +1,9 @@
 //! `permafrost keygen`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use permafrost::{Identity, Key, NewFile, Result, Sink};
+use permafrost::{KeyKind, Result};
 
 use crate::{Context, flags};
 
@@ -24,18 +23,12 @@ pub struct Keygen {
 
 impl Keygen {
     pub fn run(self, context: &Context) -> Result<()> {
-        let identity = self.recipient.then(Identity::generate).transpose()?;
-        let secret = match &identity {
-            Some(identity) => identity.to_text(),
-            None => Key::generate()?.to_hex(),
-        };
-        let mut file = Box::new(NewFile::create_private(&self.output, flags::overwrite(self.force))?);
-        writeln!(file, "{}", secret.as_str())?;
-        file.commit()?;
+        let kind = if self.recipient { KeyKind::Pair } else { KeyKind::Plain };
+        let recipient = permafrost::keygen(&self.output, kind, flags::overwrite(self.force))?;
         context.terminal.summary(format_args!(
             "{}: keep a copy apart from the archives; without it they cannot be read",
             self.output.display()
         ));
-        identity.map_or(Ok(()), |identity| context.terminal.result(identity.recipient()))
+        recipient.map_or(Ok(()), |recipient| context.terminal.result(recipient))
     }
 }

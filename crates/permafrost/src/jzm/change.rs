@@ -170,6 +170,7 @@ pub(crate) fn append(
     Ok(FreezeReport {
         tables: vec![Table { rows: table.table().rows + rows, ..table.table().clone() }],
         rows,
+        chunks: None,
         source_bytes: new.rows.table().sources.iter().map(|source| source.bytes).sum(),
         archive_bytes,
         notices: [new.notices, notices, vec![Notice::FormatKeepsValues { format: "jzm" }]].concat(),

@@ -76,6 +76,7 @@ pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Res
         let mut writer = settings.container.writer(Box::new(file.replacement()?), labels, settings.level, keys)?;
         (writer.write_table(&mut feed)?, writer)
     };
+    let chunks = Some(feed.chunks() + if is_in_place { stored.chunks()?.len() } else { 0 });
     TextTable::check_types_are_used(&options.read.text, &[&table.schema])?;
     options.resources.cancel.check()?;
     let archive_bytes = writer.finish()?;
@@ -84,5 +85,5 @@ pub fn append(place: &Place, inputs: Vec<Input>, options: &AppendOptions) -> Res
     notices.extend((!is_in_place).then(|| Notice::FormatKeepsValues { format: settings.container.name() }));
     let added = table.sources.iter().skip(stored.table().sources.len().max((!is_in_place).into()));
     let (rows, source_bytes) = (table.rows - stored.table().rows, added.map(|source| source.bytes).sum());
-    Ok(FreezeReport { tables: vec![table], rows, source_bytes, archive_bytes, notices })
+    Ok(FreezeReport { tables: vec![table], rows, chunks, source_bytes, archive_bytes, notices })
 }

@@ -1,5 +1,8 @@
 //! Hands rows to a container's writer, through a temporary archive if it needs their final types.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use arrow_array::RecordBatch;
 use permafrost_io::v2;
 use permafrost_model::{ArchiveWriter, Batch, Chunk, Feed, Job, Level, Result, SettledTable, Table};
@@ -30,11 +33,17 @@ pub(crate) struct Feeder<'a> {
     limits: ChunkLimits,
     /// The greatest width so far.
     width: usize,
+    chunks: Arc<AtomicUsize>,
 }
 
 impl<'a> Feeder<'a> {
     pub(crate) fn new(rows: &'a mut dyn Rows, resources: &'a Resources, limits: ChunkLimits) -> Self {
-        Self { rows, resources, limits, width: 0 }
+        Self { rows, resources, limits, width: 0, chunks: Arc::default() }
+    }
+
+    /// How many chunks the writer has been handed.
+    pub(crate) fn chunks(&self) -> usize {
+        self.chunks.load(Ordering::Relaxed)
     }
 }
 
@@ -43,7 +52,9 @@ impl Feed for Feeder<'_> {
         self.resources.cancel.check()?;
         let job = self.rows.next_job()?;
         self.width = self.width.max(self.rows.width());
-        Ok(job)
+        let chunks = self.chunks.clone();
+        let count = move |_: &Result<Chunk>| _ = chunks.fetch_add(1, Ordering::Relaxed);
+        Ok(job.map(|job| Box::new(job.inspect(count)) as Job))
     }
 
     fn window(&self) -> usize {
@@ -55,7 +66,9 @@ impl Feed for Feeder<'_> {
     }
 
     fn settle(&mut self) -> Result<Box<dyn SettledTable>> {
-        Ok(Box::new(Settled::new(spool(self.rows, self.resources, self.limits)?, self.resources.progress.clone())?))
+        let table = Settled::new(spool(self.rows, self.resources, self.limits)?, self.resources.progress.clone())?;
+        self.chunks.store(table.chunk_count(), Ordering::Relaxed);
+        Ok(Box::new(table))
     }
 }
 

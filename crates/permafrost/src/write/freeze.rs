@@ -61,12 +61,15 @@ pub struct FreezeOptions {
 
 /// What was stored.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct FreezeReport {
     /// The tables that were written or added to, as they now are.
     pub tables: Vec<Table>,
     /// The rows that were stored.
     pub rows: u64,
-    /// The length of the sources that they came from.
+    /// The chunks that those tables now have. `None` for a JAZMIN file.
+    pub chunks: Option<usize>,
+    /// The length of the sources that the rows came from.
     pub source_bytes: u64,
     /// The archive's length.
     pub archive_bytes: u64,
@@ -226,7 +229,12 @@ impl FreezeOptions {
             grouped = partition(&spool(rows, resources, limits)?, &self.partition_by, limits, resources)?;
             rows = &mut grouped;
         }
-        let table = writer.write_table(&mut Feeder::new(rows, resources, limits))?;
+        let mut feed = Feeder::new(rows, resources, limits);
+        let table = writer.write_table(&mut feed)?;
+        // JAZMIN's writer cuts chunks of its own.
+        if !matches!(self.container, Container::Jazmin(_)) {
+            *report.chunks.get_or_insert(0) += feed.chunks();
+        }
 
         report.notices.append(&mut sources.notices);
         report.notices.extend(
