@@ -3,7 +3,7 @@
 mod commands;
 mod error;
 mod flags;
-mod storage;
+mod output;
 mod terminal;
 mod view;
 

@@ -1,18 +1,18 @@
 //! `permafrost freeze`
 
-use std::io::IsTerminal;
-
 use clap::Args;
 use permafrost::{ContainerChoice, FreezeOptions, Input, Keys, Level, Place, Predictor, Quant, Result};
 
 use super::jzm::JzmFlags;
 use crate::Context;
-use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose, ReadFlags};
-use crate::storage::StorageFlags;
+use crate::output::OutputFlags;
 use crate::terminal::{count, ratio, size};
 
+const OUTPUT_HELP: &str = "The archive; `-` is standard output [default: the input's name, with .permafrost]";
+
 #[derive(Args)]
+#[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
 #[command(after_help = "Examples:
   permafrost freeze sales.csv -o sales.permafrost
   permafrost freeze logs/*.jsonl.gz --table logs --level max -o logs.permafrost")]
@@ -20,14 +20,8 @@ pub struct Freeze {
     /// CSV, JSON, JSON Lines, XML, Parquet, Arrow, xlsx or another archive; `-` is standard input
     #[arg(required = true, value_name = "IN", value_parser = flags::place())]
     inputs: Vec<Place>,
-    /// The archive; `-` is standard output [default: the input's name, with .permafrost]
-    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
-    output: Option<Place>,
-    /// Replace the output if it exists
-    #[arg(long)]
-    force: bool,
     #[command(flatten)]
-    storage: StorageFlags,
+    output: OutputFlags,
     /// The archive's format [default: jzm for an output named .jzm, and otherwise 2]
     #[arg(long, value_parser = ["2", "1.3", "jzm"])]
     format: Option<String>,
@@ -84,20 +78,7 @@ pub struct Freeze {
 
 impl Freeze {
     pub fn run(self, context: &Context) -> Result<()> {
-        let output = match (&self.output, &self.inputs[..]) {
-            (Some(Place::Pipe), _) if std::io::stdout().is_terminal() => return Err(FlagError::BinaryToTerminal.into()),
-            (Some(output), _) => output.clone(),
-            (None, [Place::File(input)]) => {
-                Place::File(input.with_extension(if self.format.as_deref() == Some("jzm") {
-                    "jzm"
-                } else {
-                    "permafrost"
-                }))
-            }
-            (None, _) => return Err(FlagError::NoOutput.into()),
-        };
-        let output = self.storage.prepare(output)?;
-        self.keys.check_apart_from(&output)?;
+        let output = self.output.prepare_archive(self.beside_input(), &self.keys)?;
         let (container, level) = self.choice().resolve(&output)?;
         let options = FreezeOptions {
             container,
@@ -114,7 +95,7 @@ impl Freeze {
             created: None,
             decrypt: self.decrypt,
             drop_files: self.drop_files,
-            overwrite: flags::overwrite(self.force),
+            overwrite: self.output.overwrite(),
             resources: context.resources.clone(),
         };
         let report = permafrost::freeze(self.inputs.into_iter().map(Input::from).collect(), &output, &options)?;
@@ -134,6 +115,12 @@ impl Freeze {
             size(after)
         ));
         Ok(())
+    }
+
+    fn beside_input(&self) -> Option<Place> {
+        let [Place::File(input)] = &self.inputs[..] else { return None };
+        let extension = if self.format.as_deref() == Some("jzm") { "jzm" } else { "permafrost" };
+        Some(Place::File(input.with_extension(extension)))
     }
 
     fn choice(&self) -> ContainerChoice {

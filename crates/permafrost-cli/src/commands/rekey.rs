@@ -8,9 +8,13 @@ use permafrost::{Place, Result};
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags, Purpose};
-use crate::storage::StorageFlags;
+use crate::output::OutputFlags;
+
+const OUTPUT_HELP: &str = "Write a copy here, and leave the archive as it is";
 
 #[derive(Args)]
+#[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
+#[command(mut_arg("force", |force| force.requires("output")))]
 #[command(
     after_help = "Example:\n  permafrost rekey sales.permafrost --key-file old.key --add-key-file new.key --remove-slot 0"
 )]
@@ -18,14 +22,8 @@ pub struct Rekey {
     /// The archive, which is replaced in one step
     #[arg(value_parser = flags::place())]
     archive: Place,
-    /// Write a copy here, and leave the archive as it is
-    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
-    output: Option<Place>,
-    /// Replace the output if it exists
-    #[arg(long, requires = "output")]
-    force: bool,
     #[command(flatten)]
-    storage: StorageFlags,
+    output: OutputFlags,
     /// Add a slot for this key file
     #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     add_key_file: Vec<PathBuf>,
@@ -63,11 +61,10 @@ impl Rekey {
         if change.add.is_empty() && change.remove.is_empty() && !change.rotate {
             return Err(FlagError::NoChange.into());
         }
-        let is_copy = self.output.is_some();
-        let output = self.storage.prepare(self.output.unwrap_or_else(|| self.archive.clone()))?;
-        let slots = if is_copy {
-            self.keys.check_apart_from(&output).and_then(|()| added.check_apart_from(&output))?;
-            permafrost::rekey_to(&self.archive, &keys, &change, &output, flags::overwrite(self.force))?
+        let output = self.output.prepare_archive(Some(self.archive.clone()), &self.keys)?;
+        let slots = if self.output.is_given() {
+            added.check_apart_from(&output)?;
+            permafrost::rekey_to(&self.archive, &keys, &change, &output, self.output.overwrite())?
         } else {
             permafrost::rekey(&self.archive, &keys, &change)?
         };

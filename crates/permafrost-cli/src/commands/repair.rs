@@ -1,30 +1,25 @@
 //! `permafrost repair`
 
-use std::io::IsTerminal;
-
 use clap::Args;
 use permafrost::{Place, Result};
 
 use crate::Context;
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags};
-use crate::storage::StorageFlags;
+use crate::output::OutputFlags;
 use crate::terminal::count;
 
+const OUTPUT_HELP: &str = "The repaired archive";
+
 #[derive(Args)]
+#[command(mut_arg("output", |output| output.required(true).help(OUTPUT_HELP)))]
 #[command(after_help = "Example:\n  permafrost repair sales.permafrost --from copy.permafrost -o mended.permafrost")]
 pub struct Repair {
     /// The damaged archive, which is left as it is
     #[arg(value_parser = flags::place())]
     archive: Place,
-    /// The repaired archive
-    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
-    output: Place,
-    /// Replace the output if it exists
-    #[arg(long)]
-    force: bool,
     #[command(flatten)]
-    storage: StorageFlags,
+    output: OutputFlags,
     /// Also draw on this copy, which may be damaged elsewhere
     #[arg(long, value_name = "COPY", value_parser = flags::place())]
     from: Vec<Place>,
@@ -37,12 +32,8 @@ pub struct Repair {
 
 impl Repair {
     pub fn run(self, context: &Context) -> Result<()> {
-        let output = &self.storage.prepare(self.output)?;
-        let (overwrite, terminal) = (flags::overwrite(self.force), &context.terminal);
-        if *output == Place::Pipe && std::io::stdout().is_terminal() {
-            return Err(FlagError::BinaryToTerminal.into());
-        }
-        self.keys.check_apart_from(output)?;
+        let output = &self.output.prepare_archive(None, &self.keys)?;
+        let (overwrite, terminal) = (self.output.overwrite(), &context.terminal);
         if self.salvage {
             let salvage = permafrost::salvage(&self.archive, &self.from, &self.keys.keys()?, output, overwrite)?;
             terminal.notes(salvage.lost.iter().map(|lost| format!("lost: {lost}")));

@@ -1,6 +1,5 @@
 //! `permafrost thaw`
 
-use std::io::IsTerminal;
 use std::ops::Range;
 
 use clap::Args;
@@ -8,14 +7,17 @@ use permafrost::{Collection, Format, Place, Predicate, Query, Result, ThawOption
 
 use crate::error::FlagError;
 use crate::flags::{self, KeyFlags};
-use crate::storage::StorageFlags;
+use crate::output::{OutputFlags, is_terminal};
 use crate::terminal::{ScreenSink, count};
 use crate::{Context, view};
 
 /// The rows that a query shows in a terminal, unless it has a limit of its own.
 const SCREEN_ROWS: usize = 100;
+const OUTPUT_HELP: &str =
+    "A file, whose extension picks the format, or a folder for all the sources [default: standard output]";
 
 #[derive(Args)]
+#[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
 #[command(after_help = "Examples:
   permafrost thaw sales.permafrost -o sales.csv
   permafrost thaw sales.permafrost --where \"day >= '2027-01-01' AND price > 10\" --columns day,price
@@ -24,14 +26,8 @@ pub struct Thaw {
     /// The archives, folders or globs, which are read as one table; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// A file, whose extension picks the format, or a folder for all the sources [default: standard output]
-    #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
-    output: Option<Place>,
-    /// Replace the output if it exists
-    #[arg(long)]
-    force: bool,
     #[command(flatten)]
-    storage: StorageFlags,
+    output: OutputFlags,
     /// csv, tsv, jsonl, json, xml, parquet, arrow (a file) or arrows (a stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
@@ -75,15 +71,14 @@ impl Thaw {
             query: self.query()?,
             table: self.table,
             format: self.to,
-            overwrite: flags::overwrite(self.force),
+            overwrite: self.output.overwrite(),
         };
-        let output = self.storage.prepare(self.output.unwrap_or(Place::Pipe))?;
-        self.keys.check_apart_from(&output)?;
+        let output = self.output.prepare(Some(Place::Pipe), &self.keys)?;
         let mut archives = Collection::open(&self.archives, &self.keys.keys()?)?;
         if self.allow_partial {
             archives = archives.allow_partial();
         }
-        if output == Place::Pipe && std::io::stdout().is_terminal() {
+        if is_terminal(&output) {
             return show(&archives, &options, context);
         }
         let report = permafrost::thaw(archives.with_resources(context.resources.clone()), &output, &options)?;

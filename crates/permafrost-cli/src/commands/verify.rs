@@ -50,6 +50,10 @@ impl Verify {
         if archives.is_many() && !(all_pass && terminal.is_quiet()) {
             terminal.result(tally.summary())?;
         }
+        if archives.is_many() && tally.locked > 0 {
+            let locked = count(tally.locked, "encrypted archive");
+            terminal.notes([format!("without a key, {locked} could not be shown to be authentic")]);
+        }
         Ok(if all_pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

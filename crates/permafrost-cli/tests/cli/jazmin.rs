@@ -148,6 +148,11 @@ fn embedded_files_come_back_and_are_never_dropped_unasked() {
 
     folder.ok("jzm add copy.jzm trays.csv --as copy.jzm");
     folder.fails(1, "jzm extract copy.jzm copy.jzm -o . --force", "never overwritten");
+
+    folder.ok("jzm key -o own.key");
+    folder.ok("freeze trays.csv -o locked.jzm --key-file own.key");
+    folder.ok("jzm add locked.jzm trays.csv --as own.key --key-file own.key");
+    folder.fails(1, "jzm extract locked.jzm -o . --force --key-file own.key", "never overwritten");
 }
 
 #[test]

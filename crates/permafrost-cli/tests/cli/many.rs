@@ -106,6 +106,15 @@ fn verify_goes_on_past_damage_and_is_silent_on_request() {
 }
 
 #[test]
+fn a_quiet_verify_tells_of_archives_that_it_could_not_open() {
+    let scratch = shelf();
+    scratch.ok("keygen -o key");
+    freeze(&scratch, "shelf/locked.permafrost", "n\n1\n", "--key-file key");
+    scratch.ok("verify shelf --quiet").says("1 encrypted archive could not be shown to be authentic");
+    scratch.ok("verify shelf/locked.permafrost --quiet").says("not been shown to be authentic");
+}
+
+#[test]
 fn all_sources_are_restored_under_distinct_names() {
     let scratch = Scratch::new();
     freeze(&scratch, "in/a.permafrost", "n\r\n1\r\n", "");

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use permafrost::jzm::{self, EmbeddedFile, FileLabel, JazminError};
-use permafrost::{FileObject, Notice, Result};
+use permafrost::{FileObject, Notice, Place, Result};
 use serde_json::json;
 
 use super::{Listing, Target};
@@ -127,6 +127,9 @@ impl Extract {
             return Err(JazminError::NoSuchFile(absent.clone()).into());
         }
         files.retain(|file| self.paths.is_empty() || self.paths.contains(&file.path));
+        for file in &files {
+            self.target.keys.check_apart_from(&Place::File(self.output.join(&file.path)))?;
+        }
         jzm::extract(&archive, &files, &self.output, flags::overwrite(self.force))?;
         context.terminal.notes(archive.healed().into_iter().map(Notice::Healed));
         context.terminal.summary(format_args!("{}: {}", self.output.display(), count(files.len() as u64, "file")));
