@@ -1,5 +1,6 @@
 //! Reading: open tables, their batches, and `thaw` to a file.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -12,8 +13,9 @@ use pyo3_arrow::{PyRecordBatch, PyRecordBatchReader, PySchema};
 
 use crate::errors::usage;
 use crate::options::{Common, QueryArguments, describe, overwrite, places};
-use crate::relay::{Relay, Rest};
 use crate::threads::Workers;
+
+type Rest = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 /// One table of one or many archives.
 #[pyclass(frozen, module = "permafrost_archive._native")]
@@ -26,7 +28,13 @@ pub struct Table {
 
 /// A scan in progress.
 #[pyclass(frozen, module = "permafrost_archive._native")]
-pub struct Batches(SchemaRef, Mutex<Option<Relay>>);
+pub struct Batches(SchemaRef, Mutex<Option<Scanning>>);
+
+/// The scan is dropped first, so that its pool is idle when it is handed back.
+struct Scanning {
+    rest: Rest,
+    workers: Workers,
+}
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -89,7 +97,7 @@ impl Table {
             let scan = self.table.scan(&query.query()?)?;
             Ok((scan.schema().clone(), Box::new(scan.batches()) as Rest))
         })?;
-        Ok(Batches(schema, Mutex::new(Some(Relay::new(rest, workers)))))
+        Ok(Batches(schema, Mutex::new(Some(Scanning { rest, workers }))))
     }
 }
 
@@ -100,10 +108,10 @@ impl Batches {
     }
 
     fn __next__(&self, py: Python<'_>) -> PyResult<Option<PyRecordBatch>> {
-        let mut relay = self.take()?;
-        let batch = relay.next(py)?;
+        let Scanning { mut rest, workers } = self.take()?;
+        let batch = workers.run(py, |_| rest.next().transpose())?;
         if let (Some(_), Ok(mut slot)) = (&batch, self.1.lock()) {
-            *slot = Some(relay);
+            *slot = Some(Scanning { rest, workers });
         }
         Ok(batch.map(PyRecordBatch::new))
     }
@@ -115,21 +123,24 @@ impl Batches {
 }
 
 impl Batches {
-    fn take(&self) -> PyResult<Relay> {
+    fn take(&self) -> PyResult<Scanning> {
         let scanning = self.1.lock().ok().and_then(|mut slot| slot.take());
         scanning.ok_or_else(|| PyValueError::new_err("the scan has ended"))
     }
 }
 
-struct Stream(SchemaRef, Relay);
+struct Stream(SchemaRef, Scanning);
 
 impl Iterator for Stream {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        // The caller is C, whose messages end at a NUL.
-        let message = |error: permafrost::Error| error.to_string().replace('\0', "\\0");
-        self.1.next_plainly().map_err(|error| ArrowError::ExternalError(message(error).into())).transpose()
+        let Scanning { rest, workers } = &mut self.1;
+        // The caller is C: a panic would abort it, and its messages end at a NUL.
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| workers.run_plainly(|| rest.next().transpose())));
+        let outcome = outcome
+            .map_or_else(|_| Err("the scan panicked".to_owned()), |next| next.map_err(|error| error.to_string()));
+        outcome.map_err(|message| ArrowError::ExternalError(message.replace('\0', "\\0").into())).transpose()
     }
 }
 

@@ -6,7 +6,6 @@ mod errors;
 mod keys;
 mod options;
 mod recovery;
-mod relay;
 mod spark;
 mod threads;
 mod writing;

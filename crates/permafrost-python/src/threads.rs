@@ -15,7 +15,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::errors::{to_exception, usage};
 
-pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 /// A call that is stuck in its caller's own code does not hold up the interpreter's exit for longer.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 const MAX_IDLE_POOLS: usize = 4;
@@ -85,16 +85,17 @@ impl Workers {
         }
     }
 
-    /// Starts `work`, which must not panic, and does not wait for it.
-    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
-        self.0.threads.spawn(work);
+    /// Runs `work` for a caller that may not be Python at all.
+    pub fn run_plainly<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.check_process()?;
+        self.0.threads.install(work)
     }
 
     pub fn cancel(&self) -> Cancel {
         self.0.cancel.clone()
     }
 
-    pub fn check_process(&self) -> Result<()> {
+    fn check_process(&self) -> Result<()> {
         match self.0.process == process::id() {
             true => Ok(()),
             false => Err(usage("a scan cannot go on in a forked process; begin a new one there")),
