@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use permafrost::{OperationError, Place, Resources, Result, Run};
+use permafrost::{OperationError, Place, Query, Resources, Result, Run};
 use pyo3::prelude::*;
 
 use crate::archive::Table;
@@ -36,7 +36,7 @@ pub fn plan_runs(
             Ok(PlainRun { place: portable(&place)?, table, rows: (rows.start, rows.end), bytes, stamp })
         };
         let runs = table.table.runs(query.query()?.filter, bytes)?.into_iter().map(plain).collect::<Result<_>>()?;
-        let schema = StreamWriter::try_new(Vec::new(), &table.schema).and_then(StreamWriter::into_inner);
+        let schema = StreamWriter::try_new(Vec::new(), table.table.run_schema()).and_then(StreamWriter::into_inner);
         Ok((schema.map_err(OperationError::from)?, runs))
     })
 }
@@ -48,7 +48,8 @@ pub fn open_run(py: Python<'_>, run: PlainRun, schema: &[u8], common: Common) ->
         let run = Run { place: Place::from(&place), table, rows: start..end, bytes, stamp };
         let schema = StreamReader::try_new(schema, None).map_err(OperationError::from)?.schema();
         let resources = Resources { memory: common.memory, ..Resources::default() };
-        let table = run.open(&common.keys.keys()?, schema.clone(), resources)?;
+        let table = run.open(&common.keys.keys()?, schema, resources)?;
+        let schema = table.scan(&Query::default())?.schema().clone();
         Ok(Table { collection: table.collection().clone(), table, schema, threads: common.threads })
     })
 }

@@ -21,8 +21,9 @@ use crate::column::typing::read_as;
 use crate::error::{BadSpelling, TableError};
 use crate::json::print::Node;
 use crate::json::reread;
+use crate::simple::{cast, from_simple, simple_field};
 use crate::source::setting::Setting;
-use crate::standard::{self, cast, from_simple, print_all, simple_field, standard_text};
+use crate::standard::{self, print_all, standard_text};
 
 /// Turns the dictionary that [`Conformer::columns`](crate::Conformer::columns) may return into its field's type.
 pub fn unpack(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {

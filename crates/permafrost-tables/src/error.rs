@@ -25,6 +25,8 @@ pub enum TableError {
     InvalidJsonRecord { record: u64 },
     #[error("it is not valid {encoding}; name its encoding with --encoding")]
     InvalidEncoding { encoding: &'static str },
+    #[error("it is damaged near byte {offset}, or is not {encoding}")]
+    Undecodable { encoding: &'static str, offset: u64 },
     #[error("{0:?} is no encoding that can be read; try utf-8, utf-16le, windows-1252 or shift_jis")]
     UnknownEncoding(String),
     #[error("{0:?} cannot be a delimiter; use one ASCII character other than a quote or a line end")]
@@ -78,9 +80,11 @@ impl From<TableError> for Error {
             ExtensionConflict { .. } => ErrorKind::Unfit,
             Unspellable | ReadBackDiffers => ErrorKind::Mismatch,
             BadSpelling(_) => ErrorKind::Damaged,
-            Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | InvalidEncoding { .. } => {
-                ErrorKind::Input
-            }
+            Decompress(_)
+            | NotJsonRecords { .. }
+            | InvalidJsonRecord { .. }
+            | InvalidEncoding { .. }
+            | Undecodable { .. } => ErrorKind::Input,
             HintDoesNotFit { .. } | NoHeaderLine(_) | OtherCompression(_) | CompoundFile | Arrow(_) => ErrorKind::Input,
         };
         Self::new(kind, error)

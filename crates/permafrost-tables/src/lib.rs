@@ -30,11 +30,14 @@ mod error;
 mod format;
 mod json;
 mod limits;
+mod literal;
 mod options;
 mod schemas;
+mod simple;
 mod source;
 mod standard;
 mod text;
+mod transcript;
 pub mod typed;
 mod xml;
 
@@ -51,7 +54,7 @@ pub use source::survey::{SourceSurvey, Survey};
 pub use source::table::TextTable;
 pub use standard::standard_text;
 pub use text::{Frame, Text};
-pub use xml::{XmlError, XmlPrinter, read_xml};
+pub use xml::{XmlError, read_xml};
 
 /// The same cases on every run.
 #[cfg(test)]

@@ -10,6 +10,7 @@ use crate::TextNotice;
 use crate::column::reading::{READING_KEY, is_json};
 use crate::column::stored::fits_float;
 use crate::error::TableError;
+use crate::typed::nesting::map_children;
 
 /// The columns of both, in types that hold the values of both. Fails for a column that has no such type.
 pub fn merge_schemas(earlier: &Schema, later: &Schema) -> Result<Schema, TableError> {
@@ -124,12 +125,14 @@ fn grows_into(old: &Field, new: &Field) -> bool {
 
 /// A schema without the notes on how its text was read, which mean nothing to other programs.
 pub fn export_schema(schema: &Schema) -> Schema {
-    let fields = schema.fields().iter().map(|field| {
-        let mut field = field.as_ref().clone();
-        field.metadata_mut().remove(READING_KEY);
-        field
-    });
-    Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone())
+    let fields: Vec<_> = schema.fields().iter().map(|field| export_field(field)).collect();
+    Schema::new_with_metadata(fields, schema.metadata().clone())
+}
+
+pub(crate) fn export_field(field: &Field) -> Field {
+    let mut field = field.clone().with_data_type(map_children(field.data_type(), export_field));
+    field.metadata_mut().remove(READING_KEY);
+    field
 }
 
 #[cfg(test)]

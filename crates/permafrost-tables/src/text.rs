@@ -1,4 +1,4 @@
-//! A batch as text: the bytes of its source, or standard CSV or JSON.
+//! A batch as text: the bytes of its source, or standard CSV, JSON or XML.
 
 use std::ops::Range;
 
@@ -15,8 +15,10 @@ use crate::csv::grid::Grid;
 use crate::error::{BadSpelling, TableError};
 use crate::json::print::Node;
 use crate::limits::may_print;
+use crate::simple::simplify;
 use crate::source::charset::Charset;
 use crate::source::setting::Setting;
+use crate::xml::{self, XmlRows};
 use crate::{Format, standard};
 
 /// About this much of a batch's memory is printed at a time.
@@ -37,6 +39,7 @@ pub struct Text {
 enum Rows {
     Csv(Grid),
     Json(Node),
+    Xml(XmlRows),
 }
 
 impl Text {
@@ -62,14 +65,14 @@ impl Text {
     pub fn standard(batch: &RecordBatch, format: Format) -> Result<Self> {
         let columns = batch.columns().par_iter().zip(&batch.schema_ref().fields()[..]);
         let (syntax, rows) = match delimiter(format) {
+            None if format == Format::Xml => (Syntax::Bare, Rows::Xml(XmlRows::new(batch)?)),
             Some(delimiter) => {
                 let syntax = Syntax::Csv { delimiter, padded: false };
                 let printers = columns.map(|(column, field)| standard::printer(column, field, syntax));
                 (syntax, Rows::Csv(Grid::standard(printers.collect::<Result<_, _>>()?, delimiter)))
             }
             None => {
-                let plain =
-                    columns.map(|(column, field)| standard::simplify(column, field)).collect::<Result<Vec<_>, _>>()?;
+                let plain = columns.map(|(column, field)| simplify(column, field)).collect::<Result<Vec<_>, _>>()?;
                 let (columns, fields): (Vec<_>, Vec<_>) = plain.into_iter().unzip();
                 let frame = if format == Format::Json { [",\n", ""] } else { ["", "\n"] };
                 (
@@ -106,12 +109,11 @@ impl Text {
         let mut text = if rows.start == 0 { self.setting.prefix.clone() } else { Vec::new() };
         match &self.rows {
             Rows::Csv(grid) => grid.print(rows, &mut text)?,
-            Rows::Json(records) => {
-                text.reserve(PART_BYTES.min(rows.len() * 256) * 3 / 2);
-                rows.into_iter().try_for_each(|row| records.print(row, &mut text)).ok_or_else(|| {
-                    if may_print(&mut text, 0) { TableError::from(BadSpelling) } else { TableError::TooMuchText }
-                })?;
-            }
+            Rows::Json(records) => print_each(rows, &mut text, |row, text| {
+                let fault = |text| if may_print(text, 0) { BadSpelling.into() } else { TableError::TooMuchText };
+                Ok(records.print(row, text).ok_or_else(|| fault(text))?)
+            })?,
+            Rows::Xml(records) => print_each(rows, &mut text, |row, text| records.print(row, text))?,
         }
         Ok(self.setting.charset.restore(text, &self.setting.patches).ok_or(BadSpelling)?)
     }
@@ -136,9 +138,19 @@ impl Text {
     }
 }
 
+/// Makes room for all the rows by the length of the first few, since growing would copy the text.
+fn print_each(rows: Range<usize>, text: &mut Vec<u8>, print: impl Fn(usize, &mut Vec<u8>) -> Result<()>) -> Result<()> {
+    const SAMPLE_SHARE: usize = 32;
+    let sample = rows.len().div_ceil(SAMPLE_SHARE);
+    rows.clone().take(sample).try_for_each(|row| print(row, text))?;
+    let rest = text.len().saturating_mul(rows.len() - sample) / sample.max(1);
+    text.reserve_exact((rest + rest / 8).min(8 * PART_BYTES));
+    rows.skip(sample).try_for_each(|row| print(row, text))
+}
+
 fn delimiter(format: Format) -> Option<u8> {
     match format {
-        Format::Json | Format::JsonLines => None,
+        Format::Json | Format::JsonLines | Format::Xml => None,
         Format::Tsv => Some(b'\t'),
         _ => Some(b','),
     }
@@ -146,11 +158,11 @@ fn delimiter(format: Format) -> Option<u8> {
 
 /// What goes before and after the rows of a standard text output.
 pub struct Frame {
-    /// A CSV header, or JSON's opening bracket.
+    /// A CSV header, JSON's opening bracket, or XML's declaration and root.
     pub opening: Vec<u8>,
     /// How many bytes to leave off the very first row, which has no row to be separated from.
     pub first_row_skip: usize,
-    /// JSON's closing bracket.
+    /// JSON's closing bracket, or the end of XML's root.
     pub closing: &'static [u8],
 }
 
@@ -159,6 +171,9 @@ impl Frame {
     pub fn new(schema: &Schema, format: Format) -> Self {
         if format == Format::Json {
             return Self { opening: b"[".into(), first_row_skip: 1, closing: b"\n]\n" };
+        }
+        if format == Format::Xml {
+            return Self { opening: xml::OPENING.into(), first_row_skip: 0, closing: xml::CLOSING };
         }
         let mut opening = Vec::new();
         if let Some(delimiter) = delimiter(format) {

@@ -3,11 +3,15 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
 
 use permafrost_model::Result;
+use permafrost_store::Object;
 use sha2::{Digest, Sha256};
 
 use crate::OperationError;
+
+const BLOCK_BYTES: u64 = 1 << 18;
 
 /// The length and SHA-256 of the bytes so far. Clones share them.
 #[derive(Clone, Default)]
@@ -20,12 +24,16 @@ impl Fingerprint {
         digest.update(bytes);
     }
 
-    /// Adds all of a stream.
-    pub(crate) fn add_all(&self, stream: impl Read) -> Result<()> {
+    /// Adds all of an object on a thread of its own, which gives up once nobody else has the fingerprint.
+    pub(crate) fn add_meanwhile(&self, object: Arc<dyn Object>) -> Result<JoinHandle<Result<()>>> {
         let fingerprint = self.clone();
-        let stream = Watched::new(stream, move |bytes: &[u8]| fingerprint.add(bytes));
-        io::copy(&mut io::BufReader::with_capacity(1 << 18, stream), &mut io::sink())?;
-        Ok(())
+        Ok(thread::Builder::new().spawn(move || {
+            let starts = (0..object.size()).step_by(BLOCK_BYTES as usize);
+            for start in starts.take_while(|_| Arc::strong_count(&fingerprint.0) > 1) {
+                fingerprint.add(&object.read(start..object.size().min(start + BLOCK_BYTES))?);
+            }
+            Ok(())
+        })?)
     }
 
     pub(crate) fn get(&self) -> (u64, [u8; 32]) {

@@ -39,9 +39,14 @@ impl Resources {
         source_bytes.saturating_mul(CHUNK_FOOTPRINT) <= self.total_memory()
     }
 
-    /// The most cells that a writer of Parquet or Arrow is handed at once.
+    /// The most bytes that a writer of Parquet or Arrow is handed at once, or keeps for a row group.
+    pub(crate) fn batch_bytes(&self) -> usize {
+        self.chunk_bytes(MAX_BATCH_BYTES)
+    }
+
+    /// The same in cells.
     pub(crate) fn batch_cells(&self) -> usize {
-        self.chunk_bytes(MAX_BATCH_BYTES) / BYTES_PER_CELL
+        self.batch_bytes() / BYTES_PER_CELL
     }
 
     /// How many chunks from this much source can be in flight.

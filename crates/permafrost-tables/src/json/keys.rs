@@ -33,7 +33,7 @@ impl KeyPlan {
         lines.retain(|line| line.is_object);
         let mut counts = hashbrown::HashMap::<&[u8], usize>::new();
         for (key, _) in lines.iter().flat_map(|line| tape.members(line.token)) {
-            *counts.entry(tape.span(key).of(text)).or_default() += 1;
+            *counts.entry(key.of(text)).or_default() += 1;
         }
         counts.retain(|_, count| *count * 10 >= lines.len() && *count >= lines.len().min(2));
         let limit = MIN_KEY_LIMIT.max(counts.len() * 2).min(crate::limits::MAX_COLUMNS);

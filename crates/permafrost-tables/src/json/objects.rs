@@ -3,6 +3,7 @@
 //! A layout is the text around an object's values: literals and slots in turn, beginning and ending with a literal.
 //! It records key order, absent keys and spacing. Of a repeated key, the last value counts and the others are literal.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -24,20 +25,42 @@ pub(super) const FIRST_CHILD: u32 = 2;
 /// The values under one key.
 pub(super) struct Child {
     pub(super) name: String,
-    /// Rows with their tokens.
-    values: Vec<(u32, u32)>,
+    /// The tokens of the first rows, for as long as each has the key.
+    dense: Vec<u32>,
+    /// The later rows with their tokens.
+    sparse: Vec<(u32, u32)>,
 }
 
 impl Child {
     pub(super) fn gaps(&self, rows: usize) -> usize {
-        rows - self.values.len()
+        rows - self.dense.len() - self.sparse.len()
     }
 
     /// A token for each row.
-    pub(super) fn tokens(&self, rows: usize) -> Vec<u32> {
-        let mut tokens = vec![ABSENT; rows];
-        self.values.iter().for_each(|&(row, token)| tokens[row as usize] = token);
+    pub(super) fn tokens(&self, rows: usize) -> Cow<'_, [u32]> {
+        let mut tokens = Cow::from(&self.dense);
+        if tokens.len() < rows {
+            let tokens = tokens.to_mut();
+            tokens.resize(rows, ABSENT);
+            self.sparse.iter().for_each(|&(row, token)| tokens[row as usize] = token);
+        }
         tokens
+    }
+
+    #[inline]
+    fn push(&mut self, row: usize, token: u32) {
+        if row == self.dense.len() { self.dense.push(token) } else { self.sparse.push((row as u32, token)) }
+    }
+
+    /// The same for a row that may have had the key already.
+    fn replace(&mut self, row: usize, token: u32) {
+        self.dense.truncate(row);
+        self.sparse.pop_if(|(earlier, _)| *earlier as usize == row);
+        self.push(row, token);
+    }
+
+    fn last_token(&self) -> Option<u32> {
+        self.sparse.last().map(|&(_, token)| token).or(self.dense.last().copied())
     }
 }
 
@@ -81,31 +104,29 @@ impl<'a> Objects<'a> {
     /// Adds an object, whose layout covers all of `extent`.
     pub(super) fn add(&mut self, row: usize, object: u32, extent: Span) {
         if self.has_latest_layout(object, extent) {
-            for ((_, value), step) in self.tape.members(object).zip(self.latest.0.chunks_exact(2)) {
-                self.children[(step[1] - FIRST_CHILD) as usize].values.push((row as u32, value));
+            for (value, step) in self.tape.inside(object).zip(self.latest.0.chunks_exact(2)) {
+                self.children[(step[1] - FIRST_CHILD) as usize].push(row, value);
             }
             return self.end_row(row);
         }
         let (tape, mut filled, folded_from) = (self.tape, Vec::new(), self.folded.bytes.len());
         for (key, value) in tape.members(object) {
-            let slot = self.slot_of_key(tape.span(key).of(tape.text));
+            let slot = self.slot_of_key(key.of(tape.text));
             if slot == FOLDED_VALUE {
                 self.folded.bytes.push(if self.folded.bytes.len() == folded_from { b'{' } else { b',' });
-                self.folded.bytes.extend([tape.span(key).of(tape.text), b":", tape.span(value).of(tape.text)].concat());
+                self.folded.bytes.extend([key.of(tape.text), b":", tape.span(value).of(tape.text)].concat());
                 filled.push((FOLDED_KEY, key));
             } else {
-                let values = &mut self.children[(slot - FIRST_CHILD) as usize].values;
-                values.pop_if(|(earlier, _)| *earlier as usize == row);
-                values.push((row as u32, value));
+                self.children[(slot - FIRST_CHILD) as usize].replace(row, value);
             }
-            filled.push((slot, value));
+            filled.push((slot, tape.span(value)));
         }
         if self.folded.bytes.len() > folded_from {
             self.folded.bytes.push(b'}');
         }
-        filled.retain(|&(slot, value)| {
+        filled.retain(|&(slot, span)| {
             slot < FIRST_CHILD
-                || self.children[(slot - FIRST_CHILD) as usize].values.last() == Some(&(row as u32, value))
+                || self.children[(slot - FIRST_CHILD) as usize].last_token().map(|last| tape.span(last)) == Some(span)
         });
         self.lay_out(row, &filled, extent);
     }
@@ -113,8 +134,8 @@ impl<'a> Objects<'a> {
     /// Adds a line that is no object.
     pub(super) fn add_unparsed(&mut self, row: usize, line: u32, extent: Span) {
         let slot = self.slot_of_name(UNPARSED.to_owned());
-        self.children[(slot - FIRST_CHILD) as usize].values.push((row as u32, line));
-        self.lay_out(row, &[(slot, line)], extent);
+        self.children[(slot - FIRST_CHILD) as usize].push(row, line);
+        self.lay_out(row, &[(slot, self.tape.span(line))], extent);
     }
 
     #[inline]
@@ -123,7 +144,7 @@ impl<'a> Objects<'a> {
         let is_literal =
             |literal: u32, start, end| same_bytes(&literals[literal as usize], Span { start, end }.of(tape.text));
         let mut steps = self.latest.0.chunks_exact(2);
-        let members_agree = tape.members(object).all(|(_, value)| {
+        let members_agree = tape.inside(object).all(|value| {
             let span = tape.span(value);
             let start = std::mem::replace(&mut from, span.end);
             steps.next().is_some_and(|step| step[1] >= FIRST_CHILD && is_literal(step[0], start, span.start))
@@ -148,16 +169,15 @@ impl<'a> Objects<'a> {
 
     fn slot_of_name(&mut self, name: String) -> u32 {
         *self.slots_by_name.entry(name).or_insert_with_key(|name| {
-            self.children.push(Child { name: name.clone(), values: Vec::new() });
+            self.children.push(Child { name: name.clone(), dense: Vec::new(), sparse: Vec::new() });
             FIRST_CHILD + self.children.len() as u32 - 1
         })
     }
 
-    fn lay_out(&mut self, row: usize, filled: &[(u32, u32)], extent: Span) {
+    fn lay_out(&mut self, row: usize, filled: &[(u32, Span)], extent: Span) {
         let (layout, mut start) = (&mut self.latest.0, extent.start);
         layout.clear();
-        for &(slot, token) in filled {
-            let span = self.tape.span(token);
+        for &(slot, span) in filled {
             layout.extend([self.literals.number(Span { start, end: span.start }.of(self.tape.text)), slot]);
             start = span.end;
         }

@@ -15,6 +15,9 @@ use crate::column::shape::{Shape, kind};
 use crate::options::Hints;
 use crate::source::parsed::{Parsed, PieceText, Stop, Tally};
 
+/// Few records have shorter members.
+const BYTES_PER_TOKEN: usize = 12;
+
 pub(crate) fn parse(piece: &PieceText<'_>, plan: &KeyPlan, hints: &Hints) -> Result<Parsed, Stop> {
     let (tape, lines, other_lines) = read_segments(piece);
     let (rows, text) = (lines.len(), piece.text);
@@ -57,18 +60,17 @@ pub(crate) fn parse(piece: &PieceText<'_>, plan: &KeyPlan, hints: &Hints) -> Res
 fn read_segments<'a>(piece: &PieceText<'a>) -> (Tape<'a>, Vec<Line>, u64) {
     let segments = piece.cuts.par_windows(2).map(|ends| {
         let mut tape = Tape::new(piece.text);
-        tape.tokens.reserve((ends[1] - ends[0]) / 6);
-        (tape.read_lines(ends[0]..ends[1]), tape.tokens)
+        tape.reserve((ends[1] - ends[0]) / BYTES_PER_TOKEN);
+        (tape.read_lines(ends[0]..ends[1]), tape)
     });
     let mut segments = segments.collect::<Vec<_>>().into_iter();
-    let ((mut lines, mut blank), tokens) = segments.next().unwrap_or_default();
-    let mut tape = Tape::new(piece.text);
-    tape.tokens = tokens;
-    tape.tokens.reserve_exact(segments.as_slice().iter().map(|(_, tokens)| tokens.len()).sum());
-    for ((more_lines, more_blank), tokens) in segments {
-        let first = tape.tokens.len() as u32;
+    let ((mut lines, mut blank), mut tape) =
+        segments.next().unwrap_or_else(|| ((Vec::new(), 0), Tape::new(piece.text)));
+    tape.reserve(segments.as_slice().iter().map(|(_, later)| later.len() as usize).sum());
+    for ((more_lines, more_blank), later) in segments {
+        let first = tape.len();
         lines.extend(more_lines.into_iter().map(|line| Line { token: first + line.token, ..line }));
-        tape.tokens.extend(tokens);
+        tape.append(later);
         blank += more_blank;
     }
     (tape, lines, blank)

@@ -18,6 +18,7 @@ use crate::column::printer::Printer;
 use crate::column::spelling::Streams;
 use crate::error::BadSpelling;
 use crate::limits::may_print;
+use crate::literal::Literal;
 
 #[expect(clippy::large_enum_variant, reason = "scalars are the common case, and printed in the innermost loop")]
 pub(crate) enum Node {
@@ -44,30 +45,6 @@ pub(crate) struct Items {
     /// For each [`Gap`].
     gaps: [Vec<Literal>; 4],
     codes: ScalarBuffer<u32>,
-}
-
-/// Text that is printed again and again, padded so that a short one is copied in one fixed move.
-struct Literal {
-    padded: Vec<u8>,
-    length: usize,
-}
-
-impl Literal {
-    const MOVE: usize = 24;
-
-    fn new(text: &[u8]) -> Self {
-        Self { padded: [text, &[0; Self::MOVE]].concat(), length: text.len() }
-    }
-
-    #[inline(always)]
-    fn print(&self, out: &mut Vec<u8>) {
-        let end = out.len() + self.length;
-        match self.padded.first_chunk::<{ Self::MOVE }>() {
-            Some(padded) if self.length <= Self::MOVE => out.extend_from_slice(padded),
-            _ => out.extend_from_slice(&self.padded),
-        }
-        out.truncate(end);
-    }
 }
 
 fn literals(streams: &mut Streams<'_>) -> Result<Vec<Literal>, BadSpelling> {
@@ -215,7 +192,7 @@ impl Object {
 fn keys_and_values(object: &[u8]) -> Vec<&[u8]> {
     let mut tape = Tape::new(object);
     match tape.read_value(0..object.len()) {
-        Some(_) => tape.inside(0).map(|token| tape.span(token).of(object)).collect(),
+        Some(_) => tape.members(0).flat_map(|(key, value)| [key.of(object), tape.span(value).of(object)]).collect(),
         None => Vec::new(),
     }
 }

@@ -21,7 +21,7 @@ use crate::column::typing::read_as;
 pub(crate) fn values(texts: &Strings, field: &Field) -> Option<ArrayRef> {
     let mut tape = Tape::new(&texts.bytes);
     let tokens = (0..texts.len()).map(|row| texts.span(row)).map(|span| {
-        let token = tape.tokens.len() as u32;
+        let token = tape.len();
         if span.start == span.end {
             Some(ABSENT)
         } else {
@@ -50,7 +50,11 @@ fn read(tape: &Tape<'_>, tokens: &[u32], field: &Field) -> Option<ArrayRef> {
             }
             let columns = fields.iter().map(|field| {
                 let child = objects.children.iter().find(|child| child.name == *field.name());
-                read(tape, &child.map_or_else(|| vec![ABSENT; tokens.len()], |child| child.tokens(tokens.len())), field)
+                read(
+                    tape,
+                    &child.map_or_else(|| vec![ABSENT; tokens.len()].into(), |child| child.tokens(tokens.len())),
+                    field,
+                )
             });
             let columns = columns.collect::<Option<_>>()?;
             Some(Arc::new(

@@ -6,10 +6,10 @@ use crate::column::Span;
 use crate::column::shape::kind;
 use crate::csv::records::after_line_end;
 
-/// A key or a value. An object's keys and values follow it, as do an array's items.
+/// A value. An object's values follow it, as do an array's items. Keys are seldom needed, and are found in the text.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token {
-    pub(super) span: Span,
+struct Token {
+    span: Span,
     /// The number of tokens that it takes up, itself included.
     size: u32,
 }
@@ -19,7 +19,9 @@ pub(super) const ABSENT: u32 = u32::MAX;
 
 pub(super) struct Tape<'a> {
     pub(super) text: &'a [u8],
-    pub(super) tokens: Vec<Token>,
+    tokens: Vec<Token>,
+    /// For each token one of the [`kind`]s, or 0 for null. A column's are far apart in the text, and close here.
+    kinds: Vec<u8>,
     /// The containers that are still open.
     open: Vec<usize>,
 }
@@ -35,7 +37,23 @@ pub(super) struct Line {
 
 impl<'a> Tape<'a> {
     pub(super) fn new(text: &'a [u8]) -> Self {
-        Self { text, tokens: Vec::new(), open: Vec::new() }
+        Self { text, tokens: Vec::new(), kinds: Vec::new(), open: Vec::new() }
+    }
+
+    /// The number that the next token gets.
+    pub(super) fn len(&self) -> u32 {
+        self.tokens.len() as u32
+    }
+
+    pub(super) fn reserve(&mut self, tokens: usize) {
+        self.tokens.reserve(tokens);
+        self.kinds.reserve(tokens);
+    }
+
+    /// Adds the tokens of a later part of the same text.
+    pub(super) fn append(&mut self, later: Self) {
+        self.tokens.extend(later.tokens);
+        self.kinds.extend(later.kinds);
     }
 
     /// Reads the lines in `range`, and counts the blank ones.
@@ -45,7 +63,7 @@ impl<'a> Tape<'a> {
         while start < text.len() {
             let end = memchr2(b'\n', b'\r', &text[start..]).map_or(text.len(), |length| start + length);
             let first = skip_space(&text[..end], start);
-            let token = self.tokens.len() as u32;
+            let token = self.len();
             if first == end {
                 blank += 1;
             } else {
@@ -55,7 +73,8 @@ impl<'a> Tape<'a> {
                         .is_some_and(|after| matches!(text[after..end].trim_ascii(), b"" | b","));
                 if !is_object {
                     self.tokens.truncate(token as usize);
-                    self.tokens.push(Token { span: Span::new(start, end), size: 1 });
+                    self.kinds.truncate(token as usize);
+                    self.push(start, end, kind::OPAQUE);
                 }
                 lines.push(Line { start: start as u32, token, is_object });
             }
@@ -73,21 +92,26 @@ impl<'a> Tape<'a> {
             let first = *text.get(at)?;
             if first == b'{' || first == b'[' {
                 self.open.push(self.tokens.len());
-                self.tokens.push(Token { span: Span::new(at, at), size: 1 });
+                self.push(at, at, if first == b'{' { kind::OBJECT } else { kind::ARRAY });
                 at = skip_space(text, at + 1);
                 if *text.get(at)? != closing(first) {
-                    at = if first == b'{' { self.read_key(text, at)? } else { at };
+                    at = if first == b'{' { after_key(text, at)? } else { at };
                     continue;
                 }
             } else {
-                at = self.push(at, if first == b'"' { string_end(text, at)? } else { word_end(text, at)? });
+                at = match first {
+                    b'"' => self.push(at, string_end(text, at)?, kind::STRING),
+                    b'n' => self.push(at, word_end(text, at)?, 0),
+                    b't' | b'f' => self.push(at, word_end(text, at)?, kind::BOOLEAN),
+                    _ => self.push(at, word_end(text, at)?, kind::NUMBER),
+                };
             }
             loop {
                 let Some(&container) = self.open.last() else { return Some(at) };
-                let opening = text[self.tokens[container].span.start as usize];
+                let opening = if self.kinds[container] == kind::OBJECT { b'{' } else { b'[' };
                 at = skip_space(text, at) + 1;
                 match *text.get(at - 1)? {
-                    b',' if opening == b'{' => at = self.read_key(text, skip_space(text, at))?,
+                    b',' if opening == b'{' => at = after_key(text, skip_space(text, at))?,
                     b',' => {}
                     byte if byte == closing(opening) => {
                         self.open.pop();
@@ -103,17 +127,10 @@ impl<'a> Tape<'a> {
     }
 
     #[inline]
-    fn push(&mut self, start: usize, end: usize) -> usize {
+    fn push(&mut self, start: usize, end: usize, kind: u8) -> usize {
         self.tokens.push(Token { span: Span::new(start, end), size: 1 });
+        self.kinds.push(kind);
         end
-    }
-
-    /// Returns the position after the colon.
-    #[inline]
-    fn read_key(&mut self, text: &[u8], at: usize) -> Option<usize> {
-        text.get(at).filter(|&&byte| byte == b'"')?;
-        let colon = skip_space(text, self.push(at, string_end(text, at)?));
-        (text.get(colon) == Some(&b':')).then_some(colon + 1)
     }
 
     #[inline]
@@ -124,14 +141,7 @@ impl<'a> Tape<'a> {
     /// One of the [`kind`]s, or 0 for null and absent values.
     #[inline]
     pub(super) fn kind(&self, token: u32) -> u8 {
-        match self.tokens.get(token as usize).map(|token| self.text[token.span.start as usize]) {
-            None | Some(b'n') => 0,
-            Some(b'"') => kind::STRING,
-            Some(b'{') => kind::OBJECT,
-            Some(b'[') => kind::ARRAY,
-            Some(b't' | b'f') => kind::BOOLEAN,
-            Some(_) => kind::NUMBER,
-        }
+        self.kinds.get(token as usize).copied().unwrap_or(0)
     }
 
     /// A value's text, or an empty span for null and absent values.
@@ -140,7 +150,7 @@ impl<'a> Tape<'a> {
         if self.kind(token) == 0 { Span::default() } else { self.span(token) }
     }
 
-    /// An array's items, or an object's keys and values in turn.
+    /// An array's items, or an object's values.
     #[inline]
     pub(super) fn inside(&self, container: u32) -> impl Iterator<Item = u32> {
         let (mut next, end) = (container + 1, container + self.tokens[container as usize].size);
@@ -151,12 +161,23 @@ impl<'a> Tape<'a> {
         })
     }
 
-    /// An object's keys with their values.
-    #[inline]
-    pub(super) fn members(&self, object: u32) -> impl Iterator<Item = (u32, u32)> {
-        let mut inside = self.inside(object);
-        std::iter::from_fn(move || inside.next().zip(inside.next()))
+    /// An object's keys, with their values' tokens.
+    pub(super) fn members(&self, object: u32) -> impl Iterator<Item = (Span, u32)> {
+        let mut from = self.span(object).start as usize;
+        self.inside(object).map_while(move |value| {
+            let start = from + self.text[from..].iter().position(|&byte| byte == b'"')?;
+            from = self.span(value).end as usize;
+            Some((Span::new(start, string_end(self.text, start)?), value))
+        })
     }
+}
+
+/// The position after the key at `at`, and its colon.
+#[inline]
+fn after_key(text: &[u8], at: usize) -> Option<usize> {
+    text.get(at).filter(|&&byte| byte == b'"')?;
+    let colon = skip_space(text, string_end(text, at)?);
+    (text.get(colon) == Some(&b':')).then_some(colon + 1)
 }
 
 fn closing(opening: u8) -> u8 {

@@ -1,11 +1,9 @@
 //! Between a file's bytes and UTF-8, with a patch for each line that would not come back the same.
 
 use std::borrow::Cow;
-use std::io::Read;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::error::TableError;
 
@@ -61,10 +59,8 @@ impl Charset {
         Self(detector.guess(None, Utf8Detection::Deny))
     }
 
-    /// A whole document as UTF-8, by its byte-order mark or the given encoding. Other bytes pass unchanged.
-    pub(crate) fn transcode(input: impl Read, given: Option<Self>) -> impl Read {
-        let encoding = given.filter(|charset| *charset != Self::UTF_8).map(|charset| charset.0);
-        DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(input)
+    pub(crate) fn decoder(self) -> Decoder {
+        self.0.new_decoder_without_bom_handling()
     }
 
     pub(crate) fn name(self) -> &'static str {

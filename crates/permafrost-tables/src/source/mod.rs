@@ -11,3 +11,4 @@ pub(crate) mod setting;
 mod split;
 pub(crate) mod survey;
 pub(crate) mod table;
+pub(crate) mod transcode;

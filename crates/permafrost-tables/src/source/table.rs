@@ -13,11 +13,12 @@ use super::ledger::Ledger;
 use super::pieces::{Chunks, Context, Grammar};
 use super::split::Splitter;
 use super::survey::Opened;
+use super::transcode::transcode;
 use crate::column::reading::is_json;
 use crate::column::shape::Shape;
 use crate::csv::dialect::Dialect;
 use crate::error::TableError;
-use crate::json::array::AsLines;
+use crate::json::array::as_lines;
 use crate::json::keys::{KeyPlan, OTHER};
 use crate::limits::BYTES_PER_CELL;
 use crate::typed::ChunkLimits;
@@ -73,9 +74,7 @@ impl TextTable {
         let given = self.options.encoding.as_deref().filter(|_| !format.comes_as_csv());
         let charset = given.map(|label| Charset::from_label(label.as_bytes())).transpose()?;
         let mut splitter = match format {
-            Format::Json => {
-                Splitter::new(Box::new(AsLines::new(Charset::transcode(input, charset))), Some(Charset::UTF_8))?
-            }
+            Format::Json => Splitter::new(Box::new(as_lines(transcode(input, charset)?)), Some(Charset::UTF_8))?,
             _ => Splitter::new(input, charset)?,
         };
         let head = splitter.head().into_owned();

@@ -21,7 +21,7 @@ mod dictionaries;
 mod error;
 pub(crate) mod guard;
 mod ipc;
-mod nesting;
+pub(crate) mod nesting;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod rechunk;

@@ -6,7 +6,7 @@ use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field};
 
 /// The same type with each child field changed. A dictionary's values count as a child with no name.
-pub(super) fn map_children(data_type: &DataType, mut change: impl FnMut(&Field) -> Field) -> DataType {
+pub(crate) fn map_children(data_type: &DataType, mut change: impl FnMut(&Field) -> Field) -> DataType {
     use DataType::*;
     let mut child = |field: &Field| Arc::new(change(field));
     match data_type {

@@ -16,6 +16,8 @@ use crate::limits::BYTES_PER_CELL;
 const LOOSE_PIECES: usize = 1024;
 
 const FIRST_GUESS_ROWS: usize = 1 << 13;
+/// A chunk may fall short of its size by one part in this many, which halves the measuring.
+const SLACK_SHARE: usize = 64;
 
 /// The bytes of a view, and at most those of an offset with its length.
 const VIEW_BYTES: usize = 16;
@@ -84,7 +86,7 @@ impl Chunks {
 
 /// How many of the first rows fit in `room`, but no fewer than `least`, and their size.
 fn longest_start(batch: &RecordBatch, least: usize, room: ChunkLimits) -> (usize, usize) {
-    let size = |rows| total(batch.columns().iter().map(|column| size_of_values(&column.slice(0, rows))));
+    let size = |rows| size_of_rows(&batch.slice(0, rows));
     // Measuring takes time by the row for some types, so a long batch is not measured whole for each of its chunks.
     let most = batch.num_rows().min(room.rows);
     let (mut fitting, mut excessive) = (least, most.min(FIRST_GUESS_ROWS));
@@ -95,7 +97,7 @@ fn longest_start(batch: &RecordBatch, least: usize, room: ChunkLimits) -> (usize
             _ => (fitting, excessive) = (excessive, most.min(excessive * 2)),
         }
     }
-    while fitting + 1 < excessive {
+    while fitting + 1 + fitting / SLACK_SHARE < excessive {
         let middle = fitting.midpoint(excessive);
         *(if size(middle) <= room.bytes { &mut fitting } else { &mut excessive }) = middle;
     }
@@ -117,6 +119,10 @@ fn joined(schema: &SchemaRef, pieces: &[RecordBatch]) -> Vec<RecordBatch> {
     whole
         .map(|batch| vec![batch])
         .unwrap_or_else(|_| pieces.chunks(pieces.len().div_ceil(2)).flat_map(|half| joined(schema, half)).collect())
+}
+
+pub(super) fn size_of_rows(batch: &RecordBatch) -> usize {
+    total(batch.columns().iter().map(|column| size_of_values(column)))
 }
 
 /// Nulls, booleans and runs take few bytes or none, but each is a whole number while it is encoded.

@@ -6,12 +6,14 @@
 //! </jazmin>
 //! ```
 
+mod cells;
+mod document;
 mod read;
 mod rows;
 mod write;
 
 pub use read::read_xml;
-pub use write::XmlPrinter;
+pub(crate) use write::{CLOSING, OPENING, XmlRows};
 
 use permafrost_model::{Error, ErrorKind};
 
@@ -38,7 +40,7 @@ impl From<XmlError> for Error {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Read;
+    use std::io;
     use std::sync::Arc;
 
     use arrow_array::{ArrayRef, RecordBatch, StringArray};
@@ -47,16 +49,40 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::{Format, Text};
 
+    /// Where the stretches end must not matter.
     fn as_csv(xml: impl Into<Bytes>) -> Result<String> {
-        let mut csv = String::new();
-        read_xml(Arc::new(xml.into()))?.read_to_string(&mut csv)?;
-        Ok(csv)
+        let xml = Arc::new(xml.into());
+        let read = |bytes| Ok(io::read_to_string(read::read_in_stretches(xml.clone(), bytes)?)?);
+        let whole: Result<String> = read(1 << 20);
+        for bytes in [1, 5, 17, 40] {
+            assert_eq!(read(bytes).ok().as_ref(), whole.as_ref().ok(), "in stretches of {bytes} bytes");
+        }
+        whole
     }
 
     fn as_xml(name: &str, cell: &str) -> Result<Vec<u8>> {
         let batch = RecordBatch::try_from_iter([(name, Arc::new(StringArray::from(vec![cell])) as ArrayRef)]).unwrap();
-        Ok([XmlPrinter::OPENING, &XmlPrinter::new(batch.schema())?.print(&batch)?, XmlPrinter::CLOSING].concat())
+        Ok([OPENING, &Text::standard(&batch, Format::Xml)?.print(0..1)?, CLOSING].concat())
+    }
+
+    #[test]
+    fn what_only_looks_like_a_row_is_none() {
+        let rows =
+            "<r><r>1</r></r><!--<r><r>2</r></r>--><r><r><![CDATA[</r></r><r><r>3]]></r></r><?p <r>?><r r='<r>'/>";
+        let csv = "1\r\n\"</r></r><r><r>3\"\r\n\"<r>\"\r\n";
+        assert_eq!(
+            as_csv(format!("<r>{}</r><!--<r>-->", rows.repeat(9))).unwrap(),
+            format!("\"r\"\r\n{}", csv.repeat(9))
+        );
+    }
+
+    #[test]
+    fn empty_rows_of_a_wide_table_all_arrive() {
+        let xml = format!("<t>{}<r>{}</r></t>", "<r/>".repeat(5_000), "<a>1</a>".repeat(1_000));
+        let csv = io::read_to_string(read_xml(Arc::new(Bytes::from(xml))).unwrap()).unwrap();
+        assert_eq!(csv.lines().filter(|line| line.len() == 999).count(), 5_000);
     }
 
     #[test]
@@ -68,7 +94,7 @@ mod tests {
 
     #[test]
     fn attributes_and_inner_elements_are_cells() {
-        let xml = "<t><r id='7' xmlns='u'><p unit='m'>1</p><at><x>2</x></at><n xsi:nil='true'/></r><r id='8'/></t>";
+        let xml = "<t><r id='7' xmlns='u'><p unit='m'>1</p><at><x>2</x></at><n xsi:nil='true'/><n i:nil='1'/></r><r id='8'/></t>";
         assert_eq!(as_csv(xml).unwrap(), "\"id\",\"p.unit\",\"p\",\"at.x\"\r\n7,m,1,2\r\n8,,,\r\n");
     }
 
@@ -93,15 +119,29 @@ mod tests {
             ("<t><r>loose</r></t>", "outside a cell"),
             ("<t><r><a>1</a></r>", "ends"),
             ("<t/><t/>", "root"),
+            ("<t><r/></u>", "</u>"),
+            ("<t><r/></t></t>", "</t>"),
+            ("<t><r/></t><!--", "not closed"),
+            ("", "ends"),
             ("<?xml version='1.0' encoding='EBCDIC'?><t/>", "no encoding"),
         ] {
             assert!(as_csv(xml.to_owned()).unwrap_err().to_string().contains(cause), "{xml}");
         }
+        assert!(as_xml("a", "\u{FFFF}").is_err());
         assert!(as_xml("a", "bell\u{7}").unwrap_err().to_string().starts_with("column \"a\""));
     }
 
     proptest! {
         #![proptest_config(crate::seeded(200))]
+
+        /// A comment sends a cell through the library, and so checks the shortcut against it.
+        #[test]
+        fn plain_cells_read_as_any_others(
+            rows in "(<r>( |<a>|</a>|<a>1</a>|<a></a>|<é>\r\n</é>|<g><a> x</a></g>|<a>&lt;</a>|<a/>|<a>1</b>|x){0,4}</r>){0,4}",
+        ) {
+            let xml = format!("<t>{rows}</t>");
+            prop_assert_eq!(as_csv(xml.replace("</", "<!----></")).ok(), as_csv(xml).ok());
+        }
 
         #[test]
         fn text_stays_text(

@@ -1,203 +1,229 @@
-//! Walks an XML document whose root holds rows, and names each row's cells.
+//! Walks a stretch of an XML document whose root holds rows, and names each row's cells.
 //!
 //! A cell is an attribute or an element with text. One that lies deeper is named by its path, such as `price.unit`.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-use std::io::{self, BufReader, Read};
-use std::sync::Arc;
+use std::io::BufRead;
 
-use permafrost_model::{Error, Result};
-use permafrost_store::{Object, ObjectReader};
+use permafrost_model::Result;
+use quick_xml::errors::{Error, SyntaxError};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::cells::Cells;
 use super::{FIELD, FIELD_NAME, XmlError};
-use crate::limits::check_record_length;
-use crate::source::charset::Charset;
 
-const BUFFER_BYTES: usize = 64 << 10;
-const DECLARATION_BYTES: u64 = 256;
 /// Each cell repeats the names around it, so this bounds the depth and the work.
 const MAX_PATH_BYTES: usize = 1 << 10;
 
-/// A column's name, and how many before it in a row have the same.
-pub(super) type Name = (String, usize);
+const LOOSE_TEXT: &str = "it has text outside a cell";
 
-pub(super) struct Rows {
-    reader: Reader<BufReader<Metered>>,
-    is_transcoded: bool,
-    has_root: bool,
-    is_in_root: bool,
+/// Where in the document a point outside any row lies.
+#[derive(Clone, PartialEq)]
+pub(super) enum Stage {
+    Prolog,
+    /// With the root's name.
+    Root(String),
+    Epilog,
 }
 
-/// Counts the bytes of a row, since the library buffers a text or a tag of any length.
-struct Metered {
-    text: Box<dyn Read + Send>,
-    offset: u64,
-    row_bytes: usize,
+/// Text that begins outside any row, and ends before a `<` or with the document.
+pub(super) struct Stretch<'a> {
+    pub(super) text: &'a [u8],
+    /// Where in the document it begins.
+    pub(super) offset: u64,
+    pub(super) stage: &'a Stage,
+    pub(super) is_last: bool,
 }
 
-impl Read for Metered {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.text.read(buffer)?;
-        self.row_bytes += length;
-        self.offset += length as u64;
-        check_record_length(self.row_bytes, self.offset - self.row_bytes as u64)?;
-        Ok(length)
+/// How far a stretch was read: up to the row or the markup that goes on beyond it, if any does.
+pub(super) struct Reach {
+    pub(super) length: usize,
+    pub(super) stage: Stage,
+    /// The name of the last row.
+    pub(super) row_name: String,
+}
+
+impl Stretch<'_> {
+    pub(super) fn read(&self, max_rows: usize) -> Result<(Cells, Reach)> {
+        let fault = |at: usize, cause: String| XmlError::Unreadable { position: self.offset + at as u64, cause };
+        let text = simdutf8::compat::from_utf8(self.text)
+            .map_err(|error| fault(error.valid_up_to(), "it is not UTF-8, and declares no other encoding".into()))?;
+        let mut reader = Reader::from_str(text);
+        // The root may have begun in an earlier stretch.
+        reader.config_mut().allow_unmatched_ends = true;
+        let reach = Reach { length: 0, stage: self.stage.clone(), row_name: String::new() };
+        let mut walk = Walk { text, reader, reach, open: Vec::new(), path: String::new(), cells: Cells::default() };
+        walk.run(max_rows, self.is_last).map_err(|cause| fault(walk.position(), cause))?;
+        Ok((walk.cells, walk.reach))
     }
 }
 
-/// An element that is open, from the row inwards.
+struct Walk<'a> {
+    text: &'a str,
+    reader: Reader<&'a [u8]>,
+    reach: Reach,
+    /// From the row inwards.
+    open: Vec<Element>,
+    /// That of the innermost open element. The row's is empty.
+    path: String,
+    cells: Cells,
+}
+
 #[derive(Default)]
 struct Element {
-    /// Empty for the row.
-    path: String,
-    text: String,
+    parent_path_bytes: usize,
     has_children: bool,
     has_attributes: bool,
     is_nil: bool,
 }
 
-#[derive(Default)]
-struct Row {
-    open: Vec<Element>,
-    cells: Vec<(Name, String)>,
-    repeats: HashMap<String, usize>,
-    /// The paths of the elements that held other cells.
-    groups: HashSet<String>,
-}
-
-impl Rows {
-    pub(super) fn new(object: Arc<dyn Object>) -> Result<Self> {
-        let charset = declared_charset(&object)?;
-        let text: Box<dyn Read + Send> = Box::new(Charset::transcode(ObjectReader::new(object), charset));
-        let mut reader =
-            Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, Metered { text, offset: 0, row_bytes: 0 }));
-        reader.config_mut().expand_empty_elements = true;
-        Ok(Self { reader, is_transcoded: charset.is_some(), has_root: false, is_in_root: false })
+impl Walk<'_> {
+    fn position(&self) -> usize {
+        self.text.len() - self.reader.get_ref().len()
     }
 
-    pub(super) fn fault(&self, cause: impl ToString) -> Error {
-        XmlError::Unreadable { position: self.reader.buffer_position(), cause: cause.to_string() }.into()
-    }
-
-    /// The next row's cells, each with its text.
-    pub(super) fn next(&mut self) -> Result<Option<Vec<(Name, String)>>> {
-        let (mut row, mut buffer) = (Row::default(), Vec::new());
-        self.reader.get_mut().get_mut().row_bytes = 0;
-        loop {
-            buffer.clear();
-            let text = match self.reader.read_event_into(&mut buffer).map_err(|cause| self.fault(cause))? {
-                Event::Start(element) if self.is_in_root => {
-                    row.enter(&element).map_err(|cause| self.fault(cause))?;
-                    continue;
-                }
-                Event::Start(_) if self.has_root => return Err(self.fault("it has a second root")),
-                Event::Start(_) | Event::End(_) if row.open.is_empty() => {
-                    (self.has_root, self.is_in_root) = (true, !self.is_in_root);
-                    continue;
-                }
-                Event::End(_) => {
-                    row.leave().map_err(|cause| self.fault(cause))?;
-                    if row.open.is_empty() {
-                        return self.check_decoded(row.cells).map(Some);
-                    }
-                    continue;
-                }
-                Event::Text(text) => text.xml10_content(),
-                Event::CData(text) => text.xml10_content(),
-                Event::GeneralRef(reference) => {
-                    resolve(&reference).ok_or_else(|| self.fault("it uses an unknown entity"))?
-                }
-                Event::DocType(_) => return Err(self.fault("it has a DTD, which is never processed")),
-                Event::Eof if self.is_in_root || !self.has_root => return Err(self.fault("it ends too early")),
-                Event::Eof => return Ok(None),
-                _ => continue,
+    fn run(&mut self, max_rows: usize, is_last: bool) -> Result<(), String> {
+        while self.cells.row_count() < max_rows {
+            let event = match self.reader.read_event() {
+                Ok(Event::Eof) => break,
+                Err(Error::Syntax(cause)) if !is_last && cause != SyntaxError::InvalidBangMarkup => break,
+                event => event.map_err(|cause| cause.to_string())?,
             };
-            match row.open.last_mut() {
-                Some(element) => element.text.push_str(&text),
-                None if text.trim_ascii().is_empty() => {}
-                None => return Err(self.fault(LOOSE_TEXT)),
+            match &event {
+                Event::Start(start) => self.enter(start)?,
+                Event::Empty(start) => self.enter(start).and_then(|()| self.leave(start.name().0))?,
+                Event::End(end) => self.leave(end.name().0)?,
+                Event::Text(text) => self.cells.add_text(&text.xml10_content()),
+                Event::CData(text) => self.cells.add_text(&text.xml10_content()),
+                Event::GeneralRef(name) => self.cells.add_text(&resolve(name).ok_or("it uses an unknown entity")?),
+                Event::DocType(_) => return Err("it has a DTD, which is never processed".into()),
+                _ => {}
             }
-        }
-    }
-
-    /// The file's bytes are not kept, so none may be replaced.
-    fn check_decoded(&self, cells: Vec<(Name, String)>) -> Result<Vec<(Name, String)>> {
-        if self.is_transcoded && cells.iter().any(|(_, text)| text.contains(char::REPLACEMENT_CHARACTER)) {
-            return Err(self.fault("it is not in the encoding that it declares"));
-        }
-        Ok(cells)
-    }
-}
-
-const LOOSE_TEXT: &str = "it has text outside a cell";
-
-impl Row {
-    fn enter(&mut self, start: &BytesStart<'_>) -> Result<(), String> {
-        let (mut name, mut attributes, mut element) = (start.name().0.to_owned(), Vec::new(), Element::default());
-        for attribute in start.attributes() {
-            let attribute = attribute.map_err(|cause| cause.to_string())?;
-            let value = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|cause| cause.to_string())?;
-            match attribute.key.0 {
-                FIELD_NAME if start.name().0 == FIELD && !self.open.is_empty() => name = value.into_owned(),
-                "xsi:nil" => element.is_nil = value == "true" || value == "1",
-                key if key == "xmlns" || key.starts_with("xmlns:") => {}
-                key => attributes.push((key.to_owned(), value.into_owned())),
+            if self.open.is_empty() {
+                self.drop_space()?;
+                self.reach.length = self.position();
+            } else if matches!(event, Event::Start(_) | Event::Empty(_) | Event::End(_)) {
+                self.read_plain_cells()?;
             }
-        }
-        if !self.open.is_empty() {
-            element.path = self.path_of(&name)?;
-        }
-        self.open.last_mut().into_iter().for_each(|parent| parent.has_children = true);
-        element.has_attributes = !attributes.is_empty();
-        self.open.push(element);
-        attributes.into_iter().try_for_each(|(key, value)| self.path_of(&key).map(|path| self.add(path, value)))
-    }
-
-    /// The name of a cell directly inside the innermost open element.
-    fn path_of(&self, name: &str) -> Result<String, String> {
-        match &self.open[..] {
-            [_, .., parent] if parent.path.len() >= MAX_PATH_BYTES => Err("its cells are nested too deeply".into()),
-            [_, .., parent] => Ok(format!("{}.{name}", parent.path)),
-            _ => Ok(name.to_owned()),
-        }
-    }
-
-    fn leave(&mut self) -> Result<(), String> {
-        let Some(Element { path, text, has_children, has_attributes, is_nil }) = self.open.pop() else { return Ok(()) };
-        // Numbered columns would not show which cells belong together.
-        if (has_children || has_attributes) && !self.open.is_empty() && !self.groups.insert(path.clone()) {
-            return Err(format!(
-                "a row has several {path:?} with cells of their own; rows must be the root's children"
-            ));
-        }
-        if has_children || self.open.is_empty() {
-            return if text.trim_ascii().is_empty() { Ok(()) } else { Err(LOOSE_TEXT.into()) };
-        }
-        if !(text.is_empty() && (is_nil || has_attributes)) {
-            self.add(path, text);
         }
         Ok(())
     }
 
-    fn add(&mut self, path: String, text: String) {
-        let earlier = *self.repeats.entry(path.clone()).and_modify(|count| *count += 1).or_insert(0);
-        self.cells.push(((path, earlier), text));
+    /// Most cells are `<name>text</name>`, which takes a fraction of the time without the library's three events.
+    fn read_plain_cells(&mut self) -> Result<(), String> {
+        let mut rest = &self.text[self.position()..];
+        while let Some((name, text, after)) = split_plain_cell(rest) {
+            self.add_cell(name, text)?;
+            self.open.last_mut().into_iter().for_each(|parent| parent.has_children = true);
+            self.reader.stream().consume(rest.len() - after.len());
+            rest = after;
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, start: &BytesStart<'_>) -> Result<(), String> {
+        let tag = start.name().0;
+        match &self.reach.stage {
+            Stage::Prolog => self.reach.stage = Stage::Root(tag.to_owned()),
+            Stage::Epilog => return Err("it has a second root".into()),
+            Stage::Root(_) => self.enter_within_root(start)?,
+        }
+        Ok(())
+    }
+
+    fn enter_within_root(&mut self, start: &BytesStart<'_>) -> Result<(), String> {
+        self.drop_space()?;
+        let tag = start.name().0;
+        let (mut name, mut attributes) = (Cow::from(tag), Vec::new());
+        let mut element = Element { parent_path_bytes: self.path.len(), ..Element::default() };
+        for attribute in start.attributes() {
+            let attribute = attribute.map_err(|cause| cause.to_string())?;
+            let value = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|cause| cause.to_string())?;
+            match (attribute.key.0, &*value) {
+                (FIELD_NAME, _) if tag == FIELD && !self.open.is_empty() => name = value,
+                (key, _) if key == "xmlns" || key.starts_with("xmlns:") => {}
+                // The prefix is mostly `xsi`, but .NET chooses others.
+                (key, "true" | "1") if key.ends_with(":nil") => element.is_nil = true,
+                (key, "false" | "0") if key.ends_with(":nil") => {}
+                (key, _) => attributes.push((key, value)),
+            }
+        }
+        match self.open.last_mut() {
+            Some(parent) => {
+                parent.has_children = true;
+                self.extend_path(&name)?;
+            }
+            None => tag.clone_into(&mut self.reach.row_name),
+        }
+        self.open.push(Element { has_attributes: !attributes.is_empty(), ..element });
+        attributes.iter().try_for_each(|(key, value)| self.add_cell(key, value))
+    }
+
+    fn leave(&mut self, tag: &str) -> Result<(), String> {
+        let Some(Element { parent_path_bytes, has_children, has_attributes, is_nil }) = self.open.pop() else {
+            if !matches!(&self.reach.stage, Stage::Root(root) if root == tag) {
+                return Err(format!("`</{tag}>` closes no element"));
+            }
+            self.reach.stage = Stage::Epilog;
+            return Ok(());
+        };
+        if self.open.is_empty() {
+            return self.drop_space().map(|()| self.cells.end_row());
+        }
+        if has_children || has_attributes {
+            self.cells.add_group(&self.path)?;
+        }
+        if has_children {
+            self.drop_space()?;
+        } else if !(self.cells.open_text().is_empty() && (is_nil || has_attributes)) {
+            self.cells.end_cell(&self.path)?;
+        }
+        self.path.truncate(parent_path_bytes);
+        Ok(())
+    }
+
+    /// Adds a cell directly inside the innermost open element.
+    #[inline]
+    fn add_cell(&mut self, name: &str, text: &str) -> Result<(), String> {
+        self.cells.add_text(text);
+        if self.open.len() == 1 {
+            return self.cells.end_cell(name);
+        }
+        let parent_path_bytes = self.path.len();
+        self.extend_path(name)?;
+        self.cells.end_cell(&self.path)?;
+        self.path.truncate(parent_path_bytes);
+        Ok(())
+    }
+
+    fn extend_path(&mut self, name: &str) -> Result<(), String> {
+        if self.path.len() >= MAX_PATH_BYTES {
+            return Err("its cells are nested too deeply".into());
+        }
+        self.path.extend([if self.open.len() > 1 { "." } else { "" }, name]);
+        Ok(())
+    }
+
+    fn drop_space(&mut self) -> Result<(), String> {
+        if !self.cells.open_text().trim_ascii().is_empty() {
+            return Err(LOOSE_TEXT.into());
+        }
+        self.cells.drop_text();
+        Ok(())
     }
 }
 
-/// `None` for UTF-8. Real UTF-16 is told by its byte-order mark: programs also declare it for text that is not.
-fn declared_charset(object: &Arc<dyn Object>) -> Result<Option<Charset>> {
-    let mut head = Vec::new();
-    ObjectReader::new(object.clone()).take(DECLARATION_BYTES).read_to_end(&mut head)?;
-    let Ok(Event::Decl(declaration)) = Reader::from_reader(&head[..]).read_event() else { return Ok(None) };
-    let Some(Ok(label)) = declaration.encoding() else { return Ok(None) };
-    let charset = Charset::from_label(label.as_bytes())?;
-    let is_utf_8 = label.eq_ignore_ascii_case("us-ascii") || Charset::from_mark(&head).is_some();
-    Ok(Some(charset).filter(|charset| *charset != Charset::UTF_8 && charset.unit() == 1 && !is_utf_8))
+/// The name and text of a first element that has no attribute, reference or carriage return, and what follows it.
+#[inline]
+fn split_plain_cell(text: &str) -> Option<(&str, &str, &str)> {
+    let tag = text.trim_ascii_start().strip_prefix('<')?;
+    let is_in_name = |byte| matches!(byte, b'0'..=b':' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'-' | b'.' | 0x80..);
+    let (name, rest) = tag.split_at(tag.bytes().position(|byte| !is_in_name(byte))?);
+    let content = rest.strip_prefix('>')?;
+    let (cell, rest) = content.split_at(memchr::memchr3(b'<', b'&', b'\r', content.as_bytes())?);
+    Some((name, cell, rest.strip_prefix("</")?.strip_prefix(name)?.strip_prefix('>')?))
 }
 
 fn resolve(reference: &BytesRef<'_>) -> Option<Cow<'static, str>> {

@@ -1,57 +1,89 @@
 //! Prints rows as XML.
 
-use arrow_array::{Array, RecordBatch};
-use arrow_schema::SchemaRef;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::Field;
 use permafrost_model::Result;
+use rayon::prelude::*;
 
 use super::{FIELD, FIELD_NAME, XmlError};
-use crate::standard_text;
+use crate::cell::Syntax;
+use crate::column::printer::{Printer, Values};
+use crate::error::TableError;
+use crate::limits::may_print;
+use crate::literal::Literal;
+use crate::schemas::export_field;
+use crate::standard;
 
-/// Prints the batches of one schema, which go between [`OPENING`](Self::OPENING) and [`CLOSING`](Self::CLOSING).
-pub struct XmlPrinter {
-    schema: SchemaRef,
-    /// The start and end tag of each column.
-    tags: Vec<[String; 2]>,
+pub(crate) const OPENING: &[u8] = b"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jazmin>\n";
+pub(crate) const CLOSING: &[u8] = b"</jazmin>\n";
+
+/// A batch as the rows that go between [`OPENING`] and [`CLOSING`], each on a line.
+pub(crate) struct XmlRows(Vec<Column>);
+
+struct Column {
+    name: String,
+    start: Literal,
+    end: Literal,
+    printer: Printer,
+    /// Whether any cell may need more than copying.
+    has_special_text: bool,
 }
 
-impl XmlPrinter {
-    /// What comes before the rows.
-    pub const OPENING: &[u8] = b"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<jazmin>\n";
-    /// What comes after them.
-    pub const CLOSING: &[u8] = b"</jazmin>\n";
-
+impl XmlRows {
     /// Fails for a column's name that XML cannot hold.
-    pub fn new(schema: SchemaRef) -> Result<Self> {
-        let tags = |name: &String| {
-            if is_element_name(name) {
-                return Ok([format!("<{name}>"), format!("</{name}>")]);
-            }
-            let mut start = format!("<{FIELD} {FIELD_NAME}=\"");
-            escape(name, Context::Attribute, name, &mut start)?;
-            Ok([start + "\">", format!("</{FIELD}>")])
-        };
-        Ok(Self { tags: schema.fields().iter().map(|field| tags(field.name())).collect::<Result<_>>()?, schema })
+    pub(crate) fn new(batch: &RecordBatch) -> Result<Self> {
+        let columns = batch.columns().par_iter().zip(&batch.schema_ref().fields()[..]);
+        let columns: Vec<_> = columns.map(|(values, field)| Column::new(values, field)).collect();
+        columns.into_iter().collect::<Result<_>>().map(Self)
     }
 
-    /// A line for each row.
-    pub fn print(&self, batch: &RecordBatch) -> Result<Vec<u8>> {
-        let columns = batch.columns().iter().zip(self.schema.fields());
-        let columns =
-            columns.map(|(values, field)| Ok((standard_text(values, field)?, values.logical_nulls(), field.name())));
-        let (columns, mut out) = (columns.collect::<Result<Vec<_>>>()?, String::new());
-        for row in 0..batch.num_rows() {
-            out.push_str("  <row>");
-            for ((text, nulls, name), [start, end]) in columns.iter().zip(&self.tags) {
-                if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-                    out.push_str(start);
-                    escape(text.value(row), Context::Content, name, &mut out)?;
-                    out.push_str(end);
-                }
+    pub(crate) fn print(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.extend_from_slice(b"  <row>");
+        for column in self.0.iter().filter(|column| !column.printer.is_null(row)) {
+            column.start.print(out);
+            let first = out.len();
+            column.printer.print(row, out);
+            if column.has_special_text && may_be_special(&out[first..]) {
+                let text = out.split_off(first);
+                escape(&String::from_utf8_lossy(&text), Context::Content, &column.name, out)?;
             }
-            out.push_str("</row>\n");
+            column.end.print(out);
+            if !may_print(out, 0) {
+                return Err(TableError::TooMuchText.into());
+            }
         }
-        Ok(out.into_bytes())
+        out.extend_from_slice(b"</row>\n");
+        Ok(())
     }
+}
+
+impl Column {
+    fn new(values: &ArrayRef, field: &Field) -> Result<Self> {
+        let name = field.name().clone();
+        let (start, end) = if is_element_name(&name) {
+            (format!("<{name}>").into_bytes(), format!("</{name}>"))
+        } else {
+            let mut start = format!("<{FIELD} {FIELD_NAME}=\"").into_bytes();
+            escape(&name, Context::Attribute, &name, &mut start)?;
+            start.extend_from_slice(b"\">");
+            (start, format!("</{FIELD}>"))
+        };
+        // Bare text would otherwise keep its source's decimal comma.
+        let printer = standard::printer(values, &export_field(field), Syntax::Bare)?;
+        let has_special_text = match &printer.values {
+            Values::Text(text) | Values::Dictionary(_, text) => {
+                let offsets = text.value_offsets();
+                may_be_special(&text.value_data()[offsets[0] as usize..offsets[offsets.len() - 1] as usize])
+            }
+            _ => false,
+        };
+        Ok(Self { name, start: Literal::new(&start), end: Literal::new(end.as_bytes()), printer, has_special_text })
+    }
+}
+
+/// 0xEF begins U+FFFE and U+FFFF. Not stopping at the first find lets the compiler test many bytes at once.
+fn may_be_special(text: &[u8]) -> bool {
+    text.iter().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'&' | b'<' | b'>' | 0xEF))
 }
 
 #[derive(Clone, Copy)]
@@ -61,17 +93,25 @@ enum Context {
 }
 
 /// A parser turns a bare carriage return into a line feed, and any white space in an attribute into a space.
-fn escape(text: &str, context: Context, column: &str, out: &mut String) -> Result<()> {
-    for letter in text.chars() {
-        match (letter, context) {
-            ('&', _) => out.push_str("&amp;"),
-            ('<', _) => out.push_str("&lt;"),
-            ('>', _) => out.push_str("&gt;"),
-            ('\r', _) | ('"' | '\t' | '\n', Context::Attribute) => out.push_str(&format!("&#{};", u32::from(letter))),
-            ('\t' | '\n' | ' '..='\u{FFFD}' | '\u{10000}'.., _) => out.push(letter),
+fn escape(text: &str, context: Context, column: &str, out: &mut Vec<u8>) -> Result<()> {
+    let mut copied = 0;
+    for (at, letter) in text.char_indices() {
+        let reference = match (letter, context) {
+            ('&', _) => "&amp;",
+            ('<', _) => "&lt;",
+            ('>', _) => "&gt;",
+            ('\r', _) => "&#13;",
+            ('"', Context::Attribute) => "&#34;",
+            ('\t', Context::Attribute) => "&#9;",
+            ('\n', Context::Attribute) => "&#10;",
+            ('\t' | '\n' | ' '..='\u{FFFD}' | '\u{10000}'.., _) => continue,
             _ => return Err(XmlError::Forbidden { column: column.into(), letter }.into()),
-        }
+        };
+        out.extend_from_slice(&text.as_bytes()[copied..at]);
+        out.extend_from_slice(reference.as_bytes());
+        copied = at + 1;
     }
+    out.extend_from_slice(&text.as_bytes()[copied..]);
     Ok(())
 }
 

@@ -35,7 +35,8 @@ const STREAM: Format = Format {
     reader: |object, limits| read_arrow_stream(Box::new(Cursor::new(object.read(0..object.size())?)), limits),
 };
 #[cfg(feature = "parquet")]
-const PARQUET: Format = Format { writer: parquet_writer, reader: read_parquet };
+const PARQUET: Format =
+    Format { writer: |sink, schema| parquet_writer(sink, schema, ROOMY.bytes), reader: read_parquet };
 
 const FORMATS: &[Format] = &[
     FILE,

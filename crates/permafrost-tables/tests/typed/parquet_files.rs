@@ -11,9 +11,10 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::Type;
 use permafrost_model::ErrorKind;
+use permafrost_tables::typed::parquet_writer;
 
 use crate::samples::{arrow_types, common_types};
-use crate::{PARQUET, single};
+use crate::{Format, PARQUET, single};
 
 fn column_of(declaration: &str) -> Type {
     parse_message_type(&format!("message m {{ required {declaration}; }}")).unwrap()
@@ -126,4 +127,25 @@ fn endless_nesting_is_refused() {
     let footer = [&[0x29, 0xFC, 0x80, 0x80, 0x01][..], &[0x35, 0, 0x18, 0, 0x15, 2, 0].repeat(1 << 14)].concat();
     let file = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
     assert!(PARQUET.read(file).unwrap_err().to_string().contains("levels deep"));
+}
+
+#[test]
+fn a_wide_table_is_cut_into_groups_that_fit_the_memory() {
+    let column = |at: i64| (format!("c{at}"), Arc::new(Int64Array::from_iter_values(at..at + 2_000)) as ArrayRef);
+    let table = RecordBatch::try_from_iter((0..300).map(column)).unwrap();
+    let small = Format { writer: |sink, schema| parquet_writer(sink, schema, 2 << 20), ..PARQUET };
+    let file = small.write(&[0, 500, 1_000, 1_500].map(|first| table.slice(first, 500))).unwrap();
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
+    assert_eq!(footer.row_groups().iter().map(|group| group.num_rows()).collect::<Vec<_>>(), [1_000; 2]);
+    assert_eq!(PARQUET.read(file).unwrap(), [table]);
+}
+
+#[test]
+fn only_values_that_repeat_get_a_dictionary() {
+    let has_dictionary = |distinct: i64| {
+        let file = PARQUET.write(&[single(Int64Array::from_iter_values((0..2_000).map(|row| row % distinct)))]);
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&file.unwrap()).unwrap();
+        footer.row_group(0).column(0).dictionary_page_offset().is_some()
+    };
+    assert_eq!([500, 2_000].map(has_dictionary), [true, false]);
 }

@@ -90,6 +90,14 @@ fn a_column_has_one_form_of_date() {
 }
 
 #[test]
+fn the_last_row_may_change_the_columns_and_dates_of_all() {
+    let mut cells: String = (1..=3000).map(|row| format!(r#"<c r="C{row}" s="1"><v>45292</v></c>"#)).collect();
+    cells += r#"<c r="A3001"><v>0.0001</v></c><c r="C3001" s="1"><v>45292.5</v></c>"#;
+    let csv = ",2024-01-01T00:00:00\r\n".repeat(3000) + "0.0001,2024-01-01T12:00:00\r\n";
+    assert_eq!(read(workbook(false, &cells)).unwrap()[0].1, csv);
+}
+
+#[test]
 fn a_far_cell_costs_one_row_and_one_column() {
     check(false, &[("B2", "", "1"), ("XFD1048576", "", "2")], "1,\r\n,2\r\n");
 }

@@ -26,6 +26,11 @@ pub struct Run {
 }
 
 impl CollectionTable {
+    /// The schema to [open](Run::open) its runs with. Unlike a scan's, it says how text was read.
+    pub fn run_schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
     /// Divides the chunks that may match into runs of at most about `bytes`, or else of one chunk.
     pub fn runs(&self, filter: Option<Predicate>, bytes: u64) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
@@ -47,7 +52,7 @@ impl CollectionTable {
 }
 
 impl Run {
-    /// Its archive's table alone, in the `schema` of all the columns of the table that the run was cut from.
+    /// Its archive's table alone, in the [`schema`](CollectionTable::run_schema) of the table that the run was cut from.
     pub fn open(&self, keys: &Keys, schema: SchemaRef, resources: Resources) -> Result<CollectionTable> {
         // Whether a salvage may be read was settled when the run was cut.
         let archive = Archive::open(&self.place, keys)?.with_resources(resources).allow_partial();

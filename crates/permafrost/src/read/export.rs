@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use permafrost_model::Result;
 use permafrost_store::Sink;
-use permafrost_tables::{Format, Frame, Text, XmlPrinter, typed};
+use permafrost_tables::{Format, Frame, Text, typed};
 
 use super::printout::Printout;
 use super::scan::Matches;
@@ -18,10 +18,9 @@ impl Scan {
     pub fn export(&self, format: Format, sink: Box<dyn Sink>) -> Result<u64> {
         let schema = self.schema().clone();
         let mut writer = match format {
-            Format::Xml => return self.export_xml(sink),
             text if text.is_text() => return self.export_text(format, sink),
             #[cfg(feature = "parquet")]
-            Format::Parquet => typed::parquet_writer(sink, schema)?,
+            Format::Parquet => typed::parquet_writer(sink, schema, self.resources().batch_bytes())?,
             Format::Arrow => typed::arrow_file_writer(sink, schema)?,
             Format::ArrowStream => typed::arrow_stream_writer(sink, schema)?,
             Format::Xlsx => return Err(OperationError::UnwritableFormat(format.to_string()).into()),
@@ -35,19 +34,6 @@ impl Scan {
         };
         let rows = self.run(|matches| self.to_batch(matches), write)?;
         writer.finish().map(|()| rows)
-    }
-
-    fn export_xml(&self, mut sink: Box<dyn Sink>) -> Result<u64> {
-        let (printer, mut opening) = (XmlPrinter::new(self.schema().clone())?, XmlPrinter::OPENING);
-        let rows = self.run(
-            |matches| printer.print(&self.to_batch(matches)?),
-            |text| {
-                sink.write_all(std::mem::take(&mut opening))?;
-                Ok(sink.write_all(&text)?)
-            },
-        )?;
-        sink.write_all(&[opening, XmlPrinter::CLOSING].concat())?;
-        sink.commit().map(|()| rows)
     }
 
     fn export_text(&self, format: Format, mut sink: Box<dyn Sink>) -> Result<u64> {

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
 
 use permafrost_model::{Error, Result};
 use permafrost_store::{FileObject, Object, ObjectReader};
@@ -81,8 +82,10 @@ pub(crate) enum Content {
 pub(crate) struct Origin {
     /// Without its folder, and without the extension of any compression.
     pub(crate) name: String,
-    /// Complete once its parts have been read.
+    /// Complete once its parts have been read and it is found [unchanged](Self::check_unchanged).
     pub(crate) fingerprint: Fingerprint,
+    /// Takes the fingerprint of a file that is read by range.
+    hashing: Mutex<Option<JoinHandle<Result<()>>>>,
     stamp: Option<Stamp>,
     pub(crate) is_compressed: bool,
 }
@@ -90,10 +93,14 @@ pub(crate) struct Origin {
 impl Origin {
     /// For rows that come from no file.
     pub(crate) fn named(name: String) -> Self {
-        Self { name, fingerprint: Fingerprint::default(), stamp: None, is_compressed: false }
+        Self { name, fingerprint: Fingerprint::default(), hashing: Mutex::default(), stamp: None, is_compressed: false }
     }
 
     pub(crate) fn check_unchanged(&self) -> Result<()> {
+        if let Some(hashing) = self.hashing.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            let outcome = hashing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            outcome.map_err(|error| error.at(&self.name))?;
+        }
         let length = Some(self.fingerprint.get().0).filter(|_| !self.is_compressed);
         self.stamp.as_ref().map_or(Ok(()), |stamp| stamp.check(length)).map_err(|error| error.at(&self.name))
     }
@@ -137,7 +144,7 @@ impl Unwrapped {
             (head, stream) = peek(wrapper.open(stream)?)?;
             (name, file) = (Wrapper::inner_name(&name).to_owned(), None);
         }
-        let origin = Origin { name, fingerprint: Fingerprint::default(), stamp, is_compressed: wrapper.is_some() };
+        let origin = Origin { stamp, is_compressed: wrapper.is_some(), ..Origin::named(name) };
         let fingerprint = origin.fingerprint.clone();
         Ok(Self {
             origin,
@@ -151,12 +158,12 @@ impl Unwrapped {
         Archive::has_magic(&self.head) || [".permafrost", ".jzm"].iter().any(|end| self.origin.name.ends_with(end))
     }
 
-    /// Reads it to its end for the fingerprint, and opens it for reading by range.
+    /// Opens it for reading by range.
     fn into_object(self) -> Result<(Origin, Arc<dyn Object>)> {
         let Some((file, path)) = self.file else { return Ok((self.origin, Spool::fill(self.stream)?)) };
         let object: Arc<dyn Object> = Arc::new(FileObject::new(file, &path)?);
-        self.origin.fingerprint.add_all(ObjectReader::new(object.clone()))?;
-        Ok((self.origin, object))
+        let hashing = Some(self.origin.fingerprint.add_meanwhile(object.clone())?).into();
+        Ok((Origin { hashing, ..self.origin }, object))
     }
 }
 

@@ -167,7 +167,7 @@ fn an_archive_that_cannot_match_is_not_opened_again_and_one_that_changed_is_an_e
 fn a_run_is_read_in_the_schema_of_all_without_the_other_archives() {
     let shelf = cells(&[&["1.10", "2.5", "3"], &["x"]]);
     let table = shelf.open().table(None).unwrap();
-    let schema = table.scan(&Query::default()).unwrap().schema().clone();
+    let schema = table.run_schema().clone();
     let rows = |condition, bytes| -> Vec<_> {
         table.runs(matching(condition).filter, bytes).unwrap().into_iter().map(|run| run.rows).collect()
     };
@@ -184,6 +184,19 @@ fn a_run_is_read_in_the_schema_of_all_without_the_other_archives() {
     assert_eq!(columns, [Arc::new(StringArray::from(vec!["1.10"])) as ArrayRef]);
     fs::rename(other, shelf.archive(0)).unwrap();
     assert!(open().is_err_and(|error| error.to_string().contains("it changed")));
+}
+
+#[test]
+fn nested_dates_are_read_by_notes_that_no_scan_shows() {
+    let shelf = Shelf::of("jsonl", &["{\"v\":{\"on\":[\"01/02/2027\"]}}\n{\"v\":{\"on\":[\"31/01/2027\"]}}\n"]);
+    let table = shelf.open().table(None).unwrap();
+    let run = table.runs(None, 1).unwrap()[0].open(&Keys::default(), table.run_schema().clone(), Default::default());
+    for table in [table, run.unwrap()] {
+        let batch = table.scan(&Query::default()).unwrap().batches().next().unwrap().unwrap();
+        assert_eq!(batch.column(0).data_type().to_string(), r#"Struct("on": List(Date32))"#);
+        let text = permafrost::standard_text(batch.column(0), batch.schema_ref().field(0)).unwrap();
+        assert_eq!(text.value(0), r#"{"on":["2027-02-01"]}"#);
+    }
 }
 
 proptest! {

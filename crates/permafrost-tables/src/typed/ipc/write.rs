@@ -61,7 +61,8 @@ pub fn arrow_file_writer(sink: Box<dyn Sink>, schema: SchemaRef) -> Result<Box<d
     output.write_all(MAGIC)?;
     output.write_all(&[0; HEADER_BYTES - MAGIC.len()])?;
     let dictionaries = schema.fields().iter().map(|field| Dictionaries::of(field.data_type())).collect();
-    let mut writer = FileWriter { output, position: HEADER_BYTES, schema, dictionaries, batches: Vec::new() };
+    let mut writer =
+        FileWriter { output, position: HEADER_BYTES, schema, dictionaries, encoder: None, batches: Vec::new() };
     writer.append(schema_message(&writer.schema).0)?;
     Ok(Box::new(writer))
 }
@@ -71,17 +72,25 @@ struct FileWriter {
     position: usize,
     schema: SchemaRef,
     dictionaries: Vec<Dictionaries>,
+    /// From the first batch on, with the schema of bare keys. A stream's encoder alone does not copy the values.
+    encoder: Option<(StreamEncoder, SchemaRef)>,
     batches: Vec<Block>,
 }
 
 impl BatchWriter for FileWriter {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let columns = self.detach(batch)?;
-        let fields: Vec<Field> =
-            columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
-        let (_, message) = encode(Arc::new(Schema::new(fields)), columns, batch.num_rows()).map_err(failure(FILE))?;
-        let block = self.append(message)?;
-        self.batches.push(block);
+        let (encoder, schema) = match &mut self.encoder {
+            Some(encoder) => encoder,
+            none => none.insert(batch_encoder(&columns).map_err(failure(FILE))?),
+        };
+        let message = record_batch(schema.clone(), columns, batch.num_rows()).and_then(|batch| encoder.encode(&batch));
+        let message = message.map_err(failure(FILE))?;
+        message.iter().try_for_each(|buffer| self.output.write_all(buffer))?;
+
+        let (header, length) = (header_length(&message), message.iter().map(Buffer::len).sum::<usize>());
+        self.batches.push(Block::new(self.position as i64, header as i32, (length - header) as i64));
+        self.position += length;
         Ok(())
     }
 
@@ -118,8 +127,12 @@ impl FileWriter {
     fn dictionary_messages(&mut self) -> Result<Vec<EncodedData>> {
         let empty = self.detach(&RecordBatch::new_empty(self.schema.clone()))?;
         let columns = self.dictionaries.iter().zip(&empty).map(|(dictionaries, column)| dictionaries.attach(column));
-        let encoded = columns.collect::<Result<_, _>>().and_then(|columns| encode(self.schema.clone(), columns, 0));
-        Ok(encoded.map_err(failure(FILE))?.0)
+        let encode = |columns| {
+            let (batch, (_, mut tracker)) =
+                (record_batch(self.schema.clone(), columns, 0)?, schema_message(&self.schema));
+            IpcDataGenerator::default().encode(&batch, &mut tracker, &options(), &mut IpcWriteContext::default())
+        };
+        Ok(columns.collect::<Result<_, _>>().and_then(encode).map_err(failure(FILE))?.0)
     }
 
     fn append(&mut self, message: EncodedData) -> Result<Block> {
@@ -157,15 +170,19 @@ fn schema_message(schema: &Schema) -> (EncodedData, DictionaryTracker) {
     (IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(schema, &mut tracker, &options()), tracker)
 }
 
-/// The messages of a batch's dictionaries, and its own.
-fn encode(
-    schema: SchemaRef,
-    columns: Vec<ArrayRef>,
-    rows: usize,
-) -> Result<(Vec<EncodedData>, EncodedData), ArrowError> {
-    let (_, mut tracker) = schema_message(&schema);
-    let batch = record_batch(schema, columns, rows)?;
-    IpcDataGenerator::default().encode(&batch, &mut tracker, &options(), &mut IpcWriteContext::default())
+/// An encoder for such columns that has already given its schema's message.
+fn batch_encoder(columns: &[ArrayRef]) -> Result<(StreamEncoder, SchemaRef), ArrowError> {
+    let fields: Vec<_> = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
+    let schema = Arc::new(Schema::new(fields));
+    let mut encoder = StreamEncoder::try_new_with_options(&schema, options())?;
+    encoder.encode(&RecordBatch::new_empty(schema.clone()))?;
+    Ok((encoder, schema))
+}
+
+/// All of a message but its body: the continuation mark, the length of the metadata, and the metadata.
+fn header_length(message: &[Buffer]) -> usize {
+    let mut bytes = message.iter().flat_map(|buffer| buffer.iter().copied()).skip(CONTINUATION.len());
+    CONTINUATION.len() + size_of::<u32>() + u32::from_le_bytes([(); 4].map(|()| bytes.next().unwrap_or(0))) as usize
 }
 
 fn commit(output: Output) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Parquet. The library does the coding; these modules close the gaps where it would change or drop a value.
 
+mod column;
 mod footer;
 mod int96;
 mod logical;

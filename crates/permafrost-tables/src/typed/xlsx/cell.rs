@@ -2,11 +2,12 @@
 //!
 //! Excel keeps a date or time as a number of days, and a column shows all of them in the one form that loses nothing.
 
-use std::io::{self, Write};
 use std::ops::Range;
 
 use calamine::{CellErrorType, DataRef};
 use chrono::{Datelike, NaiveDate};
+
+use crate::transcript::push_quoted;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
@@ -15,6 +16,8 @@ const NOISE_MICROS: f64 = 20.0;
 
 /// Numbers of these sizes are written without an exponent.
 const PLAIN_NUMBERS: Range<f64> = 1e-7..1e21;
+/// Those that the faster library writes so too.
+const FAST_NUMBERS: Range<f64> = 1e-4..1e15;
 
 /// Excel's calendar ends with the year 9999, before this many days.
 const DAYS_LIMIT: f64 = 3e6;
@@ -57,30 +60,49 @@ impl DateForm {
         self.decimals = self.decimals.max(decimals);
     }
 
-    /// `None` for a number that is no moment of the calendar.
-    fn moment(self, days: f64, calendar: Calendar) -> Option<String> {
-        let micros = micros(days)?;
+    /// A number that is no moment of the calendar stays a number.
+    pub fn write_moment(self, csv: &mut Vec<u8>, days: f64, calendar: Calendar) {
+        let Some(micros) = micros(days) else { return write_number(csv, days) };
         let (day, time) = (micros / MICROS_PER_DAY, micros % MICROS_PER_DAY);
         match calendar.date(day).filter(|_| self.date) {
-            Some(date) if self.time => Some(format!("{date}T{}", self.clock(time))),
-            Some(date) => Some(date.to_string()),
-            None => (day == 0).then(|| self.clock(time)),
+            Some(date) => {
+                write_padded(csv, "", date.year().into(), 4);
+                write_padded(csv, "-", date.month().into(), 2);
+                write_padded(csv, "-", date.day().into(), 2);
+                if self.time {
+                    self.write_clock(csv, "T", time);
+                }
+            }
+            None if day == 0 => self.write_clock(csv, "", time),
+            None => write_number(csv, days),
         }
     }
 
     /// Hours, minutes and seconds, where the hours may pass 24.
-    fn elapsed(self, days: f64) -> Option<String> {
-        Some(format!("{}{}", if days < 0.0 { "-" } else { "" }, self.clock(micros(days.abs())?)))
-    }
-
-    fn clock(self, micros: i64) -> String {
-        let seconds = micros / 1_000_000;
-        let whole = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-        match self.decimals as usize {
-            0 => whole,
-            decimals => format!("{whole}.{}", &format!("{:06}", micros % 1_000_000)[..decimals]),
+    pub fn write_elapsed(self, csv: &mut Vec<u8>, days: f64) {
+        match micros(days.abs()) {
+            Some(micros) => self.write_clock(csv, if days < 0.0 { "-" } else { "" }, micros),
+            None => write_number(csv, days),
         }
     }
+
+    fn write_clock(self, csv: &mut Vec<u8>, before: &str, micros: i64) {
+        let seconds = micros / 1_000_000;
+        write_padded(csv, before, seconds / 3600, 2);
+        write_padded(csv, ":", seconds / 60 % 60, 2);
+        write_padded(csv, ":", seconds % 60, 2);
+        if self.decimals > 0 {
+            write_padded(csv, ".", micros % 1_000_000 / 10i64.pow(6 - self.decimals), self.decimals as usize);
+        }
+    }
+}
+
+fn write_padded(csv: &mut Vec<u8>, before: &str, number: i64, width: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number);
+    csv.extend(
+        before.bytes().chain(std::iter::repeat_n(b'0', width.saturating_sub(digits.len()))).chain(digits.bytes()),
+    );
 }
 
 fn micros(days: f64) -> Option<i64> {
@@ -91,37 +113,36 @@ fn micros(days: f64) -> Option<i64> {
     (0.0..DAYS_LIMIT).contains(&days).then(|| days as i64 * MICROS_PER_DAY + within_day as i64)
 }
 
-pub(super) fn write_cell(csv: &mut impl Write, value: &DataRef, calendar: Calendar, form: DateForm) -> io::Result<()> {
+/// Without its column's form, a date is its number of days.
+pub(super) fn write_cell(csv: &mut Vec<u8>, value: &DataRef) {
     match value {
-        DataRef::Empty => Ok(()),
-        DataRef::Bool(value) => write!(csv, "{value}"),
-        DataRef::Int(value) => write!(csv, "{value}"),
+        DataRef::Empty => {}
+        DataRef::Bool(value) => write_bare(csv, if *value { "true" } else { "false" }),
+        DataRef::Int(value) => write_padded(csv, "", *value, 0),
         DataRef::Float(value) => write_number(csv, *value),
-        DataRef::String(text) => write_quoted(csv, text),
-        DataRef::SharedString(text) => write_quoted(csv, text),
+        DataRef::DateTime(moment) => write_number(csv, moment.as_f64()),
+        DataRef::String(text) => push_quoted(csv, text.as_bytes()),
+        DataRef::SharedString(text) => push_quoted(csv, text.as_bytes()),
         DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => write_bare(csv, text),
         // The library prints this one in words of its own.
         DataRef::Error(CellErrorType::GettingData) => write_bare(csv, "#GETTING_DATA"),
         DataRef::Error(error) => write_bare(csv, &error.to_string()),
-        DataRef::DateTime(moment) => {
-            let days = moment.as_f64();
-            match if moment.is_duration() { form.elapsed(days) } else { form.moment(days, calendar) } {
-                Some(text) => write_bare(csv, &text),
-                None => write_number(csv, days),
-            }
-        }
     }
 }
 
-fn write_number(csv: &mut impl Write, value: f64) -> io::Result<()> {
-    if value == 0.0 || PLAIN_NUMBERS.contains(&value.abs()) { write!(csv, "{value}") } else { write!(csv, "{value:e}") }
-}
-
-fn write_quoted(csv: &mut impl Write, text: &str) -> io::Result<()> {
-    write!(csv, "\"{}\"", text.replace('"', "\"\""))
+fn write_number(csv: &mut Vec<u8>, value: f64) {
+    if FAST_NUMBERS.contains(&value.abs()) {
+        let mut buffer = zmij::Buffer::new();
+        let text = buffer.format_finite(value);
+        csv.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+    } else if value == 0.0 || PLAIN_NUMBERS.contains(&value.abs()) {
+        csv.extend(value.to_string().bytes());
+    } else {
+        csv.extend(format!("{value:e}").bytes());
+    }
 }
 
 /// A damaged workbook may hold any text where an error or a date belongs.
-fn write_bare(csv: &mut impl Write, text: &str) -> io::Result<()> {
-    if text.contains([',', '"', '\r', '\n']) { write_quoted(csv, text) } else { csv.write_all(text.as_bytes()) }
+fn write_bare(csv: &mut Vec<u8>, text: &str) {
+    if text.contains([',', '"', '\r', '\n']) { push_quoted(csv, text.as_bytes()) } else { csv.extend(text.bytes()) }
 }

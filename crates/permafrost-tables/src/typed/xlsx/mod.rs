@@ -1,34 +1,34 @@
 //! Excel workbooks, as CSV for the text reader to type.
 //!
-//! A sheet is read twice: once to find the columns in use and the form of their dates, and once to write them.
+//! The library parses a sheet on one thread, so it does that once, and all else happens beside it.
 
+mod block;
 mod cell;
+mod survey;
 
-use std::collections::BTreeMap;
-use std::io::{self, BufReader, BufWriter, Cursor, Read, Write};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
-use calamine::{DataRef, Reader, SheetType, Xlsx};
-use permafrost_model::Result;
+use calamine::{Reader, SheetType, Xlsx};
+use permafrost_model::{Result, default_window, map_in_order};
 use permafrost_store::{Object, ObjectReader};
+use rayon::prelude::*;
 use zip::ZipArchive;
 
-use self::cell::{Calendar, DateForm, write_cell};
-use super::TypedError;
+use self::block::Block;
+use self::cell::Calendar;
+use self::survey::Survey;
 use super::guard::{Attempt, Guard};
-use crate::limits::MAX_RECORD_BYTES;
+use crate::transcript::Blocks;
 
+const FORMAT: &str = "an xlsx workbook";
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Where a part's own header repeats the name that the archive's directory gives it.
 const ZIP_NAME_OFFSET: u64 = 30;
 
-/// The CSV waits in memory, compressed to about the workbook's own size.
-const COMPRESSION_LEVEL: i32 = 1;
-
-/// A table of more than this many fields is refused if fewer than one in `SPARSEST` is filled.
-const SMALL_TABLE_FIELDS: u64 = 1 << 28;
-const SPARSEST: u64 = 100;
+/// Turned into CSV at a time.
+const BLOCKS_PER_THREAD: usize = 8;
 
 type Workbook = Xlsx<BufReader<ObjectReader>>;
 
@@ -43,18 +43,24 @@ pub struct Sheet {
 /// Reads each worksheet that has a value, hidden or not. Rows and columns without any are left out, and a formula
 /// gives the result that was last saved.
 pub fn read_xlsx(object: Arc<dyn Object>) -> Result<Vec<Sheet>> {
-    let guard = Guard::new("an xlsx workbook");
-    let object: Arc<dyn Object> = Arc::new(guard.watch(object));
-    guard.run(|| check_parts(&object))?;
-    let mut workbook = guard.run(|| Ok(Workbook::new(buffered(&object))?))?;
+    let watched = || {
+        let guard = Guard::new(FORMAT);
+        (Arc::new(guard.watch(object.clone())) as Arc<dyn Object>, guard)
+    };
+    let ((to_read, read_guard), (to_check, check_guard)) = (watched(), watched());
+    let (sheets, checked) =
+        rayon::join(|| read_sheets(&to_read, &read_guard), || check_guard.run(|| check_parts(&to_check)));
+    checked.and(sheets)
+}
+
+fn read_sheets(object: &Arc<dyn Object>, guard: &Guard) -> Result<Vec<Sheet>> {
+    let mut workbook = guard.run(|| Ok(Workbook::new(buffered(object))?))?;
     let worksheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let names: Vec<String> = worksheets.map(|sheet| sheet.name.clone()).collect();
     let mut sheets = Vec::new();
     for name in names {
-        let csv = guard.run(|| read_sheet(&mut workbook, &name));
-        if let Some(csv) = csv.map_err(|error| error.at(format_args!("sheet {name:?}")))? {
-            sheets.push(Sheet { name, csv: Box::new(zstd::Decoder::with_buffer(Cursor::new(csv))?) });
-        }
+        let csv = read_sheet(&mut workbook, &name, guard).map_err(|error| error.at(format_args!("sheet {name:?}")))?;
+        sheets.extend(csv.map(|csv| Sheet { name, csv }));
     }
     Ok(sheets)
 }
@@ -80,69 +86,31 @@ fn check_parts(object: &Arc<dyn Object>) -> Attempt<()> {
     Ok(())
 }
 
-/// The compressed CSV, or `None` for an empty sheet.
-fn read_sheet(workbook: &mut Workbook, name: &str) -> Attempt<Option<Vec<u8>>> {
+/// `None` for an empty sheet.
+fn read_sheet(workbook: &mut Workbook, name: &str, guard: &Guard) -> Result<Option<Box<dyn Read + Send>>> {
     let calendar = if workbook.has_1904_epoch() { Calendar::From1904 } else { Calendar::From1900 };
-    let (used, forms): (Vec<u32>, Vec<DateForm>) = survey(workbook, name)?.into_iter().unzip();
-    let Some(last_field) = used.len().checked_sub(1) else { return Ok(None) };
-
-    let mut csv = BufWriter::with_capacity(BUFFER_BYTES, zstd::Encoder::new(Vec::new(), COMPRESSION_LEVEL)?);
-    let commas = vec![b','; last_field];
-    let end_row =
-        |csv: &mut dyn Write, field: usize| csv.write_all(&commas[field..]).and_then(|()| csv.write_all(b"\r\n"));
-    let (mut open_row, mut field) = (None, 0);
-    each_cell(workbook, name, |(row, column), value| {
-        if open_row.replace(row).is_some_and(|open| open != row) {
-            end_row(&mut csv, std::mem::take(&mut field))?;
-        }
-        let position = used.partition_point(|other| *other < column);
-        csv.write_all(&commas[std::mem::replace(&mut field, position)..position])?;
-        Ok(write_cell(&mut csv, value, calendar, forms[position])?)
-    })?;
-    end_row(&mut csv, field)?;
-    Ok(Some(csv.into_inner().map_err(|error| error.into_error())?.finish()?))
-}
-
-/// The columns that have values, each with the form of its dates.
-fn survey(workbook: &mut Workbook, name: &str) -> Attempt<BTreeMap<u32, DateForm>> {
-    let (mut forms, mut cells, mut rows, mut previous) = (BTreeMap::<u32, DateForm>::new(), 0, 0u64, None);
-    let mut row_bytes = 0;
-    each_cell(workbook, name, |place @ (row, column), value| {
-        if previous >= Some(place) {
-            return Err(format!("its cells are out of order in row {}", u64::from(row) + 1).into());
-        }
-        if previous.replace(place).is_none_or(|(above, _)| above != row) {
-            (rows, row_bytes) = (rows + 1, 0);
-        }
-        // A few bytes refer to a shared string of any length.
-        row_bytes += if let DataRef::SharedString(text) = value { text.len() } else { 0 };
-        if row_bytes > MAX_RECORD_BYTES {
-            return Err(
-                format!("row {} has more than {} MiB of text", u64::from(row) + 1, MAX_RECORD_BYTES >> 20).into()
-            );
-        }
-        cells += 1;
-        forms.entry(column).or_default().admit(value);
-        Ok(())
-    })?;
-    let columns = forms.len() as u64;
-    if rows.saturating_mul(columns) > SMALL_TABLE_FIELDS.max(cells * SPARSEST) {
-        return Err(TypedError::SparseSheet { cells, rows, columns }.into());
-    }
-    Ok(forms)
-}
-
-/// Visits the cells that have values, by row and column.
-fn each_cell(
-    workbook: &mut Workbook,
-    name: &str,
-    mut visit: impl FnMut((u32, u32), &DataRef) -> Attempt<()>,
-) -> Attempt<()> {
-    let mut cells = workbook.worksheet_cells_reader(name)?;
-    while let Some(cell) = cells.next_cell()? {
-        if *cell.get_value() != DataRef::Empty {
-            visit(cell.get_position(), cell.get_value())?;
-        }
-    }
-    Ok(())
+    let mut reader = guard.run(|| Ok(workbook.worksheet_cells_reader(name)?))?;
+    let (mut survey, mut blocks, mut is_at_end) = (Survey::default(), Vec::new(), false);
+    let mut next_cell = || {
+        let cell = if is_at_end { None } else { reader.next_cell()? };
+        is_at_end = cell.is_none();
+        Ok(cell)
+    };
+    let rows = std::iter::from_fn(|| guard.run(|| survey.next_block(&mut next_cell)).transpose());
+    map_in_order(
+        rows,
+        default_window(),
+        |cells| Ok(Block::new(&cells)?),
+        |block| {
+            blocks.push(block);
+            Ok(())
+        },
+    )?;
+    let (layout, mut blocks) = (survey.finish(calendar)?, blocks.into_iter());
+    let has_values = layout.width > 0;
+    let csv = Blocks::new(move || {
+        let next: Vec<_> = blocks.by_ref().take(BLOCKS_PER_THREAD * rayon::current_num_threads()).collect();
+        next.into_par_iter().map(|block| Ok(block.into_csv(&layout)?)).collect()
+    });
+    Ok(has_values.then(|| Box::new(csv) as _))
 }
