@@ -37,8 +37,17 @@ def conform(chunk: Chunk, schema: pa.Schema, notes: bytes) -> pa.RecordBatch:
 
 
 def presented(schema: pa.Schema) -> pa.Schema:
-    metadata = ({key: value for key, value in (field.metadata or {}).items() if key != READING} for field in schema)
-    return pa.schema([field.with_metadata(kept) for field, kept in zip(schema, metadata, strict=True)], schema.metadata)
+    return pa.schema([without_reading(field) for field in schema], schema.metadata)
+
+
+def without_reading(field: pa.Field) -> pa.Field:
+    kind = field.type
+    if types.is_struct(kind):
+        kind = pa.struct([without_reading(child) for child in kind])
+    elif types.is_list(kind):
+        kind = pa.list_(without_reading(kind.value_field))
+    metadata = {key: value for key, value in (field.metadata or {}).items() if key != READING}
+    return field.with_type(kind).with_metadata(metadata)
 
 
 def is_json(field: pa.Field) -> bool:

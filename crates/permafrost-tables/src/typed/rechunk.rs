@@ -16,8 +16,6 @@ use crate::limits::BYTES_PER_CELL;
 const LOOSE_PIECES: usize = 1024;
 
 const FIRST_GUESS_ROWS: usize = 1 << 13;
-/// A chunk may fall short of its size by one part in this many, which halves the measuring.
-const SLACK_SHARE: usize = 64;
 
 /// The bytes of a view, and at most those of an offset with its length.
 const VIEW_BYTES: usize = 16;
@@ -97,7 +95,7 @@ fn longest_start(batch: &RecordBatch, least: usize, room: ChunkLimits) -> (usize
             _ => (fitting, excessive) = (excessive, most.min(excessive * 2)),
         }
     }
-    while fitting + 1 + fitting / SLACK_SHARE < excessive {
+    while fitting + 1 < excessive {
         let middle = fitting.midpoint(excessive);
         *(if size(middle) <= room.bytes { &mut fitting } else { &mut excessive }) = middle;
     }
