@@ -132,3 +132,9 @@ fn a_given_type_settles_what_the_file_cannot() {
         assert_eq!(message, format!("column \"a\" cannot be read as {hint}: row 2 of in does not fit"));
     }
 }
+
+#[test]
+fn xml_has_a_decimal_point_whatever_the_source_had() {
+    let printed = read("price;shop\n18,50;A & B\n;C\n", Format::Csv).printed(Format::Xml);
+    assert_eq!(printed, "  <row><price>18.50</price><shop>A &amp; B</shop></row>\n  <row><shop>C</shop></row>\n");
+}
