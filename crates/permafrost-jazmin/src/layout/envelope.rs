@@ -12,6 +12,8 @@ use crate::error::{Malformed, Parsed, ensure};
 
 /// No stream of Deflate expands further.
 const DEFLATE_RATIO: usize = 1032;
+/// A section that shrinks this much is mostly long repeats.
+const REPETITIVE_RATIO: usize = 10;
 /// Shorter sections are not worth a compressor's start.
 const LEAST_COMPRESSED_BYTES: usize = 64;
 const BROTLI_BUFFER_BYTES: usize = 1 << 15;
@@ -52,11 +54,7 @@ impl Packed {
         let compressed = match codec {
             _ if raw.len() < LEAST_COMPRESSED_BYTES => None,
             Codec::None => None,
-            Codec::Deflate => {
-                let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new([2, 7, 9][level as usize]));
-                encoder.write_all(raw)?;
-                Some(encoder.finish()?)
-            }
+            Codec::Deflate => Some(deflate(raw, level)?),
             Codec::Brotli => {
                 let quality = [2, 6, 11][level as usize];
                 let mut encoder =
@@ -74,6 +72,17 @@ impl Packed {
             Err(JazminError::Mismatch.into())
         }
     }
+}
+
+fn deflate(raw: &[u8], level: Level) -> Result<Vec<u8>> {
+    let with = |effort| {
+        let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(effort));
+        encoder.write_all(raw)?;
+        encoder.finish()
+    };
+    let packed = with([2, 6, 9][level as usize])?;
+    // The next effort takes up to three times as long, and pays only on long repeats, which this one cuts short.
+    Ok(if level == Level::Default && packed.len() < raw.len() / REPETITIVE_RATIO { with(7)? } else { packed })
 }
 
 /// Whether any compressor would have made these bytes smaller.

@@ -49,8 +49,8 @@ impl Codec {
     pub fn compress(self, plain: &[u8], level: Level) -> Result<Vec<u8>> {
         let failed = |cause| PredictorError::Failed { codec: self, cause };
         match (self, level) {
-            (Self::Zstd, Level::Fast) => zstd::bulk::compress(plain, 3).map_err(failed),
-            (Self::Zstd, Level::Default) => zstd::bulk::compress(plain, 12).map_err(failed),
+            (Self::Zstd, Level::Fast) => zstd::bulk::compress(plain, 2).map_err(failed),
+            (Self::Zstd, Level::Default) => zstd::bulk::compress(plain, 6).map_err(failed),
             (Self::Zstd, Level::Max) => zstd::bulk::compress(plain, 19).map_err(failed),
             (Self::Lzma2, _) => xz::compress(plain, level).map_err(failed),
             (Self::Zpaq, _) => zpaq::compress(plain, level),
