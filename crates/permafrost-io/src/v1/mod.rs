@@ -8,6 +8,7 @@ mod layout;
 mod partition_keys;
 mod plan;
 mod reader;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod writer;

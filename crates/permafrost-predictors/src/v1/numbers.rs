@@ -22,14 +22,14 @@ const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
 pub(super) fn to_integers(array: &dyn Array) -> Option<Vec<i64>> {
     match array.data_type().is_integer() {
-        true => map_all(&stored(array)?, |value| value.try_into().ok()),
+        true => map_stored(array, |value| value.try_into().ok()),
         false => map_all(&to_floats(array)?, |value| scaled(value, 1.0)),
     }
 }
 
 pub(super) fn from_integers(values: &[i64], data_type: &DataType) -> Option<ArrayRef> {
     match data_type.is_integer() {
-        true => store(&map_all(values, |value| Some(value.into()))?, data_type),
+        true => store(values, |value| Some(value.into()), data_type),
         false => from_floats(map_all(values, |value| decimal_to_float(value.into(), 0))?, data_type),
     }
 }
@@ -47,7 +47,7 @@ pub(super) fn to_floats(array: &dyn Array) -> Option<Vec<f64>> {
         }),
         other => {
             let places = decimal_places(other)?;
-            map_all(&stored(array)?, |digits| decimal_to_float(digits, places))
+            map_stored(array, |digits| decimal_to_float(digits, places))
         }
     }
 }
@@ -59,14 +59,14 @@ pub(super) fn from_floats(values: Vec<f64>, data_type: &DataType) -> Option<Arra
         DataType::Float16 => Arc::new(Float16Array::from(map_all(&values, to_f16)?)),
         other => {
             let places = decimal_places(other)?;
-            store(&map_all(&values, |value| float_to_decimal(value, places))?, data_type)?
+            store(&values, |value| float_to_decimal(value, places), data_type)?
         }
     })
 }
 
 pub(super) fn to_seconds(array: &dyn Array) -> Option<Vec<i64>> {
     let (seconds, ticks) = seconds_per_ticks(array.data_type())?;
-    map_all(&stored(array)?, |value| {
+    map_stored(array, |value| {
         let value = divide_exactly(value, ticks)? * seconds;
         (value.abs() <= SECONDS_LIMIT).then_some(value as i64)
     })
@@ -74,7 +74,7 @@ pub(super) fn to_seconds(array: &dyn Array) -> Option<Vec<i64>> {
 
 pub(super) fn from_seconds(values: &[i64], data_type: &DataType) -> Option<ArrayRef> {
     let (seconds, ticks) = seconds_per_ticks(data_type)?;
-    store(&map_all(values, |value| Some(divide_exactly(value.into(), seconds)? * ticks))?, data_type)
+    store(values, |value| Some(divide_exactly(value.into(), seconds)? * ticks), data_type)
 }
 
 pub(super) fn to_f32(value: f64) -> Option<f32> {
@@ -149,37 +149,46 @@ fn seconds_per_ticks(data_type: &DataType) -> Option<(i128, i128)> {
     })
 }
 
-/// Calls `$narrow::<T>` with the integer that `$data_type` is stored as, or evaluates `$wide` for 256 bits.
+/// Calls `$narrow::<T, _>` with the integer that `$data_type` is stored as, or evaluates `$wide` for 256 bits.
 macro_rules! by_storage {
-    ($data_type:expr, $narrow:ident($argument:expr), $wide:expr) => {
+    ($data_type:expr, $narrow:ident $arguments:tt, $wide:expr) => {
         match ($data_type.primitive_width()?, $data_type.is_unsigned_integer()) {
-            (1, true) => $narrow::<u8>($argument),
-            (2, true) => $narrow::<u16>($argument),
-            (4, true) => $narrow::<u32>($argument),
-            (8, true) => $narrow::<u64>($argument),
-            (1, _) => $narrow::<i8>($argument),
-            (2, _) => $narrow::<i16>($argument),
-            (4, _) => $narrow::<i32>($argument),
-            (8, _) => $narrow::<i64>($argument),
-            (16, _) => $narrow::<i128>($argument),
+            (1, true) => $narrow::<u8, _> $arguments,
+            (2, true) => $narrow::<u16, _> $arguments,
+            (4, true) => $narrow::<u32, _> $arguments,
+            (8, true) => $narrow::<u64, _> $arguments,
+            (1, _) => $narrow::<i8, _> $arguments,
+            (2, _) => $narrow::<i16, _> $arguments,
+            (4, _) => $narrow::<i32, _> $arguments,
+            (8, _) => $narrow::<i64, _> $arguments,
+            (16, _) => $narrow::<i128, _> $arguments,
             _ => $wide,
         }
     };
 }
 
-/// The integers behind an array of integers, decimals or times.
-fn stored(array: &dyn Array) -> Option<Vec<i128>> {
-    fn widen<T: ArrowNativeType + Into<i128>>(data: &ArrayData) -> Option<Vec<i128>> {
-        map_all(&data.buffer::<T>(0)[..data.len()], |value| Some(value.into()))
+/// Converts the integers behind an array of integers, decimals or times.
+fn map_stored<U>(array: &dyn Array, convert: impl Fn(i128) -> Option<U>) -> Option<Vec<U>> {
+    fn widen<T: ArrowNativeType + Into<i128>, U>(
+        data: &ArrayData,
+        convert: impl Fn(i128) -> Option<U>,
+    ) -> Option<Vec<U>> {
+        map_all(&data.buffer::<T>(0)[..data.len()], |value| convert(value.into()))
     }
     let data = (array.null_count() == 0).then(|| array.to_data())?;
-    by_storage!(array.data_type(), widen(&data), map_all(&data.buffer::<i256>(0)[..data.len()], i256::to_i128))
+    let wide = || map_all(&data.buffer::<i256>(0)[..data.len()], |value| convert(value.to_i128()?));
+    by_storage!(array.data_type(), widen(&data, &convert), wide())
 }
 
-fn store(values: &[i128], data_type: &DataType) -> Option<ArrayRef> {
-    fn narrow<T: ArrowNativeType + TryFrom<i128>>(values: &[i128]) -> Option<Buffer> {
-        map_all(values, |value| T::try_from(value).ok()).map(Buffer::from_vec)
+/// The array behind which are the integers that `convert` makes.
+fn store<V: Copy>(values: &[V], convert: impl Fn(V) -> Option<i128>, data_type: &DataType) -> Option<ArrayRef> {
+    fn narrow<T: ArrowNativeType + TryFrom<i128>, V: Copy>(
+        values: &[V],
+        convert: impl Fn(V) -> Option<i128>,
+    ) -> Option<Buffer> {
+        map_all(values, |value| T::try_from(convert(value)?).ok()).map(Buffer::from_vec)
     }
-    let buffer = by_storage!(data_type, narrow(values), Some(values.iter().copied().map(i256::from_i128).collect()))?;
+    let wide = || map_all(values, |value| convert(value).map(i256::from_i128)).map(Buffer::from_vec);
+    let buffer = by_storage!(data_type, narrow(values, &convert), wide())?;
     ArrayData::builder(data_type.clone()).len(values.len()).add_buffer(buffer).build().ok().map(make_array)
 }

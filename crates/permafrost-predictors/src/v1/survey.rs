@@ -6,7 +6,7 @@ use arrow_array::{Array, StringArray, new_empty_array};
 use arrow_schema::DataType;
 use hashbrown::HashSet;
 
-use super::numbers::{self, DIGITS_LIMIT, MAX_PLACES, map_all, power_of_ten};
+use super::numbers::{self, DIGITS_LIMIT, MAX_PLACES, power_of_ten};
 use super::{Encoding, Predictor, json, text};
 
 /// A code is one byte.
@@ -78,7 +78,8 @@ impl Extent {
             (least..=MAX_PLACES).find(|&places| numbers::scaled(value, power_of_ten(places)).is_some())
         })?;
         let (mut extent, mut previous, scale) = (Self { places, peak: 0, fall: 0, rise: 0 }, 0, power_of_ten(places));
-        for digits in map_all(values, |value| numbers::scaled(value, scale))? {
+        for &value in values {
+            let digits = numbers::scaled(value, scale)?;
             let step = i32::try_from(digits - previous).ok()?;
             extent = extent.cover(Self { places, peak: digits.abs(), fall: step, rise: step });
             previous = digits;
@@ -130,7 +131,7 @@ impl TextSurvey {
     /// Surveys one chunk.
     pub fn of(text: &StringArray, room: usize) -> Self {
         let mut survey = Self { rows: text.len(), has_nul: text::has_nul(text), ..Self::new(room) };
-        let mut distinct = HashSet::new();
+        let mut distinct = HashSet::with_capacity(text.len().min(MAX_CATEGORIES + 1));
         let few = text::cells(text)
             .all(|cell| cell.len() <= room && (!distinct.insert(cell) || distinct.len() <= MAX_CATEGORIES));
         survey.categories = few.then(|| distinct.into_iter().map(String::from).collect());
@@ -139,6 +140,16 @@ impl TextSurvey {
         }
         survey.trim();
         survey
+    }
+
+    /// Surveys a chunk of numbers or times without spelling them, if they are too many to be categories.
+    pub fn of_many_values(array: &dyn Array, room: usize) -> Option<Self> {
+        let (width, data) = (array.data_type().primitive_width()?, array.to_data());
+        let values = data.buffers()[0].chunks(width).skip(data.offset()).take(data.len());
+        let mut distinct = HashSet::with_capacity(array.len().min(MAX_CATEGORIES + 1));
+        let mut present = values.enumerate().filter(|(row, _)| data.is_valid(*row));
+        let are_many = present.any(|(_, value)| distinct.insert(value) && distinct.len() > MAX_CATEGORIES);
+        are_many.then(|| Self { rows: array.len(), categories: None, ..Self::new(room) })
     }
 
     /// Adds another chunk's survey.

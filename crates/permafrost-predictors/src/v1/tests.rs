@@ -47,6 +47,15 @@ fn text_survey(chunks: &[&[&str]]) -> TextSurvey {
 }
 
 #[test]
+fn values_need_no_spelling_only_where_they_are_too_many_for_categories() {
+    let values = Int64Array::from_iter((0..300).map(|row| (row > 0).then_some(row)));
+    assert_eq!(TextSurvey::of_many_values(&values.slice(0, 257), LIMIT), None);
+    let spelled = StringArray::from_iter_values((1..258).map(|row| row.to_string()));
+    assert_eq!(TextSurvey::of_many_values(&values.slice(1, 257), LIMIT), Some(TextSurvey::of(&spelled, LIMIT)));
+    assert_eq!(TextSurvey::of_many_values(&spelled, LIMIT), None);
+}
+
+#[test]
 fn steps_are_zigzag_and_little_endian() {
     assert_eq!(Encoding::Delta.encode(&integers(&[1, 0, 128])).unwrap(), [2, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0]);
 }
