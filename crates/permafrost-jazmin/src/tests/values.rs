@@ -69,6 +69,24 @@ fn a_nested_column_stays_one_through_an_append_and_a_rewrite() {
 }
 
 #[test]
+fn an_append_never_puts_a_field_under_another_name() {
+    let object = |name: &str| {
+        let field = arrow_schema::Field::new(name, arrow_schema::DataType::Int64, true);
+        let values = StructArray::from(vec![(Arc::new(field), Arc::new(Int64Array::from(vec![7])) as ArrayRef)]);
+        RecordBatch::try_from_iter([("size", Arc::new(values) as ArrayRef)]).unwrap()
+    };
+    let fields = vec![definition("width", Kind::Int)];
+    let column = Column::read(&Definition { fields, ..definition("size", Kind::Object) }).unwrap();
+    let file = written(
+        |sink| Writer::new(sink, Options::default()),
+        |writer| writer.add_table_as(vec![column], &InMemory::new("", &object("width")), 1),
+    );
+    let file = file.unwrap();
+    let outcome = appended(&file, &no_keys(), |writer| writer.extend_with_batch(0, &object("height")).map(drop));
+    assert!(refusal(outcome).starts_with(r#"column "size" is stored as object"#));
+}
+
+#[test]
 fn a_field_that_was_added_later_is_null_unless_it_is_required() {
     let age = definition("age", Kind::Int);
     let values = decode::decode(&staff(std::slice::from_ref(&age)), &STAFF[1..], 3).unwrap();

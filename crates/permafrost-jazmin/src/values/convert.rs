@@ -132,8 +132,24 @@ fn cast_exactly(values: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
         matches!(one, DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_))
     };
     let families: [&dyn Fn(&DataType) -> bool; 3] = [&DataType::is_numeric, &DataType::is_nested, &is_binary];
-    let converted = families.iter().any(|has| has(from) && has(to)).then(|| cast(values, to))??;
+    let converted =
+        (families.iter().any(|has| has(from) && has(to)) && has_names_of(from, to)).then(|| cast(values, to))??;
     (*cast(&converted, from)? == **values).then_some(converted)
+}
+
+/// Whether each field of `to`, at any depth, is in `from`. Arrow pairs fields by position where names do not match.
+fn has_names_of(from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    match (value_type(from), to) {
+        (Struct(given), Struct(wanted)) => wanted.iter().all(|wanted| {
+            given.find(wanted.name()).is_some_and(|(_, given)| has_names_of(given.data_type(), wanted.data_type()))
+        }),
+        (
+            List(given) | LargeList(given) | ListView(given) | LargeListView(given) | FixedSizeList(given, _),
+            List(wanted),
+        ) => has_names_of(given.data_type(), wanted.data_type()),
+        _ => true,
+    }
 }
 
 /// Converts dates and timestamps by their ticks alone, so that no time zone moves them.
