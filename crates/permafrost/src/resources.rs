@@ -7,6 +7,8 @@ use crate::Progress;
 /// A chunk in flight takes about this many times its source's size: the text, its values, and both again in the check.
 const CHUNK_FOOTPRINT: u64 = 6;
 const MEMORY_PER_THREAD: u64 = 192 << 20;
+/// Holds the rows of about 200 MB of text, so that most tables that must be read twice never reach the disk.
+const USUAL_SET_ASIDE: usize = 192 << 20;
 const MIN_CHUNK_BYTES: u64 = 1 << 18;
 const MAX_BATCH_BYTES: usize = 128 << 20;
 const BYTES_PER_CELL: usize = 8;
@@ -28,6 +30,15 @@ impl Resources {
     pub(crate) fn chunk_bytes(&self, wanted: usize) -> usize {
         self.memory
             .map_or(wanted, |memory| (wanted as u64).min((memory / CHUNK_FOOTPRINT).max(MIN_CHUNK_BYTES)) as usize)
+    }
+
+    /// Takes up to half of a limited memory for rows that wait, leaving enough for one chunk in flight. What it returns
+    /// does not depend on the threads.
+    pub(crate) fn set_aside(&mut self, chunk_bytes: usize) -> usize {
+        let Some(memory) = &mut self.memory else { return USUAL_SET_ASIDE };
+        let spare = memory.saturating_sub(chunk_bytes as u64 * CHUNK_FOOTPRINT).min(*memory / 2);
+        *memory -= spare;
+        spare.try_into().unwrap_or(usize::MAX)
     }
 
     pub(crate) fn total_memory(&self) -> u64 {

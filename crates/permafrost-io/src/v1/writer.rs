@@ -106,9 +106,8 @@ impl ArchiveWriter for Writer {
     fn write_table(&mut self, feed: &mut dyn Feed) -> Result<Table> {
         let State::Empty = self.state else { return Err(ContainerError::NotOneTable.into()) };
         self.state = State::Unfinished;
-        let window = feed.window();
         let table = feed.settle()?;
-        self.state = State::Complete { bytes: self.write_archive(&*table, window)? };
+        self.state = State::Complete { bytes: self.write_archive(&*table, feed.window())? };
         Ok(table.table().clone())
     }
 

@@ -134,6 +134,10 @@ impl Column {
         self.field != self.stored
     }
 
+    pub fn is_nested(&self) -> bool {
+        !self.children.is_empty()
+    }
+
     /// The same column without the note of its Arrow field.
     pub fn untyped(mut self) -> Parsed<Self> {
         let mut attributes = Members::parse(&self.definition.attributes)?;

@@ -20,17 +20,8 @@ pub struct Measured {
 
 impl Measured {
     pub fn of(kind: Kind, array: &dyn Array) -> Self {
-        let mut keys = KeyForm::of_rows(kind, array).flatten();
         let mut measured = Self { nulls: array.null_count() as u32, min: Vec::new(), max: Vec::new() };
-        let Some(mut min) = keys.next() else { return measured };
-        let mut max = min.clone();
-        for key in keys {
-            if key < min {
-                min = key;
-            } else if key > max {
-                max = key;
-            }
-        }
+        let Some([min, max]) = extremes(kind, array) else { return measured };
         if [&min, &max].iter().any(|key| matches!(key, KeyForm::Float(value) if value.is_infinite())) {
             return measured;
         }
@@ -51,6 +42,26 @@ impl Measured {
         column.min.push(self.min);
         column.max.push(self.max);
     }
+}
+
+fn extremes(kind: Kind, array: &dyn Array) -> Option<[KeyForm<'_>; 2]> {
+    // Numbers have the usual order, in which they are measured much faster.
+    if matches!(kind, Kind::Int | Kind::Datetime | Kind::Float) {
+        let Statistics { min, max, .. } = Statistics::of(array);
+        let key = |bound: Option<Scalar>| KeyForm::from_scalar(kind, &bound?).map(KeyForm::into_owned);
+        return Some([key(min)?, key(max)?]);
+    }
+    let mut keys = KeyForm::of_rows(kind, array).flatten();
+    let mut min = keys.next()?;
+    let mut max = min.clone();
+    for key in keys {
+        if key < min {
+            min = key;
+        } else if key > max {
+            max = key;
+        }
+    }
+    Some([min, max])
 }
 
 fn shortened(text: &[u8]) -> &[u8] {

@@ -1,17 +1,21 @@
 //! Writing a version of a file: a new one, the next by appending, or the one that replaces it.
 
+mod choose;
 mod commit;
 mod files;
+mod in_memory;
 mod indexing;
 mod options;
 mod output;
 mod piece;
 mod rewrite;
+mod session;
 mod shape;
 mod sharing;
 mod source;
 mod table;
 mod transaction;
+mod upsert;
 mod widen;
 
 use std::collections::BTreeSet;
@@ -26,14 +30,15 @@ use serde::de::IgnoredAny;
 
 use self::files::FileDraft;
 pub use self::files::FileLabel;
+pub(crate) use self::in_memory::InMemory;
 pub use self::options::{ColumnGroup, Layout, Options};
 use self::output::Output;
-pub use self::rewrite::Upsert;
+use self::session::Session;
 use self::shape::Shape;
-pub(crate) use self::source::InMemory;
 use self::source::Input;
 use self::table::TableDraft;
 use self::transaction::Transaction;
+pub use self::upsert::Upsert;
 use crate::layout::INDEX_DELTAS;
 use crate::layout::catalog::Header;
 use crate::layout::json::Members;
@@ -156,7 +161,8 @@ impl Writer {
             let chunks = &stored.listing(&contents.sections)?.chunks;
             let last = chunks.iter().rfind(|chunk| !chunk.rows.is_empty() && !shape.sorted_by.is_empty());
             let last = last.map(|chunk| contents.read_stored(stored, chunk, &shape.sorted_by)).transpose()?;
-            let mut session = writer.tables[table].begin(&shape, &mut writer.output, writer.header.appends)?;
+            let mut session =
+                Session::new(&mut writer.tables[table], &shape, &mut writer.output, writer.header.appends)?;
             session.follow(last);
             Input::appended(&shape, rows)?.pour(&mut session, window)?;
             session.finish(&mut writer.directory).map(|()| rows.table().rows)
@@ -185,7 +191,7 @@ impl Writer {
     }
 
     fn add_table(&mut self, rows: &dyn SettledTable, window: usize) -> Result<()> {
-        self.add_table_as(source::choose_columns(rows, window)?, rows, window)
+        self.add_table_as(choose::choose_columns(rows, window)?, rows, window)
     }
 
     pub(crate) fn add_table_as(&mut self, columns: Vec<Column>, rows: &dyn SettledTable, window: usize) -> Result<()> {
@@ -201,7 +207,7 @@ impl Writer {
             .retain(|index| index.kind != IndexKind::Sorted || layout.sorted_by.first() != Some(&index.column));
         let shape = Shape::new(columns, &layout, &self.output.vault)?;
         let number = self.start_table(table, &shape)?;
-        let mut session = self.tables[number].begin(&shape, &mut self.output, 0)?;
+        let mut session = Session::new(&mut self.tables[number], &shape, &mut self.output, 0)?;
         Input::whole(&shape, rows).pour(&mut session, window)?;
         session.finish(&mut self.directory)
     }
@@ -231,8 +237,8 @@ impl Writer {
 impl ArchiveWriter for Writer {
     fn write_table(&mut self, feed: &mut dyn Feed) -> Result<Table> {
         self.guard(|writer| {
-            let (window, rows) = (feed.window(), feed.settle()?);
-            writer.add_table(rows.as_ref(), window).map(|()| rows.table().clone())
+            let rows = feed.settle()?;
+            writer.add_table(rows.as_ref(), feed.window()).map(|()| rows.table().clone())
         })
     }
 

@@ -1,5 +1,6 @@
 //! Cuts rows into chunks, and encodes, compresses and checks each. This is the work that runs on every core.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
@@ -128,13 +129,13 @@ fn cuts(shape: &Shape, rows: &Rows) -> Vec<Range<usize>> {
     cuts
 }
 
-fn partition_of(shape: &Shape, rows: &Rows, row: usize) -> String {
+fn partition_of<'a>(shape: &Shape, rows: &'a Rows, row: usize) -> Cow<'a, str> {
     match shape.partition_by.map(|column| &rows.columns[column]) {
         None => EVERYONE.into(),
-        Some(values) if values.is_null(row) => String::new(),
+        Some(values) if values.is_null(row) => "".into(),
         Some(values) => match values.as_string_opt::<i32>() {
             Some(text) => text.value(row).into(),
-            None => values.as_primitive::<Int64Type>().value(row).to_string(),
+            None => values.as_primitive::<Int64Type>().value(row).to_string().into(),
         },
     }
 }
@@ -153,5 +154,5 @@ fn encode_chunk(shape: &Shape, rows: &Rows, (codec, level): (Codec, Level)) -> R
     }
     let statistics =
         shape.columns.iter().zip(&rows.columns).map(|(column, values)| Measured::of(column.kind, values)).collect();
-    Ok(EncodedChunk { rows: rows.count as u32, partition: partition_of(shape, rows, 0), parts, statistics })
+    Ok(EncodedChunk { rows: rows.count as u32, partition: partition_of(shape, rows, 0).into(), parts, statistics })
 }

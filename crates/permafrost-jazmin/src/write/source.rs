@@ -1,67 +1,16 @@
 //! Brings a settled table's columns into the types in which they are stored.
 
-use std::collections::HashSet;
-
-use arrow_array::{ArrayRef, RecordBatch, StringArray, new_null_array};
+use arrow_array::new_null_array;
 use arrow_schema::{DataType, Field, Schema};
-use permafrost_model::{
-    ErrorKind, Result, SettledChunk, SettledTable, Table, locate_columns, map_in_order, record_batch,
-};
+use permafrost_model::{Result, SettledTable, locate_columns, map_in_order, record_batch};
 
 use super::piece::{Piece, Rows};
+use super::session::Session;
 use super::shape::Shape;
-use super::table::Session;
 use crate::JazminError;
 use crate::layout::catalog::Kind;
 use crate::values::column::{Column, UTC, kinds_for, value_type};
 use crate::values::convert::{restore, store};
-
-/// Gives each column the best type that holds all of its values, which may take a pass over them.
-pub fn choose_columns(rows: &dyn SettledTable, window: usize) -> Result<Vec<Column>> {
-    let Table { schema, losses, .. } = rows.table();
-    let names = unique_names(schema);
-    let define = |position: usize, choice: usize| {
-        let field = schema.field(position);
-        let max_error = losses.iter().find(|loss| loss.column == *field.name()).map(|loss| loss.max_error);
-        Column::define(field, kinds_for(field)[choice], names[position].clone(), position, max_error)
-    };
-    let mut columns = (0..names.len()).map(|position| define(position, 0)).collect::<Result<Vec<_>>>()?;
-    let doubtful: Vec<usize> =
-        (0..names.len()).filter(|&at| kinds_for(schema.field(at))[1] != columns[at].kind).collect();
-    let survey = |number| {
-        let (chunk, mut unfit) = (rows.chunk(number)?, Vec::new());
-        for &position in &doubtful {
-            match store(&columns[position], chunk.columns().column(position), || chunk.text(position)) {
-                Err(error) if error.kind() == ErrorKind::Unfit => unfit.push(position),
-                outcome => drop(outcome?),
-            }
-        }
-        Ok(unfit)
-    };
-    let (chunks, mut unfit) = (if doubtful.is_empty() { 0 } else { rows.chunk_count() }, HashSet::new());
-    map_in_order((0..chunks).map(Ok), window, survey, |found| {
-        unfit.extend(found);
-        Ok(())
-    })?;
-    for position in unfit {
-        columns[position] = define(position, 1)?;
-    }
-    Ok(columns)
-}
-
-/// JAZMIN's names are neither empty nor repeated.
-fn unique_names(schema: &Schema) -> Vec<String> {
-    let all: HashSet<&String> = schema.fields().iter().map(|field| field.name()).collect();
-    let mut seen = HashSet::new();
-    let name = |(position, field): (usize, &arrow_schema::FieldRef)| {
-        let mut name = field.name().clone();
-        while name.is_empty() || !seen.insert(name.clone()) || (name != *field.name() && all.contains(&name)) {
-            name = format!("{name}_{}", position + 1);
-        }
-        name
-    };
-    schema.fields().iter().enumerate().map(name).collect()
-}
 
 /// For each column, its position in `given`, which must have no others.
 pub fn positions_in(columns: &[Column], given: &Schema) -> Result<Vec<Option<usize>>> {
@@ -148,55 +97,5 @@ impl<'a> Input<'a> {
             chunk.check(&record_batch(schema.into(), restored, count).map_err(JazminError::from)?)?;
         }
         Ok(Rows { columns: stored, count })
-    }
-}
-
-/// One batch as a table.
-pub struct InMemory {
-    table: Table,
-    rows: RecordBatch,
-}
-
-impl InMemory {
-    pub fn new(name: &str, rows: &RecordBatch) -> Self {
-        let (name, schema, count) = (name.into(), rows.schema(), rows.num_rows() as u64);
-        let table =
-            Table { name, schema, rows: count, sources: Vec::new(), losses: Vec::new(), partitioned_by: Vec::new() };
-        Self { table, rows: rows.clone() }
-    }
-}
-
-impl SettledTable for InMemory {
-    fn table(&self) -> &Table {
-        &self.table
-    }
-
-    fn chunk_count(&self) -> usize {
-        (self.table.rows > 0).into()
-    }
-
-    fn chunk(&self, _: usize) -> Result<Box<dyn SettledChunk + '_>> {
-        Ok(Box::new(self))
-    }
-}
-
-impl SettledChunk for &InMemory {
-    fn columns(&self) -> &RecordBatch {
-        &self.rows
-    }
-
-    fn text(&self, column: usize) -> Result<StringArray> {
-        let field = self.table.schema.field(column);
-        let (column, found) = (field.name().clone(), field.data_type().clone());
-        Err(JazminError::Unfit { column, stored: "a type of JAZMIN's own".into(), found }.into())
-    }
-
-    fn check(&self, decoded: &RecordBatch) -> Result<()> {
-        let is_same = |(found, given): (&ArrayRef, &ArrayRef)| found == given || given.data_type().is_null();
-        if decoded.columns().iter().zip(self.rows.columns()).all(is_same) {
-            Ok(())
-        } else {
-            Err(JazminError::Mismatch.into())
-        }
     }
 }

@@ -13,7 +13,7 @@ pub fn has_transcript(source: &Source) -> bool {
     source.notes.contains(&TRANSCRIPT)
 }
 
-/// Records that a source's spelling is gone.
-pub fn forget_transcript(source: &mut Source) {
-    source.notes.retain(|&flag| flag != TRANSCRIPT);
+/// Records that a source's chunks now hold their final values and no spelling. They may hold other sources' rows too.
+pub fn forget_spelling(source: &mut Source) {
+    source.notes.retain(|flag| ![QUOTED_EMPTY_IS_NULL, TRANSCRIPT].contains(flag));
 }

@@ -36,7 +36,7 @@ pub use self::error::TypedError;
 pub use self::ipc::{arrow_file_writer, arrow_stream_writer, read_arrow_file, read_arrow_stream};
 #[cfg(feature = "parquet")]
 pub use self::parquet::{parquet_writer, read_parquet};
-pub use self::rechunk::rechunk;
+pub use self::rechunk::{rechunk, size_of_rows};
 #[cfg(feature = "xlsx")]
 pub use self::xlsx::{Sheet, read_xlsx};
 

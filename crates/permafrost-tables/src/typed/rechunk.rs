@@ -119,7 +119,8 @@ fn joined(schema: &SchemaRef, pieces: &[RecordBatch]) -> Vec<RecordBatch> {
         .unwrap_or_else(|_| pieces.chunks(pieces.len().div_ceil(2)).flat_map(|half| joined(schema, half)).collect())
 }
 
-pub(super) fn size_of_rows(batch: &RecordBatch) -> usize {
+/// The size that [`ChunkLimits`] bound: that of a batch's own rows, whatever buffers it shares.
+pub fn size_of_rows(batch: &RecordBatch) -> usize {
     total(batch.columns().iter().map(|column| size_of_values(column)))
 }
 

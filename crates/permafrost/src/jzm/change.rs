@@ -193,7 +193,7 @@ impl NewRows {
         let mut sources = Sources::new(String::new(), opener, &options.read.text, Vec::new(), inputs);
         sources.read_like(table)?;
         let mut feed = Feeder::new(&mut sources, &options.resources, limits);
-        let (window, rows) = (feed.window(), feed.settle()?);
+        let (rows, window) = (feed.settle()?, feed.window());
         TextTable::check_types_are_used(&options.read.text, &[&rows.table().schema])?;
         sources.notices.retain(|notice| !matches!(notice, Notice::ValuesOnly { .. }));
         Ok(Self { rows, window, notices: sources.notices })

@@ -1,13 +1,13 @@
-//! Hands rows to a container's writer, through a temporary archive if it needs their final types.
+//! Hands rows to a container's writer, after parking them if it needs their final types.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arrow_array::RecordBatch;
 use permafrost_io::v2;
 use permafrost_model::{ArchiveWriter, Batch, Chunk, Feed, Job, Level, Result, SettledTable, Table};
 use permafrost_tables::typed::ChunkLimits;
 
+use super::parked::Parked;
 use super::settled::Settled;
 use crate::compare::check_same_batch;
 use crate::spool::Spool;
@@ -29,7 +29,7 @@ pub(crate) trait Rows {
 
 pub(crate) struct Feeder<'a> {
     rows: &'a mut dyn Rows,
-    resources: &'a Resources,
+    resources: Resources,
     limits: ChunkLimits,
     /// The greatest width so far.
     width: usize,
@@ -37,8 +37,8 @@ pub(crate) struct Feeder<'a> {
 }
 
 impl<'a> Feeder<'a> {
-    pub(crate) fn new(rows: &'a mut dyn Rows, resources: &'a Resources, limits: ChunkLimits) -> Self {
-        Self { rows, resources, limits, width: 0, chunks: Arc::default() }
+    pub(crate) fn new(rows: &'a mut dyn Rows, resources: &Resources, limits: ChunkLimits) -> Self {
+        Self { rows, resources: resources.clone(), limits, width: 0, chunks: Arc::default() }
     }
 
     /// How many chunks the writer has been handed.
@@ -66,7 +66,9 @@ impl Feed for Feeder<'_> {
     }
 
     fn settle(&mut self) -> Result<Box<dyn SettledTable>> {
-        let table = Settled::new(spool(self.rows, self.resources, self.limits)?, self.resources.progress.clone())?;
+        let room = self.resources.set_aside(self.limits.bytes);
+        let parked = Parked::new(self.rows, room, &self.resources, self.limits)?;
+        let table = Settled::new(parked, self.resources.progress.clone());
         self.chunks.store(table.chunk_count(), Ordering::Relaxed);
         Ok(Box::new(table))
     }
@@ -91,24 +93,4 @@ pub(crate) fn job_of(source: usize, make: impl FnOnce() -> Result<Batch> + Send 
         let given = batch.clone();
         Ok(Chunk { batch, source, check: Box::new(move |decoded| check_same_batch(&given, decoded)) })
     }))
-}
-
-/// Batches that all belong to one table and count as its first source's.
-pub(crate) struct Batches<I> {
-    pub(crate) batches: I,
-    pub(crate) table: Table,
-}
-
-impl<I: Iterator<Item = Result<RecordBatch>>> Rows for Batches<I> {
-    fn next_job(&mut self) -> Result<Option<Job>> {
-        Ok(self.batches.next().transpose()?.map(|batch| job_of(0, || Ok(batch.into()))))
-    }
-
-    fn width(&self) -> usize {
-        self.table.schema.fields().len()
-    }
-
-    fn finish(&mut self) -> Result<Table> {
-        Ok(self.table.clone())
-    }
 }

@@ -8,8 +8,9 @@ use permafrost_store::Overwrite;
 use permafrost_tables::TextTable;
 use permafrost_tables::typed::ChunkLimits;
 
-use super::feed::{Feeder, Rows, spool};
+use super::feed::{Feeder, Rows};
 use super::input::{Content, Opener, Part};
+use super::parked::Parked;
 use super::partition::partition;
 use super::reshape::{Rounded, rounding_of};
 use super::sources::{Sources, StoredChunks};
@@ -205,7 +206,7 @@ impl FreezeOptions {
         writer: &mut dyn ArchiveWriter,
         report: &mut FreezeReport,
     ) -> Result<()> {
-        let (limits, resources, predictors) = (self.limits(), &self.resources, self.container.predictors());
+        let (limits, predictors) = (self.limits(), self.container.predictors());
         let rounds =
             self.quant != Quant::None || predictors.iter().any(|(_, predictor)| rounding_of(*predictor).is_some());
         let regroups = self.regroups();
@@ -218,18 +219,21 @@ impl FreezeOptions {
             Some(_) => StoredChunks::Discard,
         };
 
+        let mut resources = self.resources.clone();
+        let room = if rounds || regroups { resources.set_aside(limits.bytes) } else { 0 };
         let (mut rounded, mut grouped);
         let mut rows: &mut dyn Rows = &mut sources;
         if rounds {
-            rounded = Rounded::new(spool(rows, resources, limits)?, self.quant, predictors)?;
+            rounded = Rounded::new(Parked::new(rows, room, &resources, limits)?, self.quant, predictors)?;
             rows = &mut rounded;
         }
         if regroups {
             let limits = ChunkLimits { rows: self.chunk_rows.unwrap_or(PARTITION_CHUNK_ROWS).max(1), ..limits };
-            grouped = partition(&spool(rows, resources, limits)?, &self.partition_by, limits, resources)?;
+            let parked = Parked::new(rows, room, &resources, limits)?;
+            grouped = partition(parked, &self.partition_by, room, &resources, limits)?;
             rows = &mut grouped;
         }
-        let mut feed = Feeder::new(rows, resources, limits);
+        let mut feed = Feeder::new(rows, &resources, limits);
         let table = writer.write_table(&mut feed)?;
         // JAZMIN's writer cuts chunks of its own.
         if !matches!(self.container, Container::Jazmin(_)) {

@@ -7,6 +7,8 @@ mod container;
 pub(crate) mod feed;
 mod freeze;
 pub(crate) mod input;
+mod merge;
+mod parked;
 mod partition;
 mod reshape;
 mod settled;

@@ -1,128 +1,188 @@
-//! Groups a table's rows by some columns, with a stable merge sort through temporary archives.
+//! Groups a table's rows by some columns, with a stable merge sort: in memory, or else through temporary archives.
 
-use std::cell::RefCell;
-use std::ops::Range;
+use std::iter::Peekable;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, UInt32Array};
-use arrow_row::{RowConverter, Rows as Keys, SortField};
-use arrow_select::concat::concat_batches;
-use arrow_select::take::take_record_batch;
-use permafrost_model::{Result, Table, find_column};
-use permafrost_tables::typed::{ChunkLimits, TypedRows, rechunk};
+use permafrost_model::{Job, Result, Table};
+use permafrost_tables::typed::ChunkLimits;
 
-use super::feed::{Batches, Rows, spool};
+use super::feed::{Rows, spool};
+use super::merge::{Merge, Order, Piece, Run};
+use super::parked::Parked;
 use super::reshape::without_bytes;
-use crate::error::arrow;
-use crate::{Resources, TableReader};
+use crate::Resources;
+use crate::ahead::Ahead;
 
-/// Runs are merged this many at a time, each read in pieces this many times smaller than a chunk.
+/// Runs on disk are merged this many at a time, with one piece of each in memory.
 const FAN_IN: usize = 32;
-const MIN_PIECE_ROWS: usize = 1024;
+const PIECE_ROWS: usize = 1 << 16;
 
-type BatchStream = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
-
+/// Sorts `room` bytes of rows at a time, or a chunk if that is more.
 pub(super) fn partition(
-    stored: &TableReader,
+    Parked { table, chunks }: Parked,
     by: &[String],
-    limits: ChunkLimits,
+    room: usize,
     resources: &Resources,
+    limits: ChunkLimits,
 ) -> Result<impl Rows + use<>> {
-    let table = Table { partitioned_by: by.to_vec(), ..without_bytes(stored.table()) };
-    let order = Arc::new(Order::new(&table, by)?);
-    let cut = |batches, limits| rechunk(TypedRows { schema: table.schema.clone(), batches }, limits).batches;
-    let piece = ChunkLimits::new(
-        (limits.rows / FAN_IN).max(MIN_PIECE_ROWS),
-        limits.bytes_for(table.schema.fields().len()) / FAN_IN,
-    );
+    let table = Table { partitioned_by: by.to_vec(), ..without_bytes(&table) };
+    let (order, room) = (Arc::new(Order::new(&table.schema, by)?), room.max(limits.bytes));
+    let limits = ChunkLimits::new(limits.rows, limits.bytes_for(table.schema.fields().len()));
+    let piece = ChunkLimits::new(PIECE_ROWS, limits.bytes.min(room / FAN_IN));
+    let disk = Disk { table: &table, order: &order, resources, piece };
 
-    let sorted_chunk = |chunk| {
-        let (stored, order) = (stored.clone(), order.clone());
-        Box::new(std::iter::once_with(move || order.sort(&stored.read(chunk)?))) as BatchStream
-    };
-    let mut runs: Vec<BatchStream> = (0..stored.chunks()?.len()).map(sorted_chunk).collect();
-    while runs.len() > 1 {
-        let (ranges, mut next) = (RefCell::new(vec![0..0; runs.len()]), 0);
-        let pieces =
-            runs.into_iter().enumerate().flat_map(|(run, batches)| cut(batches, piece).map(move |batch| (run, batch)));
-        let batches = pieces.map(|(run, batch)| {
-            let range = &mut ranges.borrow_mut()[run];
-            *range = if range.end == 0 { next } else { range.start }..next + 1;
-            next += 1;
-            batch
-        });
-        let spooled = spool(&mut Batches { batches, table: table.clone() }, resources, piece)?;
-        let merged = |group: &[Range<usize>]| {
-            let runs = group.iter().map(|chunks| Run { chunks: chunks.clone(), piece: None }).collect();
-            let mut merge = Merge { spooled: spooled.clone(), order: order.clone(), runs };
-            Box::new(std::iter::from_fn(move || merge.next().transpose())) as BatchStream
-        };
-        runs = ranges.into_inner().chunks(FAN_IN).map(merged).collect();
+    let (window, sorter) = (resources.window(limits.bytes as u64), order.clone());
+    let mut pieces =
+        Ahead::new(chunks.into_iter(), window, move |chunk| sorter.sort(&chunk.load()?.columns)).peekable();
+    let mut runs = fill(&mut pieces, room)?;
+    if pieces.peek().is_some() {
+        let others = std::iter::from_fn(|| pieces.peek().is_some().then(|| fill(&mut pieces, room)));
+        runs = disk.merge_each(std::iter::once(Ok(runs)).chain(others))?;
+        while runs.len() > FAN_IN {
+            let (groups, mut rest) = (runs.len().div_ceil(FAN_IN), runs.into_iter());
+            runs = disk.merge_each((0..groups).map(|_| Ok(rest.by_ref().take(FAN_IN).collect())))?;
+        }
     }
-    Ok(Batches { batches: cut(Box::new(runs.into_iter().flatten()), limits), table })
+    Ok(Merged::new(std::iter::once(Ok(runs)), table, limits))
 }
 
-struct Order {
-    columns: Vec<usize>,
-    converter: RowConverter,
-}
-
-impl Order {
-    fn new(table: &Table, by: &[String]) -> Result<Self> {
-        let columns: Vec<usize> = by.iter().map(|name| find_column(&table.schema, name)).collect::<Result<_, _>>()?;
-        let fields = columns.iter().map(|&column| SortField::new(table.schema.field(column).data_type().clone()));
-        Ok(Self { converter: RowConverter::new(fields.collect()).map_err(arrow)?, columns })
+/// Takes pieces until `room` is full. Each is a run of its own.
+fn fill(pieces: &mut Peekable<impl Iterator<Item = Result<Piece>>>, mut room: usize) -> Result<Vec<Run>> {
+    let mut runs = Vec::<Run>::new();
+    while let Some(piece) = pieces.next_if(|_| room > 0).transpose()? {
+        room = room.saturating_sub(piece.bytes());
+        runs.push(Box::new(std::iter::once(Ok(piece))));
     }
+    Ok(runs)
+}
 
-    fn keys(&self, batch: &RecordBatch) -> Result<Keys> {
-        self.converter.convert_columns(batch.project(&self.columns).map_err(arrow)?.columns()).map_err(arrow)
+/// Keeps runs in a temporary archive.
+struct Disk<'a> {
+    table: &'a Table,
+    order: &'a Arc<Order>,
+    resources: &'a Resources,
+    piece: ChunkLimits,
+}
+
+impl Disk<'_> {
+    /// Makes one run of each group.
+    fn merge_each(&self, groups: impl Iterator<Item = Result<Vec<Run>>>) -> Result<Vec<Run>> {
+        let mut merged = Merged::new(groups, self.table.clone(), self.piece);
+        let spooled = spool(&mut merged, self.resources, self.piece)?;
+        let (chunks, mut next) = (spooled.chunks()?, 0);
+        let mut runs = Vec::<Run>::new();
+        for mut rows in merged.group_rows {
+            let first = next;
+            while rows > 0 {
+                (rows, next) = (rows - chunks[next].rows, next + 1);
+            }
+            let (spooled, order) = (spooled.clone(), self.order.clone());
+            runs.push(Box::new((first..next).map(move |chunk| order.of_sorted(spooled.read(chunk)?))));
+        }
+        Ok(runs)
     }
+}
 
-    fn sort(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let (keys, mut rows) = (self.keys(batch)?, Vec::from_iter(0..batch.num_rows() as u32));
-        rows.sort_by_key(|&row| keys.row(row as usize));
-        take_record_batch(batch, &UInt32Array::from(rows)).map_err(arrow)
+/// Groups of runs, each merged in its turn. The rows all count as the first source's.
+struct Merged<I> {
+    groups: I,
+    current: Option<Merge>,
+    /// How many rows each group has given.
+    group_rows: Vec<u64>,
+    table: Table,
+    limits: ChunkLimits,
+}
+
+impl<I> Merged<I> {
+    fn new(groups: I, table: Table, limits: ChunkLimits) -> Self {
+        Self { groups, current: None, group_rows: Vec::new(), table, limits }
     }
 }
 
-struct Merge {
-    spooled: TableReader,
-    order: Arc<Order>,
-    runs: Vec<Run>,
-}
-
-struct Run {
-    chunks: Range<usize>,
-    /// The rows in hand, their keys, and how many of them have been merged.
-    piece: Option<(RecordBatch, Keys, usize)>,
-}
-
-impl Merge {
-    /// Takes every row that cannot be preceded by one still on disk, which uses up at least one piece.
-    fn next(&mut self) -> Result<Option<RecordBatch>> {
-        for run in &mut self.runs {
-            run.piece.take_if(|(batch, _, merged)| *merged == batch.num_rows());
-            while run.piece.is_none()
-                && let Some(chunk) = run.chunks.next()
+impl<I: Iterator<Item = Result<Vec<Run>>>> Rows for Merged<I> {
+    fn next_job(&mut self) -> Result<Option<Job>> {
+        loop {
+            if let Some((merge, given)) = self.current.as_mut().zip(self.group_rows.last_mut())
+                && let Some((job, rows)) = merge.next_job()?
             {
-                let batch = self.spooled.read(chunk)?;
-                run.piece = Some((batch.clone(), self.order.keys(&batch)?, 0)).filter(|_| batch.num_rows() > 0);
+                *given += rows as u64;
+                return Ok(Some(job));
+            }
+            let Some(runs) = self.groups.next().transpose()? else { return Ok(None) };
+            self.current = Some(Merge::new(runs, self.limits)?);
+            self.group_rows.push(0);
+        }
+    }
+
+    fn width(&self) -> usize {
+        self.table.schema.fields().len()
+    }
+
+    fn finish(&mut self) -> Result<Table> {
+        Ok(self.table.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{ArrayRef, Int64Array, RecordBatch, UInt32Array};
+    use arrow_select::take::take_record_batch;
+    use permafrost_model::arbitrary::{batch, seeded};
+    use permafrost_model::record_batch;
+    use permafrost_tables::typed::TypedRows;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::write::sources::Sources;
+    use crate::{FreezeOptions, Input};
+
+    /// Groups `others` by `keys`, and compares the result with a stable sort.
+    fn check(keys: &[i64], others: &RecordBatch, chunk_rows: usize, room: usize, bytes: usize) -> Result<()> {
+        let key: ArrayRef = Arc::new(Int64Array::from(keys.to_vec()));
+        let key_field = arrow_schema::Field::new("the key", key.data_type().clone(), false);
+        let schema = arrow_schema::Schema::new([&[key_field.into()], &others.schema().fields()[..]].concat());
+        let given = record_batch(schema.into(), [&[key], others.columns()].concat(), keys.len()).unwrap();
+        let mut order = Vec::from_iter(0..keys.len() as u32);
+        order.sort_by_key(|&row| keys[row as usize]);
+
+        let options = FreezeOptions { chunk_rows: Some(chunk_rows), ..FreezeOptions::default() };
+        let rows = TypedRows { schema: given.schema(), batches: Box::new([Ok(given.clone())].into_iter()) };
+        let input = Input::Rows { name: "table".into(), rows };
+        let mut sources = Sources::new(String::new(), options.opener(), &options.read.text, Vec::new(), vec![input]);
+        let (resources, limits) = (&options.resources, ChunkLimits::new(chunk_rows + 4, bytes));
+        let parked = Parked::new(&mut sources, room, resources, limits)?;
+        let mut grouped = partition(parked, &["the key".into()], room, resources, limits)?;
+        let mut rest = &order[..];
+        while let Some(job) = grouped.next_job()? {
+            for chunk in job {
+                let found = chunk?.batch.columns;
+                let rows = rest.split_off(..found.num_rows()).filter(|rows| rows.len() <= limits.rows).unwrap();
+                assert_eq!(found, take_record_batch(&given, &UInt32Array::from(rows.to_vec())).unwrap());
             }
         }
-        let lasts = self
-            .runs
-            .iter()
-            .enumerate()
-            .filter_map(|(at, run)| Some((run.piece.as_ref()?.1.iter().next_back()?.owned(), at)));
-        let Some((bound, bound_run)) = lasts.min() else { return Ok(None) };
-        let pieces = self.runs.iter_mut().enumerate().filter_map(|(at, run)| Some((at, run.piece.as_mut()?)));
-        let ready = pieces.map(|(at, (batch, keys, merged))| {
-            let count =
-                (*merged..batch.num_rows()).take_while(|&row| (keys.row(row), at) <= (bound.row(), bound_run)).count();
-            *merged += count;
-            batch.slice(*merged - count, count)
-        });
-        let ready = concat_batches(&self.spooled.table().schema, &ready.collect::<Vec<_>>()).map_err(arrow)?;
-        self.order.sort(&ready).map(Some)
+        assert_eq!((rest.len(), grouped.finish()?.rows), (0, keys.len() as u64));
+        Ok(())
+    }
+
+    #[test]
+    fn more_runs_than_one_merge_takes_keep_their_order() {
+        let rows = 5 * FAN_IN as i64;
+        let numbers: ArrayRef = Arc::new(Int64Array::from_iter_values(0..rows));
+        let keys: Vec<_> = (0..rows).map(|row| row * 5 % 7).collect();
+        check(&keys, &RecordBatch::try_from_iter([("n", numbers)]).unwrap(), 2, 0, 16).unwrap();
+    }
+
+    proptest! {
+        #![proptest_config(seeded(64))]
+
+        #[test]
+        fn any_rows_are_sorted_alike_in_any_memory(
+            others in batch(3, 20),
+            keys in prop::collection::vec(0..4_i64, 32),
+            chunk_rows in 1..9_usize,
+            room in prop::sample::select(&[0, 2_000, 1 << 20][..]),
+        ) {
+            check(&keys[..others.num_rows()], &others, chunk_rows, room, 400)?;
+        }
     }
 }

@@ -7,16 +7,16 @@ use arrow_schema::{DataType, Schema};
 use permafrost_io::v1::Predictor;
 use permafrost_model::{Error, Job, Loss, Quant, Result, Table, find_column};
 use permafrost_predictors::quantize::{Rounding, round};
-use permafrost_tables::{forget_transcript, unpack};
+use permafrost_tables::{forget_spelling, unpack};
 
 use super::feed::{Rows, job_of};
-use crate::TableReader;
+use super::parked::{Parked, ParkedChunk};
 use crate::read::batch_of;
 
-/// A stored table with some columns rounded.
+/// A parked table with some columns rounded.
 pub(super) struct Rounded {
-    stored: TableReader,
-    next_chunk: usize,
+    table: Arc<Table>,
+    chunks: std::vec::IntoIter<ParkedChunk>,
     shared: Arc<Shared>,
 }
 
@@ -37,8 +37,12 @@ pub(super) fn rounding_of(predictor: Predictor) -> Option<Rounding> {
 }
 
 impl Rounded {
-    pub(super) fn new(stored: TableReader, quant: Quant, predictors: &[(String, Predictor)]) -> Result<Self> {
-        let schema = stored.table().schema.clone();
+    pub(super) fn new(
+        Parked { table, chunks }: Parked,
+        quant: Quant,
+        predictors: &[(String, Predictor)],
+    ) -> Result<Self> {
+        let schema = table.schema.clone();
         let mut roundings: Vec<_> =
             schema.fields().iter().map(|field| Rounding::for_column(quant, field.data_type())).collect();
         for (name, predictor) in predictors {
@@ -55,7 +59,7 @@ impl Rounded {
         });
         let schema = Arc::new(Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone()));
         let errors = Mutex::new(vec![0.0; roundings.len()]);
-        Ok(Self { stored, next_chunk: 0, shared: Arc::new(Shared { schema, roundings, errors }) })
+        Ok(Self { table, chunks: chunks.into_iter(), shared: Arc::new(Shared { schema, roundings, errors }) })
     }
 }
 
@@ -78,12 +82,9 @@ impl Shared {
 
 impl Rows for Rounded {
     fn next_job(&mut self) -> Result<Option<Job>> {
-        let Some(source) = self.stored.chunks()?.get(self.next_chunk).map(|chunk| chunk.source) else {
-            return Ok(None);
-        };
-        let (stored, shared, chunk) = (self.stored.clone(), self.shared.clone(), self.next_chunk);
-        self.next_chunk += 1;
-        Ok(Some(job_of(source, move || Ok(shared.round(&stored.read(chunk)?)?.into()))))
+        let shared = self.shared.clone();
+        let job = |chunk: ParkedChunk| job_of(chunk.source, move || Ok(shared.round(&chunk.load()?.columns)?.into()));
+        Ok(self.chunks.next().map(job))
     }
 
     fn width(&self) -> usize {
@@ -91,7 +92,7 @@ impl Rows for Rounded {
     }
 
     fn finish(&mut self) -> Result<Table> {
-        let mut table = Table { schema: self.shared.schema.clone(), ..without_bytes(self.stored.table()) };
+        let mut table = Table { schema: self.shared.schema.clone(), ..without_bytes(&self.table) };
         let errors = self.shared.errors.lock().unwrap_or_else(PoisonError::into_inner);
         for (at, field) in
             self.shared.schema.fields().iter().enumerate().filter(|(at, _)| self.shared.roundings[*at].is_some())
@@ -111,7 +112,7 @@ pub(super) fn without_bytes(table: &Table) -> Table {
     let mut table = table.clone();
     for source in &mut table.sources {
         source.exact = false;
-        forget_transcript(source);
+        forget_spelling(source);
     }
     table
 }

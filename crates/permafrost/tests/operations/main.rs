@@ -5,6 +5,7 @@ mod changing_source;
 mod collections;
 mod jobs;
 mod reads;
+mod waiting_rows;
 
 use arrow_array::RecordBatch;
 use bytes::Bytes;
