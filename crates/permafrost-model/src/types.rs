@@ -16,7 +16,10 @@ pub fn is_valid_type(data_type: &DataType) -> bool {
         Time32(unit) => *unit <= TimeUnit::Millisecond,
         Time64(unit) => *unit >= TimeUnit::Microsecond,
         FixedSizeBinary(size) | FixedSizeList(_, size) => *size >= 0,
-        Map(entries, _) => matches!(entries.data_type(), Struct(pair) if pair.len() == 2),
+        Map(entries, _) => {
+            !entries.is_nullable()
+                && matches!(entries.data_type(), Struct(pair) if pair.len() == 2 && !pair[0].is_nullable())
+        }
         Union(fields, _) => fields.iter().all(|(id, _)| id >= 0),
         Dictionary(keys, _) => keys.is_dictionary_key_type(),
         RunEndEncoded(ends, _) => ends.data_type().is_run_ends_type() && !ends.is_nullable(),
@@ -100,9 +103,14 @@ mod tests {
 
     #[test]
     fn a_forbidden_type_is_found_at_any_depth() {
-        for forbidden in [FixedSizeBinary(-1), Time32(TimeUnit::Nanosecond), Dictionary(Utf8.into(), Utf8.into())] {
+        let map = |are_keys_nullable, are_entries_nullable| {
+            let pair = vec![Field::new("key", Utf8, are_keys_nullable), Field::new("value", Utf8, true)];
+            Map(Field::new_struct("entries", pair, are_entries_nullable).into(), false)
+        };
+        let flat = [FixedSizeBinary(-1), Time32(TimeUnit::Nanosecond), Dictionary(Utf8.into(), Utf8.into())];
+        for forbidden in flat.into_iter().chain([map(true, false), map(false, true)]) {
             assert!(!is_valid_type(&DataType::new_list(Dictionary(Int8.into(), forbidden.into()), true)));
         }
-        assert!(is_valid_type(&DataType::new_list(Dictionary(Int8.into(), Utf8.into()), true)));
+        assert!(is_valid_type(&DataType::new_list(Dictionary(Int8.into(), map(false, false).into()), true)));
     }
 }
