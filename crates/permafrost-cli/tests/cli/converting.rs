@@ -111,3 +111,12 @@ fn partitioning_takes_several_columns_and_says_what_it_gives_up() {
     scratch.ok("freeze t.csv -o a -p site,depth").says("neither their order");
     assert_eq!(scratch.text("thaw a --columns id"), "id\n4\n1\n2\n3\n");
 }
+
+#[test]
+fn regrouped_sources_stay_mixed_behind_another_input() {
+    let scratch = Scratch::new();
+    ["a", "b", "c"].iter().for_each(|name| scratch.write(&format!("{name}.csv"), format!("k,v\n2,{name}\n1,{name}\n")));
+    scratch.ok("freeze a.csv b.csv -o grouped --table t --partition-by k");
+    scratch.ok("freeze c.csv grouped -o joined --table t");
+    scratch.fails(2, "thaw joined --source a.csv", "regrouped");
+}

@@ -55,8 +55,8 @@ def jobs_for(table: Table) -> Iterator[Job]:
     variants: dict[str, Arguments] = {
         "`default`": ["--level", "default"],
         "encrypted": [*FAST, *key],
-        "1.3": ["--format", "1.3", "--codec", "zstd"],
-        "jzm": ["--format", "jzm"],
+        "1.3": [*FAST, "--format", "1.3", "--codec", "zstd"],
+        "jzm": [*FAST, "--format", "jzm"],
     }
 
     def stored() -> pl.LazyFrame:
