@@ -132,7 +132,9 @@ fn data_type() -> impl Strategy<Value = DataType> {
             3 => LargeListView(a),
             4 => FixedSizeList(a, 3),
             5 => Struct([a, b].into()),
-            6 => Map(Field::new_struct("entries", [a, b], false).into(), true),
+            6 => {
+                Map(Field::new_struct("entries", [Field::clone(&a).with_nullable(false).into(), b], false).into(), true)
+            }
             7 => Union(UnionFields::try_new([5, 2], [a, b]).unwrap(), UnionMode::Dense),
             8 => Union(UnionFields::try_new([0], [a]).unwrap(), UnionMode::Sparse),
             9 => Dictionary(UInt16.into(), a.data_type().clone().into()),
