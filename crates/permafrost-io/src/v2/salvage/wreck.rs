@@ -154,7 +154,16 @@ impl Wreck {
 }
 
 /// The content as far as the surviving marks explain it, and the newest trailer among their stripes.
-fn piece_together(copies: Vec<Arc<dyn Object>>, records: [Option<Commit>; 2]) -> Result<(Content, Option<Trailer>)> {
+fn piece_together(
+    mut copies: Vec<Arc<dyn Object>>,
+    records: [Option<Commit>; 2],
+) -> Result<(Content, Option<Trailer>)> {
+    // Only the first copy is searched where no stripe is known.
+    for other in 1..copies.len() {
+        if copies[other].size() > copies[0].size() && are_alike(&copies[0], &copies[other])? {
+            copies.swap(0, other);
+        }
+    }
     let committed = match records {
         [Some(first), Some(second)] if let Commit::Length(length) = first.max(second) => length,
         _ => u64::MAX,
@@ -175,6 +184,13 @@ fn piece_together(copies: Vec<Arc<dyn Object>>, records: [Option<Commit>; 2]) ->
     }
     let length = copies[0].size().min(committed);
     Ok((Content::around(copies, &stripes, length), trailer))
+}
+
+/// Whether most of their first bytes agree, which without marks is all that shows two files to be copies.
+fn are_alike(short: &Arc<dyn Object>, long: &Arc<dyn Object>) -> Result<bool> {
+    let start = |copy: &Arc<dyn Object>| scrape(copy.as_ref(), 0..short.size().min(SCAN_LEN)).map(|start| start.bytes);
+    let (ours, theirs) = (start(short)?, start(long)?);
+    Ok(2 * ours.iter().zip(&theirs).filter(|(a, b)| a == b).count() > ours.len())
 }
 
 fn first_header(content: &Content) -> Result<Option<Header>> {

@@ -85,17 +85,20 @@ impl Content {
         flaws
     }
 
-    /// Passes the bytes of `ranges` to `check`. If they cannot be read or it finds damage, it gets them again, healed.
+    /// Passes the bytes of `ranges` to `check`. If they cannot be read or it finds damage, it gets them again: healed,
+    /// and then as each other copy has them, since nothing heals where no stripe is known.
     pub fn read_checked<T>(&self, ranges: &[Range<u64>], check: impl Fn(&[Bytes]) -> Result<T>) -> Result<T> {
-        match self.read_as_stored(ranges).and_then(|bytes| check(&bytes)) {
+        let in_copy = |copy| self.read_as_stored(copy, ranges).and_then(|bytes| check(&bytes));
+        match in_copy(0) {
             Err(error) if error.kind() == ErrorKind::Damaged => {
                 check(&ranges.iter().map(|range| self.read_healed(range)).collect::<Result<Vec<_>>>()?)
+                    .or_else(|error| (1..self.copies.len()).find_map(|copy| in_copy(copy).ok()).ok_or(error))
             }
             outcome => outcome,
         }
     }
 
-    fn read_as_stored(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+    fn read_as_stored(&self, copy: usize, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         if let [range] = ranges
             && let Some(start) = range.start.checked_sub(self.length() - self.ending.len() as u64)
             && range.end <= self.length()
@@ -104,7 +107,7 @@ impl Content {
         }
         let pieces = ranges.iter().map(|range| self.pieces(range)).collect::<Result<Vec<_>>>()?;
         let stored: Vec<_> = pieces.iter().flatten().map(|(extent, piece)| extent.in_file(piece)).collect();
-        let mut read = self.copies[0].read_many(&stored)?.into_iter();
+        let mut read = self.copies[copy].read_many(&stored)?.into_iter();
         Ok(pieces.iter().map(|pieces| join(read.by_ref().take(pieces.len()).collect())).collect())
     }
 

@@ -131,3 +131,17 @@ fn a_salvage_at_any_cut_gives_a_true_prefix_or_nothing() {
         assert_eq!(thawed, all[..ends.partition_point(|end| *end <= length)], "{length}");
     }
 }
+
+#[test]
+fn a_copy_helps_where_no_mark_is_left() {
+    let (all, none) = (five_chunks(), Keyring::default());
+    let archive = freeze(&all, fast());
+    let places = places(&archive, &none);
+    let saved = |wreck: &[u8], copy: &[u8]| {
+        thaw(&committed(|sink| salvage(object(wreck), &[object(copy)], &none, sink)).unwrap().0, &none).unwrap()
+    };
+    let (short, long) = (&archive[..places[1].end], &archive[..places[3].end]);
+    assert_eq!(saved(short, &hurt(long, places[1].end - 9..places[1].end)), all[..4]);
+    let stranger = freeze(&[5, 6, 7, 8].map(|seed| readings(seed, 200)), fast());
+    assert_eq!(saved(short, &stranger[..places[2].end]), all[..2]);
+}
