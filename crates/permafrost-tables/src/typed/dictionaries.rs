@@ -43,6 +43,21 @@ impl Dictionaries {
         }
     }
 
+    /// Whether some dictionary has more values than the greatest of its keys, which Parquet's reader takes as too many.
+    #[cfg(feature = "parquet")]
+    pub fn is_full(&self, data_type: &DataType) -> bool {
+        match (self, data_type) {
+            (Self::Here(values), DataType::Dictionary(keys, _)) => {
+                let bits = 8 * keys.primitive_width().unwrap_or(8) as u32 - u32::from(keys.is_signed_integer());
+                values.keys.len().checked_shr(bits).is_some_and(|excess| excess > 0)
+            }
+            (Self::Inside(trees), _) => {
+                trees.iter().zip(child_types(data_type)).any(|(tree, child)| tree.is_full(&child))
+            }
+            _ => false,
+        }
+    }
+
     /// Gives a detached array the dictionaries as they now stand.
     pub fn attach(&self, array: &ArrayRef) -> Result<ArrayRef> {
         match self {

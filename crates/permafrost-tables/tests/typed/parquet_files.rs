@@ -149,3 +149,16 @@ fn only_values_that_repeat_get_a_dictionary() {
     };
     assert_eq!([500, 2_000].map(has_dictionary), [true, false]);
 }
+
+#[test]
+fn keys_widen_only_where_the_dictionaries_together_need_it() {
+    let batch = |values: std::ops::Range<i32>| {
+        let keys = Int8Array::from_iter_values(0..values.len() as i8);
+        single(DictionaryArray::new(keys, Arc::new(StringArray::from_iter_values(values.map(|n| n.to_string())))))
+    };
+    for (end, key_bytes) in [(127, 1), (128, 4), (200, 4)] {
+        let read = PARQUET.round_trip(&[batch(0..100), batch(100..end)]);
+        let found = cast::AsArray::as_any_dictionary(read[0].column(0));
+        assert_eq!((found.keys().data_type().primitive_width(), found.values().len()), (Some(key_bytes), end as usize));
+    }
+}

@@ -2,6 +2,7 @@
 
 mod column;
 mod footer;
+mod hint;
 mod int96;
 mod logical;
 mod read;

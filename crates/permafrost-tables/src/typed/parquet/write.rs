@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, new_empty_array};
 use arrow_schema::{Field, Schema, SchemaRef};
-use parquet::arrow::{ArrowSchemaConverter, add_encoded_arrow_schema_to_metadata};
+use parquet::arrow::ArrowSchemaConverter;
 use parquet::basic::{Compression, ZstdLevel};
-use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
 use permafrost_model::{Error, Result};
@@ -16,8 +15,9 @@ use rayon::prelude::*;
 
 use super::FORMAT;
 use super::column::{Column, Settings, naming};
+use super::hint::Hint;
 use super::logical::annotation;
-use super::schema::{annotated, leaves, unranked};
+use super::schema::{annotated, leaves};
 use super::storable::storable;
 use crate::typed::guard::{Attempt, catching};
 use crate::typed::rechunk::size_of_rows;
@@ -38,12 +38,13 @@ pub fn parquet_writer(sink: Box<dyn Sink>, schema: SchemaRef, memory: usize) -> 
     let fields = schema.fields().iter().map(|field| naming(field, || stored_field(field)));
     let stored = Schema::new(fields.collect::<Result<Vec<_>>>()?);
     let leaves = leaves(stored.fields()).len();
-    let file = catching(|| start(&schema, &stored, properties(leaves))).map_err(failure)?;
+    let file = catching(|| start(&stored, properties(leaves).build())).map_err(failure)?;
     let nodes = stored.fields().iter().zip(file.schema_descr().root_schema().get_fields());
     Ok(Box::new(ParquetWriter {
         columns: nodes.map(|(field, node)| Column::new(Field::clone(field), node.clone())).collect(),
         sink,
         file,
+        hint: Hint::new(schema),
         settings: Settings::new(|| properties(leaves)),
         encodes_at_once: leaves * WRITER_BYTES <= memory / 2,
         memory: memory.max(leaves * LEAST_LEAF_BYTES),
@@ -66,16 +67,7 @@ fn properties(leaves: usize) -> WriterPropertiesBuilder {
     properties.set_statistics_enabled(EnabledStatistics::Chunk).set_offset_index_disabled(true)
 }
 
-fn start(
-    schema: &Schema,
-    stored: &Schema,
-    properties: WriterPropertiesBuilder,
-) -> Attempt<SerializedFileWriter<Vec<u8>>> {
-    let entries = schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
-    let mut properties = properties.set_key_value_metadata(Some(entries.collect())).build();
-    let hint = Schema::new_with_metadata(unranked(schema.fields(), |_| false), schema.metadata().clone());
-    add_encoded_arrow_schema_to_metadata(&hint, &mut properties);
-
+fn start(stored: &Schema, properties: WriterProperties) -> Attempt<SerializedFileWriter<Vec<u8>>> {
     let groups = stored.fields().iter().map(|field| annotation(field));
     let plain = ArrowSchemaConverter::new().convert(stored)?;
     let descriptor = annotated(&plain, groups, leaves(stored.fields()).iter().map(annotation))?;
@@ -86,6 +78,7 @@ struct ParquetWriter {
     sink: Box<dyn Sink>,
     /// Writes to memory, so that the sink's own errors reach the caller as they are.
     file: SerializedFileWriter<Vec<u8>>,
+    hint: Hint,
     settings: Settings,
     columns: Vec<Column>,
     /// Whether all columns can have their writers at once. If not, rows wait for the end of their group.
@@ -107,6 +100,7 @@ impl BatchWriter for ParquetWriter {
                 "it cannot hold rows that have no columns; write Arrow instead",
             ));
         }
+        self.hint.observe(batch);
         let mut done = 0;
         while done < batch.num_rows() {
             let part = batch.slice(done, (batch.num_rows() - done).min(GROUP_ROWS - self.rows));
@@ -123,7 +117,8 @@ impl BatchWriter for ParquetWriter {
         if self.rows > 0 {
             self.close_group()?;
         }
-        let Self { mut sink, file, .. } = *self;
+        let Self { mut sink, mut file, hint, .. } = *self;
+        hint.into_metadata().into_iter().for_each(|entry| file.append_key_value_metadata(entry));
         sink.write_all(&catching(|| Ok(file.into_inner()?)).map_err(failure)?)?;
         sink.commit()
     }
