@@ -48,7 +48,7 @@ pub use error::{BadSpelling, TableError};
 pub use format::{Format, Wrapper};
 pub use options::{Header, TextOptions, TypeHint};
 pub use schemas::{continue_schema, export_schema, extend_schema, merge_schemas};
-pub use source::notes::{forget_spelling, has_transcript};
+pub use source::notes::{forget_spelling, has_transcript, is_mixed, mark_as_mixed};
 pub use source::notice::TextNotice;
 pub use source::survey::{SourceSurvey, Survey};
 pub use source::table::TextTable;

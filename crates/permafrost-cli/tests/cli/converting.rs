@@ -113,10 +113,17 @@ fn partitioning_takes_several_columns_and_says_what_it_gives_up() {
 }
 
 #[test]
-fn regrouped_sources_stay_mixed_behind_another_input() {
+fn only_the_sources_that_were_regrouped_together_are_mixed() {
     let scratch = Scratch::new();
-    ["a", "b", "c"].iter().for_each(|name| scratch.write(&format!("{name}.csv"), format!("k,v\n2,{name}\n1,{name}\n")));
+    ["a", "b", "c", "d"]
+        .iter()
+        .for_each(|name| scratch.write(&format!("{name}.csv"), format!("k,v\n2,{name}\n1,{name}\n")));
     scratch.ok("freeze a.csv b.csv -o grouped --table t --partition-by k");
     scratch.ok("freeze c.csv grouped -o joined --table t");
+    scratch.ok("append joined d.csv");
     scratch.fails(2, "thaw joined --source a.csv", "regrouped");
+    assert_eq!(scratch.text("thaw joined --source d.csv --where k=1"), "k,v\n1,d\n");
+    scratch.ok("thaw joined -o out/");
+    assert_eq!([scratch.read("out/c.csv"), scratch.read("out/d.csv")], [scratch.read("c.csv"), scratch.read("d.csv")]);
+    assert_eq!(scratch.read("out/t.csv"), b"k,v\n1,a\n1,b\n2,a\n2,b\n");
 }

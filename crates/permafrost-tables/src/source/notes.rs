@@ -6,6 +6,8 @@ use permafrost_model::Source;
 pub(crate) const QUOTED_EMPTY_IS_NULL: u8 = b'q';
 /// See [`has_transcript`].
 pub(crate) const TRANSCRIPT: u8 = b't';
+/// See [`is_mixed`].
+const MIXED: u8 = b'g';
 
 /// Whether a source whose bytes are not kept was read through CSV or JSON Lines that its chunks still spell. That text
 /// has every cell as the source had it, which the typed table may not.
@@ -13,7 +15,17 @@ pub fn has_transcript(source: &Source) -> bool {
     source.notes.contains(&TRANSCRIPT)
 }
 
-/// Records that a source's chunks now hold their final values and no spelling. They may hold other sources' rows too.
+/// Records that a source's chunks now hold their final values and no spelling.
 pub fn forget_spelling(source: &mut Source) {
     source.notes.retain(|flag| ![QUOTED_EMPTY_IS_NULL, TRANSCRIPT].contains(flag));
+}
+
+/// Whether a source's rows were regrouped together with its neighbours', so that no chunk is its own.
+pub fn is_mixed(source: &Source) -> bool {
+    source.notes.contains(&MIXED)
+}
+
+/// Records what [`is_mixed`] tells.
+pub fn mark_as_mixed(source: &mut Source) {
+    source.notes.push(MIXED);
 }

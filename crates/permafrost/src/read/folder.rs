@@ -1,11 +1,12 @@
 //! Restores every source to a file of its own.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::Path;
 
 use permafrost_model::{Result, Source, Table};
 use permafrost_store::{Overwrite, StoreError, Url};
-use permafrost_tables::Format;
+use permafrost_tables::{Format, is_mixed};
 
 use super::thaw::Request;
 use super::{Query, ThawOptions, ThawReport};
@@ -53,6 +54,8 @@ struct Restored {
     /// The table's position in its archive, and its name.
     table: (usize, String),
     source: Option<String>,
+    /// Those of sources that were regrouped together, and so share a file.
+    rows: Option<Range<u64>>,
     /// `None` for the source's own bytes.
     format: Option<Format>,
     name: String,
@@ -133,15 +136,25 @@ impl Restored {
                 Some(source) if table.sources.len() > 1 => file_name(&format!("{}.csv", stem(&source.name))),
                 _ => format!("{}.csv", file_name(if table.name.is_empty() { archive } else { &table.name })),
             };
-            Self { table: (index, table.name.clone()), source: source.map(|source| source.name.clone()), format, name }
+            let source = source.map(|source| source.name.clone());
+            Self { table: (index, table.name.clone()), source, rows: None, format, name }
         };
-        if table.sources.is_empty() || (!table.partitioned_by.is_empty() && table.sources.len() > 1) {
+        if table.sources.is_empty() {
             return vec![file(None, Some(Format::Csv))];
         }
         let format = |source: &Source| {
             source.format.parse().ok().filter(|format| *format != Format::Xlsx).unwrap_or(Format::Csv)
         };
-        table.sources.iter().map(|source| file(Some(source), (!source.exact).then(|| format(source)))).collect()
+        let mut end = 0;
+        let file_of = |group: &[Source]| {
+            let (source, start) = (&group[0], end);
+            end = group.iter().fold(start, |end: u64, source| end.saturating_add(source.rows));
+            match is_mixed(source) {
+                true => Self { rows: Some(start..end), ..file(None, Some(Format::Csv)) },
+                false => file(Some(source), (!source.exact).then(|| format(source))),
+            }
+        };
+        table.sources.chunk_by(|a, b| is_mixed(a) && is_mixed(b)).map(file_of).collect()
     }
 }
 
@@ -170,7 +183,7 @@ impl Task for Restoring {
             }
             let table = table.alone()?;
             for (file, place) in files {
-                let query = Query { source: file.source.clone(), ..Query::default() };
+                let query = Query { source: file.source.clone(), rows: file.rows.clone(), ..Query::default() };
                 report.notices.extend(file.format.map(|_| Notice::ThawedAsValues { source: place.to_string() }));
                 let create = || place.create(self.overwrite, lease.place());
                 report.add(Request::new(&table, &query)?.write(file.format, create)?);

@@ -100,7 +100,7 @@ impl CollectionTable {
                 Some(None) => continue,
                 source => source.flatten().filter(|_| outline.table.sources.len() > 1),
             };
-            if source.is_some() && !outline.table.partitioned_by.is_empty() {
+            if source.is_some_and(|&source| permafrost_tables::is_mixed(&outline.table.sources[source])) {
                 return Err(OperationError::SourcesAreMixed.into());
             }
             let mut parts = Vec::new();

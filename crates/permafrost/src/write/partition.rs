@@ -4,6 +4,7 @@ use std::iter::Peekable;
 use std::sync::Arc;
 
 use permafrost_model::{Job, Result, Table};
+use permafrost_tables::mark_as_mixed;
 use permafrost_tables::typed::ChunkLimits;
 
 use super::feed::{Rows, spool};
@@ -25,7 +26,10 @@ pub(super) fn partition(
     resources: &Resources,
     limits: ChunkLimits,
 ) -> Result<impl Rows + use<>> {
-    let table = Table { partitioned_by: by.to_vec(), ..without_bytes(&table) };
+    let mut table = Table { partitioned_by: by.to_vec(), ..without_bytes(&table) };
+    if table.sources.len() > 1 {
+        table.sources.iter_mut().for_each(mark_as_mixed);
+    }
     let (order, room) = (Arc::new(Order::new(&table.schema, by)?), room.max(limits.bytes));
     let limits = ChunkLimits::new(limits.rows, limits.bytes_for(table.schema.fields().len()));
     let piece = ChunkLimits::new(PIECE_ROWS, limits.bytes.min(room / FAN_IN));

@@ -158,8 +158,7 @@ impl Sources {
         if self.stored_chunks == StoredChunks::Resize && table.sources.iter().any(|source| source.exact) {
             return Err(permafrost_model::Error::from(OperationError::CannotRechunk).at(name));
         }
-        // Only this tells a reader that the rows of several sources were mixed.
-        if position == 0 || (self.table.partitioned_by.is_empty() && table.sources.len() > 1) {
+        if position == 0 {
             self.table.partitioned_by = table.partitioned_by;
         }
         if let Some(source) = &stored.archive.jazmin {
