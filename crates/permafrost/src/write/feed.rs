@@ -13,8 +13,8 @@ use crate::compare::check_same_batch;
 use crate::spool::Spool;
 use crate::{Archive, Keys, Progress, Resources, TableReader};
 
-/// In a chunk in flight, each column takes about as much memory of its own as this much source does.
-const COLUMN_BYTES: usize = 1 << 10;
+/// However few its rows, a column in flight takes about the memory that this much source does.
+const COLUMN_BYTES: usize = 3 << 10;
 
 /// One table's rows, in a single pass.
 pub(crate) trait Rows {
@@ -58,7 +58,7 @@ impl Feed for Feeder<'_> {
     }
 
     fn window(&self) -> usize {
-        self.resources.window((self.limits.bytes_for(self.width) + self.width * COLUMN_BYTES) as u64)
+        self.resources.window(self.limits.bytes_for(self.width).max(self.width * COLUMN_BYTES) as u64)
     }
 
     fn finish(&mut self) -> Result<Table> {
