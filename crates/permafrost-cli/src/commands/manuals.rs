@@ -9,7 +9,7 @@ use clap_mangen::Man;
 use permafrost::{Error, Place, Result};
 
 use crate::terminal::count;
-use crate::{Arguments, Context, flags};
+use crate::{Arguments, Context, PROGRAM, flags};
 
 #[derive(Args)]
 #[command(after_help = "Example:
@@ -23,7 +23,7 @@ impl Completions {
     pub fn run(self) -> Result<()> {
         // The generator panics if a write fails.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut script);
+        clap_complete::generate(self.shell, &mut Arguments::command(), PROGRAM, &mut script);
         Ok(io::stdout().write_all(&script)?)
     }
 }

@@ -24,12 +24,15 @@ use crate::terminal::{Screen, Terminal};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Its name also begins that of each crate whose logs are shown.
+const PROGRAM: &str = "permafrost";
+
 /// The program itself, its stacks and its coders' tables take about this much, however small the chunks are.
 const FIXED_MEMORY: u64 = 40 << 20;
 
 /// The table archive that you can delete the originals for.
 #[derive(Parser)]
-#[command(name = "permafrost", version, after_help = "Example:\n  permafrost freeze data/ -o data.permafrost")]
+#[command(name = PROGRAM, version, after_help = "Example:\n  permafrost freeze data/ -o data.permafrost")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -53,7 +56,8 @@ struct Context {
     resources: Resources,
 }
 
-fn main() -> ExitCode {
+/// Runs the `permafrost` command with the arguments of this process.
+pub fn main() -> ExitCode {
     let Arguments { command, threads, memory, verbose, quiet } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return usage::report(error),
@@ -61,7 +65,7 @@ fn main() -> ExitCode {
     if verbose > 0 {
         let level = if verbose == 1 { Level::DEBUG } else { Level::TRACE };
         // Libraries make no promise to keep credentials out of their logs.
-        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+        let own = Targets::new().with_target(PROGRAM, level);
         tracing_subscriber::registry()
             .with(tracing_subscriber::fmt::layer().with_writer(|| Screen(std::io::stderr())))
             .with(own)

@@ -1,0 +1,5 @@
+//! The `permafrost` command.
+
+fn main() -> std::process::ExitCode {
+    permafrost_cli::main()
+}
