@@ -5,8 +5,9 @@ use std::cell::OnceCell;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, downcast_run_array, new_null_array};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer, i256};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, BooleanBufferBuilder, NullBuffer, ScalarBuffer, i256};
 use arrow_schema::DataType;
+use memchr::memmem::Finder;
 
 use crate::FilterError;
 use crate::column::Column;
@@ -79,6 +80,14 @@ impl<'a> Cells<'a> {
         self.ticks.get_or_init(|| ticks_of(&self.values))
     }
 
+    /// A tick for each row, where those are at hand in the narrowest width.
+    pub fn narrow_rows(&self) -> Option<&[i64]> {
+        match self.ticks() {
+            Ticks::Narrow(ticks) if self.keys.is_none() => Some(ticks),
+            _ => None,
+        }
+    }
+
     pub fn tick_in_row(&self, row: usize) -> i256 {
         self.tick_of_value(self.key(row))
     }
@@ -109,6 +118,25 @@ impl<'a> Cells<'a> {
             DataType::BinaryView => test_each!(values.as_binary_view()),
             _ => test_each!(values.as_fixed_size_binary()),
         }
+    }
+
+    /// [`test_bytes`](Self::test_bytes) for a test that no value passes without `piece`.
+    ///
+    /// Values are too short for a search to gain speed, so it runs through all of them at once.
+    pub fn test_bytes_that_have<'s>(&'s self, piece: &Finder, mut test: impl FnMut(&'s [u8]) -> bool) -> BooleanBuffer {
+        let Some(texts) = self.values.as_string_opt::<i32>() else { return self.test_bytes(test) };
+        let offsets = texts.value_offsets();
+        let bytes = &texts.value_data()[..offsets[texts.len()].as_usize()];
+        let mut answers = BooleanBufferBuilder::new(texts.len());
+        answers.append_n(texts.len(), false);
+        let mut next = 0;
+        while let Some(distance) = piece.find(&bytes[offsets[next].as_usize()..]) {
+            let found = offsets[next].as_usize() + distance;
+            let at = next + offsets[next + 1..].iter().take_while(|end| end.as_usize() <= found).count();
+            answers.set_bit(at, test(texts.value(at).as_bytes()));
+            next = at + 1;
+        }
+        answers.finish()
     }
 
     pub fn bytes_by_row(&self) -> Vec<&[u8]> {

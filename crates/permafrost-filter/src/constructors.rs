@@ -90,6 +90,12 @@ impl Predicate {
         !Self::is_null(column)
     }
 
+    /// `column LIKE 'pattern'`, where `%` stands for any text and `_` for any one character.
+    pub fn like(column: impl Into<ColumnName>, pattern: &str) -> Self {
+        // Only an escape character can leave a pattern unfinished.
+        Self::new(test(column, Pattern::like(pattern, None, Case::Exact).map_or(Test::Unknown, Test::Matches)))
+    }
+
     /// `column LIKE 'text%'`, where no character of `text` is special.
     pub fn starts_with(column: impl Into<ColumnName>, text: &str) -> Self {
         Self::new(test(column, Test::Matches(Pattern::starting_with(text))))

@@ -86,7 +86,11 @@ fn test_values(check: &Check, cells: &Cells) -> Answers {
         }
         Check::Pattern(pattern) => {
             let mut scratch = Vec::new();
-            cells.test_bytes(|cell| pattern.matches(cell, &mut scratch))
+            let test = |cell| pattern.matches(cell, &mut scratch);
+            match pattern.inner_piece() {
+                Some(piece) => cells.test_bytes_that_have(piece, test),
+                None => cells.test_bytes(test),
+            }
         }
         Check::Rank(test) => test.answers(cells, &test_values(&test.is_pivot, cells)?)?,
         Check::Never | Check::Against(..) => filled(cells.value_count(), false),
@@ -140,12 +144,23 @@ fn in_set<T: Tick>(ticks: &[T], set: &[i256]) -> BooleanBuffer {
 
 fn compare_columns(left: &Cells, comparison: Comparison, right: &Cells, rows: usize) -> BooleanBuffer {
     fn each_row(rows: usize, comparison: Comparison, order: impl Fn(usize) -> Ordering) -> BooleanBuffer {
-        BooleanBuffer::collect_bool(rows, |row| comparison.accepts(order(row)))
+        let [less, equal, greater] =
+            [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|ordering| comparison.accepts(ordering));
+        BooleanBuffer::collect_bool(rows, |row| {
+            let ordering = order(row);
+            (less & ordering.is_lt()) | (equal & ordering.is_eq()) | (greater & ordering.is_gt())
+        })
     }
     match (left.column.domain, right.column.domain) {
         (Domain::Text | Domain::Binary, _) => {
             let (left, right) = (left.bytes_by_row(), right.bytes_by_row());
             each_row(rows, comparison, |row| left[row].cmp(right[row]))
+        }
+        (own, other)
+            if own == other
+                && let Some((left, right)) = left.narrow_rows().zip(right.narrow_rows()) =>
+        {
+            each_row(rows, comparison, |row| left[row].cmp(&right[row]))
         }
         _ => {
             let (left, right) =

@@ -70,4 +70,9 @@ impl Filter {
     pub fn may_match(&self, chunk: &dyn ChunkFacts) -> Result<bool> {
         prune::may_match(&self.condition, &self.operands, chunk)
     }
+
+    /// True only where every row of the chunk passes.
+    pub fn must_match(&self, chunk: &dyn ChunkFacts) -> Result<bool> {
+        prune::must_match(&self.condition, &self.operands, chunk)
+    }
 }

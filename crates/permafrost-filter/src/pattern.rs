@@ -3,6 +3,9 @@
 use memchr::memmem::Finder;
 use permafrost_model::Lookup;
 
+/// Most cells of ordinary text have any given shorter piece.
+const MIN_RARE_BYTES: usize = 2;
+
 /// How letters are folded before they are matched.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Case {
@@ -63,6 +66,13 @@ impl Pattern {
     /// The bytes that every match starts with.
     pub fn prefix(&self) -> &[u8] {
         if self.case == Case::Exact { self.segments[0].head.needle() } else { &[] }
+    }
+
+    /// The longest piece that every match has just so, if it may lie anywhere and is long enough to be rare.
+    pub fn inner_piece(&self) -> Option<&Finder<'static>> {
+        let inner = self.segments.get(1..self.segments.len() - 1)?;
+        let longest = inner.iter().map(|segment| &segment.head).max_by_key(|head| head.needle().len())?;
+        (self.case == Case::Exact && longest.needle().len() >= MIN_RARE_BYTES).then_some(longest)
     }
 
     /// What every match has, for an index to seek.

@@ -13,7 +13,11 @@ use crate::predicate::Order;
 use crate::value::{Decimal, Domain, NAN_TICK};
 
 pub(crate) fn may_match(condition: &Condition, operands: &[Column], chunk: &dyn ChunkFacts) -> Result<bool> {
-    Ok(chunk.rows() > 0 && Pruner { operands, chunk, fetched: HashMap::new() }.may_hold(condition)?)
+    Ok(chunk.rows() > 0 && Pruner { operands, chunk, fetched: HashMap::new() }.may_be(condition, true)?)
+}
+
+pub(crate) fn must_match(condition: &Condition, operands: &[Column], chunk: &dyn ChunkFacts) -> Result<bool> {
+    Ok(!Pruner { operands, chunk, fetched: HashMap::new() }.may_be(condition, false)?)
 }
 
 struct Pruner<'a> {
@@ -23,21 +27,22 @@ struct Pruner<'a> {
 }
 
 impl Pruner<'_> {
-    fn may_hold(&mut self, condition: &Condition) -> Result<bool> {
+    /// Whether the condition may have this `outcome` for some row.
+    fn may_be(&mut self, condition: &Condition, outcome: bool) -> Result<bool> {
         let (parts, deciding) = match condition {
-            Condition::Leaf(leaf) => return self.leaf_may_hold(leaf),
-            Condition::All(parts) => (parts, false),
-            Condition::Any(parts) => (parts, true),
+            Condition::Leaf(leaf) => return self.leaf_may_be(leaf, outcome),
+            Condition::All(parts) => (parts, !outcome),
+            Condition::Any(parts) => (parts, outcome),
         };
         for part in parts {
-            if self.may_hold(part)? == deciding {
+            if self.may_be(part, outcome)? == deciding {
                 return Ok(deciding);
             }
         }
         Ok(!deciding)
     }
 
-    fn leaf_may_hold(&mut self, leaf: &Leaf) -> Result<bool> {
+    fn leaf_may_be(&mut self, leaf: &Leaf, outcome: bool) -> Result<bool> {
         let (column, chunk) = (&self.operands[leaf.operand], self.chunk);
         if !column.path.is_empty() || matches!(leaf.check, Check::Against(..)) {
             return Ok(true);
@@ -46,14 +51,14 @@ impl Pruner<'_> {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(chunk.statistics(column.position)?),
         };
-        if leaf.on_null && statistics.nulls != Some(0) {
+        if leaf.on_null == outcome && statistics.nulls != Some(0) {
             return Ok(true);
         }
         if statistics.nulls == Some(chunk.rows()) {
             return Ok(false);
         }
         let values = Values { column, statistics, chunk };
-        if leaf.wanted { values.some_may_pass(&leaf.check) } else { Ok(!values.all_pass(&leaf.check)) }
+        if leaf.wanted == outcome { values.some_may_pass(&leaf.check) } else { Ok(!values.all_pass(&leaf.check)) }
     }
 }
 

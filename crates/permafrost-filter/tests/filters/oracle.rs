@@ -209,6 +209,10 @@ fn check(text: &str, rows: &[Row], truth: impl Fn(&Row) -> bool) {
         expected.is_empty() || filter.may_match(&Measured(&table)).unwrap(),
         "{text} skips a chunk that it matches"
     );
+    assert!(
+        expected.len() == table.num_rows() || !filter.must_match(&Measured(&table)).unwrap(),
+        "{text} takes a whole chunk that it does not match"
+    );
 }
 
 proptest! {

@@ -178,3 +178,10 @@ fn periods_are_given_as_they_print() {
         assert!(crate::bound(text, &table).unwrap_err().to_string().contains("a period as the column prints it"));
     }
 }
+
+#[test]
+fn a_piece_of_a_pattern_is_not_found_across_two_cells() {
+    let cells = StringArray::from(vec!["abab", "xa", "", "bab", "a", "b", "", "xxab", "ab"]);
+    let table = single(cells).slice(1, 7);
+    assert_eq!(passing(&bound("x LIKE '%ab%'", &table).unwrap(), &table), [2, 6]);
+}

@@ -35,3 +35,13 @@ fn nulls_and_nan_keep_a_chunk() {
     let floats = single(Float64Array::from(vec![1.0, f64::NAN]));
     check(&floats, &floats, &["x < 1", r#"{"x": {"gt": 1}}"#], &["x > 1", "x <> 1"]);
 }
+
+#[test]
+fn bounds_show_that_every_row_passes_only_without_nulls_and_nan() {
+    let must_match = |chunk: &RecordBatch, text| bound(text, chunk).unwrap().must_match(&Measured(chunk)).unwrap();
+    let numbers = single(Float64Array::from(vec![10.0, 20.0]));
+    let texts = ["x <= 20", "x BETWEEN 5 AND 25 AND x <> 30", "x < 0 OR x IS NOT NULL", "x < 20", "x > 0 AND x = 10"];
+    assert_eq!(texts.map(|text| must_match(&numbers, text)), [true, true, true, false, false]);
+    assert!(!must_match(&single(Float64Array::from(vec![Some(10.0), None])), "x <= 20"));
+    assert!(!must_match(&single(Float64Array::from(vec![10.0, f64::NAN])), "x <= 20"));
+}
