@@ -64,7 +64,7 @@ pub use permafrost_io::v1::{Codec, Predictor};
 pub use permafrost_io::v2::Rekey;
 pub use permafrost_model::{
     Cancel, Cancelled, ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Remedy, Result,
-    Source, Statistics, Summary, Table, Term, Wording, thread_pool, word_message,
+    Scalar, Source, Statistics, Summary, Table, Term, Wording, thread_pool, word_message,
 };
 #[cfg(feature = "cloud")]
 pub use permafrost_store::cloud;
@@ -75,12 +75,12 @@ pub use permafrost_tables::{
 };
 pub use place::Place;
 pub use progress::{Progress, Step};
-pub use read::{Archive, Query, Scan, ScanTask, TableReader};
+pub use read::{Archive, Overview, Query, Rows, Scan, ScanTask, TableReader};
 pub use recovery::{Salvage, rekey, rekey_to, repair, salvage};
 pub use resources::Resources;
 pub use secret_files::{KeyKind, SecretFiles, keygen};
 pub use thaw::{ThawOptions, ThawReport, thaw, thaw_into};
-pub use tree::{FileKind, StoredFile};
+pub use tree::{FileKind, SOURCE_COLUMN, StoredFile};
 pub use verify::{FileFault, Held, Shortfall, Verdict, Verified, VerifyOptions, verify, verify_all, verify_each};
 pub use write::{
     AppendOptions, CompactOptions, CompactReport, FolderOptions, FreezeOptions, FreezeReport, Input, ReadOptions,

@@ -14,7 +14,8 @@ fn a_filter_on_the_time_reads_only_its_chunks() {
     scratch.ok("freeze access.log-20270201 -o a --chunk-rows 10");
     assert_eq!(scratch.text("thaw a"), log);
     let printed = scratch.ok("thaw a -vv --columns path --where time>='2027-01-31T09:50:00Z'AND(status=500)");
-    assert_eq!((printed.text().as_str(), printed.stderr.matches(" read ").count()), ("path\n/57\n", 1));
+    assert_eq!(printed.text(), "path\n/57\n");
+    assert!(printed.stderr.split(" read ").skip(1).map(|rest| &rest[..8]).eq(["chunk=5 "; 2]), "{}", printed.stderr);
     scratch.fails(2, "thaw a --limit 1 --to log", "log");
 }
 

@@ -95,6 +95,11 @@ impl Collection {
         Self { allows_partial: true, ..self }
     }
 
+    /// What reading it may use.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
     /// Where its archives are.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         self.members.iter().filter_map(|member| member.place.as_ref())

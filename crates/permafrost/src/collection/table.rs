@@ -12,7 +12,7 @@ use permafrost_tables::{SchemaUnion, export_schema, with_range_index};
 use super::Collection;
 use crate::read::{Outline, settle_doubts};
 use crate::repeats::{KnownFiles, KnownSources};
-use crate::{Notice, OperationError, Query, Scan, TableReader};
+use crate::{Archive, Notice, OperationError, Query, Scan, TableReader};
 
 /// The statistics of this many columns are kept over all archives, in some 50 MB. Later archives are opened to be
 /// skipped.
@@ -27,7 +27,6 @@ pub struct CollectionTable {
     pub(super) members: Arc<[usize]>,
     pub(super) schema: SchemaRef,
     source_schemas: Arc<[(SchemaRef, u64)]>,
-    /// The widest permissions for a file that is made from it.
     pub(crate) access: Access,
 }
 
@@ -79,6 +78,17 @@ impl Collection {
         gathered.finish(self)
     }
 
+    /// The names of the archives' tables, each once and in order.
+    pub fn table_names(&self) -> Result<Vec<String>> {
+        let mut all = BTreeSet::new();
+        let add = |names: Vec<String>| {
+            all.extend(names);
+            Ok(())
+        };
+        self.each(|member| table_names(&self.borrow(member)?), add)?;
+        Ok(all.into_iter().collect())
+    }
+
     /// The wanted table of one archive, or else the names of those that it has.
     #[allow(clippy::type_complexity, reason = "it has one caller")]
     fn find_table(
@@ -87,8 +97,7 @@ impl Collection {
         name: Option<&str>,
     ) -> Result<Result<(usize, TableReader, Outline), Vec<String>>> {
         let archive = self.borrow(member)?;
-        archive.check_readable()?;
-        let names = Vec::from_iter(archive.tables()?.iter().map(|table| table.table().name.clone()));
+        let names = table_names(&archive)?;
         if name.is_some_and(|name| !names.iter().any(|own| own == name)) {
             return Ok(Err(names));
         }
@@ -100,10 +109,16 @@ impl Collection {
         let all = self.clone();
         Ok(Outline {
             statistics: if self.len() > 1 { reader.statistics()? } else { Vec::new() },
+            has_tight_bounds: reader.has_tight_bounds()?,
             reopen: Box::new(move || all.borrow(member)),
             ..Outline::of(reader, 0..reader.chunks()?.len())?
         })
     }
+}
+
+fn table_names(archive: &Archive) -> Result<Vec<String>> {
+    archive.check_readable()?;
+    Ok(archive.tables()?.iter().map(|table| table.table().name.clone()).collect())
 }
 
 impl Gathered {
@@ -217,6 +232,11 @@ impl CollectionTable {
         let is_in_order = self.outlines.iter().all(|outline| outline.table.partitioned_by.is_empty());
         let schema = with_range_index(&self.schema, &self.source_schemas, needs_name).filter(|_| is_in_order);
         Self { schema: schema.map_or_else(|| self.schema.clone(), Arc::new), ..self.clone() }
+    }
+
+    /// The widest permissions for a file that is made from it.
+    pub fn access(&self) -> Access {
+        self.access
     }
 
     /// The number of rows.

@@ -7,6 +7,7 @@ use permafrost_model::{Batch, Error, Projection, Result, Scalar, Statistics, che
 use permafrost_tables::{CellEvidence, Conformer, Stored, unpack};
 
 use super::table::{BYTES_PER_CELL, TableReader};
+use crate::container::Reader;
 use crate::error::arrow;
 use crate::tree::{Owners, PathColumn};
 
@@ -67,6 +68,11 @@ impl ChunkReader<'_> {
             }
         }
         Ok(arrays)
+    }
+
+    /// Whether reading some columns costs no work on the others.
+    pub(super) fn stores_columns_apart(&self) -> bool {
+        matches!(self.table.archive.container(), Reader::V2(_))
     }
 
     /// A column's values, if they come from the paths of the rows' files.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, SchemaRef};
 use permafrost_filter::{ChunkFacts, Filter};
 use permafrost_model::{ChunkInfo, Result, Scalar, Statistics, Table};
 use permafrost_tables::{Conformer, SchemaUnion, is_mixed};
@@ -28,6 +28,8 @@ pub(crate) struct Outline {
     pub(crate) is_remote: bool,
     /// Of each column. Empty where they are not kept.
     pub(crate) statistics: Vec<Statistics>,
+    /// Whether its counts of nulls are sure, and each bound but those of text is known to occur.
+    pub(crate) has_tight_bounds: bool,
     pub(crate) reopen: Box<dyn Fn() -> Result<Archive> + Send + Sync>,
 }
 
@@ -62,6 +64,7 @@ impl Outline {
             archive_bytes: archive.summary().bytes,
             is_remote: archive.object().is_remote(),
             statistics: Vec::new(),
+            has_tight_bounds: false,
             reopen: Box::new(move || Ok(archive.clone())),
         })
     }
@@ -100,13 +103,36 @@ impl Outline {
 
     /// False only where no row can pass a filter that is bound to the `union` of schemas.
     pub(super) fn may_match(&self, filter: &Filter, union: &SchemaRef) -> Result<bool> {
-        let is_path = |&column: &usize| Owners::own_field(&self.table, union.field(column)) == Some(source_field());
-        if self.statistics.is_empty() || filter.columns().iter().any(is_path) {
+        if self.statistics.is_empty() {
             return Ok(true);
         }
+        filter.may_match(&self.as_one_chunk(union))
+    }
+
+    /// What is known of these columns of the `union`. Where that was not kept, it is found only if the table `may_open`.
+    pub(super) fn statistics_of(
+        &self,
+        union: &SchemaRef,
+        columns: &[usize],
+        may_open: bool,
+    ) -> Result<Vec<Statistics>> {
+        if !self.statistics.is_empty() {
+            let whole = self.as_one_chunk(union);
+            return columns.iter().map(|&column| whole.statistics(column)).collect();
+        }
+        match may_open && !columns.iter().any(|&column| self.is_source_column(union.field(column))) {
+            true => self.open()?.widened(union).statistics_of(columns),
+            false => Ok(vec![Statistics::default(); columns.len()]),
+        }
+    }
+
+    fn as_one_chunk<'a>(&'a self, union: &'a SchemaRef) -> WholeTable<'a> {
         let view = SchemaUnion::view(union, &self.table.schema);
-        let conformer = Conformer::new(view.into(), self.table.schema.clone(), None);
-        filter.may_match(&WholeTable { rows: self.table.rows, statistics: &self.statistics, conformer })
+        WholeTable { outline: self, union, conformer: Conformer::new(view.into(), self.table.schema.clone(), None) }
+    }
+
+    fn is_source_column(&self, field: &Field) -> bool {
+        Owners::own_field(&self.table, field) == Some(source_field())
     }
 }
 
@@ -138,18 +164,21 @@ pub(crate) fn select_rows(outlines: &[Outline], given: &str) -> Result<Vec<RowSe
 
 /// A table as if it were one chunk.
 struct WholeTable<'a> {
-    rows: u64,
-    statistics: &'a [Statistics],
+    outline: &'a Outline,
+    union: &'a SchemaRef,
     conformer: Conformer,
 }
 
 impl ChunkFacts for WholeTable<'_> {
     fn rows(&self) -> u64 {
-        self.rows
+        self.outline.table.rows
     }
 
     fn statistics(&self, column: usize) -> Result<Statistics> {
-        self.conformer.statistics(column, self.rows, |own| Ok(self.statistics[own].clone()))
+        if self.outline.is_source_column(self.union.field(column)) {
+            return Ok(Statistics::default());
+        }
+        self.conformer.statistics(column, self.rows(), |own| Ok(self.outline.statistics[own].clone()))
     }
 
     fn may_contain(&self, _: usize, _: &Scalar) -> Result<bool> {

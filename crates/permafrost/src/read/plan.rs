@@ -9,6 +9,7 @@ use permafrost_model::{Result, find_column};
 use permafrost_tables::{export_schema, project_schema};
 
 use super::outline::select_rows;
+use super::task::Savings;
 use super::{Outline, RowSet, Scan, TableReader};
 use crate::Resources;
 use crate::tree::{SOURCE_COLUMN, source_field};
@@ -36,6 +37,7 @@ impl Query {
 }
 
 /// A query that has been checked against the tables whose rows it reads one after another.
+#[derive(Clone)]
 pub(super) struct ScanPlan {
     pub(super) outlines: Arc<[Outline]>,
     /// The schema in which all the tables are read, and to which the filter is bound.
@@ -47,8 +49,11 @@ pub(super) struct ScanPlan {
     pub(super) columns: Vec<usize>,
     pub(super) filter: Option<Filter>,
     pub(super) limit: u64,
-    pub(super) shares: Vec<Share>,
+    pub(super) shares: Arc<[Share]>,
     pub(super) resources: Resources,
+    /// How many scans share the resources, since they were divided from one.
+    pub(super) parts: usize,
+    pub(super) savings: Arc<Savings>,
 }
 
 /// What a query needs of one table.
@@ -116,9 +121,31 @@ impl Scan {
             columns,
             filter,
             limit: query.limit.unwrap_or(u64::MAX),
-            shares,
+            shares: shares.into(),
             resources: resources.clone(),
+            parts: 1,
+            savings: Arc::default(),
         })))
+    }
+}
+
+impl ScanPlan {
+    /// The plan for every `count`th chunk, from that at position `first` on.
+    pub(super) fn part(&self, first: usize, count: usize) -> Self {
+        let mut turns = (0..count).cycle();
+        let shares = self.shares.iter().map(|share| {
+            let own = share.chunks.iter().filter(|_| turns.next() == Some(first));
+            Share { outline: share.outline, chunks: own.cloned().collect() }
+        });
+        let shares = shares.filter(|share| !share.chunks.is_empty()).collect();
+        Self { shares, parts: self.parts * count, ..self.clone() }
+    }
+}
+
+impl Share {
+    pub(super) fn rows(&self) -> u64 {
+        let ranges = self.chunks.iter().flat_map(|(_, ranges)| ranges);
+        ranges.fold(0, |sum, rows| sum.saturating_add(rows.len() as u64))
     }
 }
 

@@ -1,49 +1,24 @@
-//! Answers a query, as one task for each chunk, reading only the chunks and columns that it needs.
+//! Answers a query, by running a task for each chunk that it may need.
 
 use std::cell::Cell;
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
-use arrow_buffer::BooleanBuffer;
-use arrow_schema::SchemaRef;
-use arrow_select::filter::FilterBuilder;
-use permafrost_filter::ChunkFacts;
-use permafrost_model::{Result, Statistics, map_in_order, map_in_order_waiting};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
+use permafrost_model::{Result, map_in_order, map_in_order_waiting};
 
-use super::chunk::ChunkReader;
+use super::export::RowSource;
 use super::plan::ScanPlan;
-use super::{TableReader, batch_of};
-use crate::error::arrow;
+use super::{ScanTask, batch_of};
 use crate::relay::relay;
 use crate::resources::REMOTE_LANES;
-use crate::tree::is_from_path;
 
 /// Each task in flight may hold a file open.
 const MAX_OPEN_ARCHIVES: usize = 64;
-/// With more than this many columns wanted for each that is tested, they are read only once a row is known to match.
-const WANTED_PER_TESTED: usize = 4;
 
 /// A query that has been checked against a table. Clones share it.
 #[derive(Clone)]
 pub struct Scan(pub(super) Arc<ScanPlan>);
-
-/// The work on some rows of one chunk. It can run on any thread, and starts none.
-pub struct ScanTask {
-    plan: Arc<ScanPlan>,
-    share: usize,
-    /// `None` where the task is the only one in its archive, and opens that by itself.
-    table: Option<Arc<OpenTable>>,
-    chunk: usize,
-    /// In order. There is at least one.
-    rows: Vec<Range<usize>>,
-}
-
-struct OpenTable {
-    reader: TableReader,
-    /// For each chunk, whether the table's indexes allow a match.
-    candidates: Option<BooleanBuffer>,
-}
 
 /// Rows that match. Text may be a dictionary.
 pub(super) struct Matches {
@@ -57,35 +32,42 @@ impl Scan {
         &self.0.schema
     }
 
-    /// Its tasks in the order of their rows, for a caller that runs them by itself, and then also applies any limit.
-    ///
-    /// An archive stays open from its first task on, until its last is dropped.
-    pub fn tasks(&self) -> impl Iterator<Item = Result<ScanTask>> + Send + use<> {
-        let plan = self.0.clone();
-        (0..plan.shares.len()).flat_map(move |share| {
-            let chunks = &plan.shares[share].chunks;
-            // Many small archives are opened side by side, each in its one task.
-            let table = match (chunks.len() > 1).then(|| plan.open(share)).transpose() {
-                Ok(table) => table,
-                Err(error) => return vec![Err(error)],
-            };
-            let task = |(chunk, rows)| Ok(ScanTask { plan: plan.clone(), share, table: table.clone(), chunk, rows });
-            chunks.iter().cloned().map(task).collect()
-        })
-    }
-
     /// The rows in order, a chunk at a time. No batch is empty, and none follows an error.
     ///
     /// A few chunks are decoded ahead, on other threads, until the iterator is dropped.
     pub fn batches(self) -> impl Iterator<Item = Result<RecordBatch>> + Send {
-        let batches: Box<dyn Iterator<Item = _> + Send> = match self.task_count() {
-            // One chunk leaves nothing to do ahead.
-            ..=1 => {
-                Box::new(std::iter::once(self).filter_map(|scan| scan.read_all().map(|mut all| all.pop()).transpose()))
-            }
-            _ => Box::new(relay(move |send| self.run(|matches| self.0.to_batch(matches), send).map(drop))),
-        };
-        batches
+        self.relayed(ScanPlan::to_batch)
+    }
+
+    /// Does as [`batches`](Self::batches) does, and `convert`s each on the thread that decoded it.
+    ///
+    /// Text that a chunk stores as a dictionary comes as one, with keys of 32 bits, so that it is not copied for each row.
+    pub fn converted_batches<T: Send + 'static>(
+        self,
+        convert: impl Fn(RecordBatch) -> Result<T> + Send + Sync + 'static,
+    ) -> impl Iterator<Item = Result<T>> + Send {
+        self.relayed(move |plan, matches| convert(matches.with_dictionaries(&plan.schema)?))
+    }
+
+    fn relayed<T: Send + 'static>(
+        self,
+        prepare: impl Fn(&ScanPlan, &Matches) -> Result<T> + Send + Sync + 'static,
+    ) -> Box<dyn Iterator<Item = Result<T>> + Send> {
+        let count = self.task_count();
+        let produce =
+            move |send: &mut dyn FnMut(T) -> Result<()>| self.run(|matches| prepare(&self.0, matches), send).map(drop);
+        if count > 1 {
+            return Box::new(relay(produce));
+        }
+        // One chunk leaves nothing to do ahead.
+        Box::new(std::iter::once(produce).filter_map(|produce| {
+            let mut only = None;
+            let mut keep = |item| {
+                only = Some(item);
+                Ok(())
+            };
+            produce(&mut keep).map(|()| only).transpose()
+        }))
     }
 
     /// All the [`batches`](Self::batches) at once.
@@ -99,27 +81,46 @@ impl Scan {
         Ok(batches)
     }
 
-    /// The chunks that may hold a matching row, each with the position of its table.
-    pub(crate) fn needed_chunks(&self) -> Result<Vec<(usize, usize)>> {
-        let plan = &self.0;
-        if plan.filter.is_none() {
-            let shares = plan.shares.iter();
-            return Ok(shares
-                .flat_map(|share| share.chunks.iter().map(|(chunk, _)| (share.outline, *chunk)))
-                .collect());
+    /// Divides it into at most `count` scans that can run side by side, in the memory and with the threads of one.
+    ///
+    /// The chunks are dealt out in turn, so that each scan gets some of any stretch that a filter leaves. A scan with a
+    /// limit stays whole.
+    pub fn divide(&self, count: usize) -> Vec<Self> {
+        let count = count.min(self.task_count());
+        if count <= 1 || self.0.limit < u64::MAX {
+            return vec![self.clone()];
         }
-        let mut needed = Vec::new();
-        let test = |task: ScanTask| Ok(task.may_match()?.then_some((plan.shares[task.share].outline, task.chunk)));
-        self.drive(self.tasks(), test, |chunk| {
-            needed.extend(chunk);
-            Ok(())
-        })?;
-        Ok(needed)
+        (0..count).map(|part| Self(Arc::new(self.0.part(part, count)))).collect()
     }
 
-    /// Reads and `prepare`s chunks in parallel, and hands them to `consume` in order. Returns the number of rows.
-    pub(super) fn run<T: Send>(
+    /// The one loop over tasks, with as many in flight as the memory holds.
+    pub(super) fn drive<T: Send>(
         &self,
+        tasks: impl Iterator<Item = Result<ScanTask>>,
+        work: impl Fn(ScanTask) -> Result<T> + Sync,
+        consume: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let ScanPlan { outlines, table_schema, columns, filter, resources, parts, .. } = &*self.0;
+        let chunk_bytes = outlines.iter().map(|outline| outline.chunk_bytes).max().unwrap_or(0);
+        let window = resources.window(chunk_bytes).min(if outlines.len() > 1 { MAX_OPEN_ARCHIVES } else { usize::MAX });
+        if !outlines.iter().any(|outline| outline.is_remote) {
+            return map_in_order(tasks, window.div_ceil(*parts), work, consume);
+        }
+        // A column may bring along one that it is coded by.
+        let read = 2 * (columns.len() + filter.as_ref().map_or(0, |filter| filter.columns().len()));
+        let all = table_schema.fields().len().max(1);
+        let fitting = resources.fitting(chunk_bytes / all as u64 * read.min(all) as u64);
+        map_in_order_waiting(tasks, fitting.min(REMOTE_LANES).max(window).div_ceil(*parts), work, consume)
+    }
+
+    fn task_count(&self) -> usize {
+        self.0.shares.iter().map(|share| share.chunks.len()).sum()
+    }
+}
+
+impl RowSource for &Scan {
+    fn run<T: Send>(
+        self,
         prepare: impl Fn(&Matches) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<u64> {
@@ -137,123 +138,24 @@ impl Scan {
         })?;
         Ok(limit - left.get())
     }
-
-    /// The one loop over tasks, with as many in flight as the memory holds.
-    fn drive<T: Send>(
-        &self,
-        tasks: impl Iterator<Item = Result<ScanTask>>,
-        work: impl Fn(ScanTask) -> Result<T> + Sync,
-        consume: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        let ScanPlan { outlines, table_schema, columns, filter, resources, .. } = &*self.0;
-        let chunk_bytes = outlines.iter().map(|outline| outline.chunk_bytes).max().unwrap_or(0);
-        let window = resources.window(chunk_bytes).min(if outlines.len() > 1 { MAX_OPEN_ARCHIVES } else { usize::MAX });
-        if !outlines.iter().any(|outline| outline.is_remote) {
-            return map_in_order(tasks, window, work, consume);
-        }
-        // A column may bring along one that it is coded by.
-        let read = 2 * (columns.len() + filter.as_ref().map_or(0, |filter| filter.columns().len()));
-        let all = table_schema.fields().len().max(1);
-        let fitting = resources.fitting(chunk_bytes / all as u64 * read.min(all) as u64);
-        map_in_order_waiting(tasks, fitting.min(REMOTE_LANES).max(window), work, consume)
-    }
-
-    fn task_count(&self) -> usize {
-        self.0.shares.iter().map(|share| share.chunks.len()).sum()
-    }
 }
 
 impl ScanPlan {
-    fn open(&self, share: usize) -> Result<Arc<OpenTable>> {
-        let share = &self.shares[share];
-        let own = self.outlines[share.outline].open()?;
-        // An index knows the columns by the positions and types that they have in its own archive.
-        let is_same = |&column: &usize| own.schema.fields().get(column) == self.table_schema.fields().get(column);
-        let indexed = self.filter.as_ref().filter(|filter| filter.columns().iter().all(is_same));
-        let candidates = indexed.map_or(Ok(None), |filter| filter.candidate_chunks(own.archive.reader(), own.index()));
-        let candidates = candidates.map_err(|error| own.archive.locate(error))?;
-        if self.filter.is_none() && self.columns.len() >= self.table_schema.fields().len() {
-            own.read_ahead(share.chunks.iter().map(|(chunk, _)| *chunk))?;
-        }
-        // Each of the tasks would otherwise read the list of files for itself.
-        if self.table_schema.fields().last().is_some_and(|field| is_from_path(field)) {
-            own.owners()?;
-        }
-        Ok(Arc::new(OpenTable { reader: own.widened(&self.table_schema), candidates }))
-    }
-
     pub(super) fn to_batch(&self, matches: &Matches) -> Result<RecordBatch> {
         batch_of(&self.schema, &matches.columns, matches.rows)
-    }
-}
-
-impl ScanTask {
-    /// The number of its rows before the filter.
-    pub fn rows(&self) -> usize {
-        self.rows.iter().map(Range::len).sum()
-    }
-
-    /// The task's rows of a chunk's columns.
-    fn cut(&self, columns: Vec<ArrayRef>) -> Result<Vec<ArrayRef>> {
-        if let [only] = &self.rows[..] {
-            return Ok(columns.iter().map(|column| column.slice(only.start, only.len())).collect());
-        }
-        let rows = UInt64Array::from_iter_values(self.rows.iter().cloned().flatten().map(|row| row as u64));
-        arrow_select::take::take_arrays(&columns, &rows, None).map_err(arrow)
-    }
-
-    /// What is known of each of the scan's columns in the task's whole chunk. It reads no rows.
-    pub fn statistics(&self) -> Result<Vec<Statistics>> {
-        let table = self.table()?;
-        let chunk = table.reader.chunk(self.chunk)?;
-        self.plan.columns.iter().map(|&column| chunk.statistics(column)).collect()
-    }
-
-    /// False only where statistics or indexes show that no row matches. It reads no rows.
-    pub fn may_match(&self) -> Result<bool> {
-        Ok(self.candidate(&*self.table()?)?.is_some())
-    }
-
-    /// The rows that match, in the scan's schema, unless there are none.
-    pub fn read(&self) -> Result<Option<RecordBatch>> {
-        self.matches()?.map(|matches| self.plan.to_batch(&matches)).transpose()
-    }
-
-    fn table(&self) -> Result<Arc<OpenTable>> {
-        self.table.clone().map_or_else(|| self.plan.open(self.share), Ok)
-    }
-
-    /// The chunk, unless it is ruled out.
-    fn candidate<'a>(&self, table: &'a OpenTable) -> Result<Option<ChunkReader<'a>>> {
-        if table.candidates.as_ref().is_some_and(|candidates| !candidates.value(self.chunk)) {
-            return Ok(None);
-        }
-        let chunk = table.reader.chunk(self.chunk)?;
-        Ok(self.plan.filter.as_ref().map_or(Ok(true), |filter| filter.may_match(&chunk))?.then_some(chunk))
-    }
-
-    fn matches(&self) -> Result<Option<Matches>> {
-        let table = self.table()?;
-        let Some(chunk) = self.candidate(&table)? else { return Ok(None) };
-        let ScanPlan { columns, filter, .. } = &*self.plan;
-        let read = |columns: &[usize]| self.cut(chunk.read(columns)?);
-        let Some(filter) = filter else { return Ok(Some(Matches { columns: read(columns)?, rows: self.rows() })) };
-        let is_test_first = columns.len() > WANTED_PER_TESTED * filter.columns().len();
-        let mut tested = read(&[filter.columns(), if is_test_first { &[] } else { &columns[..] }].concat())?;
-        let wanted = tested.split_off(filter.columns().len());
-        let passing = BooleanArray::new(filter.matches(&tested, self.rows())?, None);
-        let selection = FilterBuilder::new(&passing).optimize().build();
-        if selection.count() == 0 {
-            return Ok(None);
-        }
-        let wanted = if is_test_first { read(columns)? } else { wanted };
-        let columns = wanted.iter().map(|column| selection.filter(column)).collect::<Result<_, _>>().map_err(arrow)?;
-        Ok(Some(Matches { columns, rows: selection.count() }))
     }
 }
 
 impl Matches {
     fn first(&self, rows: usize) -> Self {
         Self { columns: self.columns.iter().map(|column| column.slice(0, rows)).collect(), rows }
+    }
+
+    /// A batch of these fields, except that text that came as a dictionary stays one.
+    pub(super) fn with_dictionaries(&self, fields: &Schema) -> Result<RecordBatch> {
+        let retyped =
+            |(field, column): (&FieldRef, &ArrayRef)| Field::clone(field).with_data_type(column.data_type().clone());
+        let fields = Vec::from_iter(fields.fields().iter().zip(&self.columns).map(retyped));
+        batch_of(&Arc::new(Schema::new(fields)), &self.columns, self.rows)
     }
 }

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use permafrost_filter::ChunkFacts;
 use permafrost_model::{ChunkInfo, ColumnUsage, Result, Source, Statistics, Table};
 use permafrost_tables::{ChunkPlace, SchemaUnion, has_spelling, is_mixed};
 
 use super::Archive;
+use crate::container::Reader;
 use crate::tree::{Owners, is_from_path};
 
 /// About as much as a cell takes in its source.
@@ -78,17 +79,30 @@ impl TableReader {
 
     /// The bounds and the nulls of each column, as far as every chunk knows them. It reads no rows.
     pub fn statistics(&self) -> Result<Vec<Statistics>> {
-        let mut columns = vec![Statistics { nulls: Some(0), ..Statistics::default() }; self.schema.fields().len()];
+        self.statistics_of(&Vec::from_iter(0..self.schema.fields().len()))
+    }
+
+    pub(super) fn statistics_of(&self, positions: &[usize]) -> Result<Vec<Statistics>> {
+        let mut columns = vec![Statistics { nulls: Some(0), ..Statistics::default() }; positions.len()];
         let mut rows = 0_u64;
         for index in 0..self.chunks()?.len() {
             let chunk = self.chunk(index)?;
-            for (column, earlier) in columns.iter_mut().enumerate() {
+            for (&column, earlier) in positions.iter().zip(&mut columns) {
                 let own = chunk.statistics(column).map_err(|error| self.archive.locate(error))?;
                 *earlier = Statistics::of_runs([(std::mem::take(earlier), rows), (own, chunk.rows)]);
             }
             rows = rows.saturating_add(chunk.rows);
         }
         Ok(columns)
+    }
+
+    /// Whether each bound in its statistics occurs, but for those of text. Only format 2 promises that.
+    pub(crate) fn has_tight_bounds(&self) -> Result<bool> {
+        // A dictionary may list values that no row has.
+        let is_loose =
+            |field: &FieldRef| matches!(field.data_type(), DataType::Dictionary(_, values) if !values.is_string());
+        let is_any_loose = self.chunks()?.iter().any(|chunk| chunk.schema.fields().iter().any(is_loose));
+        Ok(matches!(self.archive.container(), Reader::V2(_)) && !is_any_loose)
     }
 
     /// The schema that the source at this position came with, metadata and all. Text has the table's columns.

@@ -85,13 +85,10 @@ fn thaw_table(archives: &Collection, output: &Place, options: &ThawOptions) -> R
     if let Some(file) = listings.wanted_file(archives, options, ending)? {
         return file.write(output.create_within(file.archive.access(), options.overwrite, archives.places())?);
     }
-    if Wrapper::inner_name(&name) != name || is_archive_name(name.as_ref()) {
-        return Err(OperationError::UnwritableFormat(ending.to_owned()).into());
-    }
+    let named_format = format_of_output(&name)?;
     let table = listings.table(archives, options)?;
     let whole = whole_source(&table, &options.query)?.map(|(outline, source)| &outline.table.sources[source]);
     let is_own_name = whole.is_some_and(|source| source.exact && extension(&source.name) == ending);
-    let named_format = Format::of_file_name(&name);
     let format = options.format.or(named_format.filter(|_| !is_own_name));
     let create = || output.create_within(table.access, options.overwrite, archives.places());
     let mut report = write_query(&table, &options.query, format, create)?;
@@ -99,6 +96,14 @@ fn thaw_table(archives: &Collection, output: &Place, options: &ThawOptions) -> R
         report.notices.push(Notice::UnknownExtension { output: name });
     }
     Ok(report)
+}
+
+/// The format that an output's name picks. Rows are never written under the name of a compressed file or an archive.
+pub(crate) fn format_of_output(name: &str) -> Result<Option<Format>> {
+    if Wrapper::inner_name(name) != name || is_archive_name(name.as_ref()) {
+        return Err(OperationError::UnwritableFormat(extension(name).to_owned()).into());
+    }
+    Ok(Format::of_file_name(name))
 }
 
 /// The one source that a query asks for all of: its table, and its position there.

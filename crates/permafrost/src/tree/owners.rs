@@ -16,7 +16,7 @@ use crate::error::arrow;
 use crate::{OperationError, Place, TableReader};
 
 /// The hidden column of every table.
-pub(crate) const SOURCE_COLUMN: &str = "_source";
+pub const SOURCE_COLUMN: &str = "_source";
 /// Its mark, by which it is told from a real column of that name.
 const WHOLE_PATH: &str = "path";
 

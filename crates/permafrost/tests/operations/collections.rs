@@ -3,12 +3,15 @@
 use std::fs;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_array::{
-    ArrayRef, BinaryArray, Date32Array, Float32Array, Float64Array, Int64Array, RecordBatch, StringArray,
+    ArrayRef, BinaryArray, Date32Array, DictionaryArray, Float32Array, Float64Array, Int8Array, Int64Array,
+    RecordBatch, StringArray,
 };
 use permafrost::{
     Collection, ContainerChoice, ErrorKind, Format, FreezeOptions, Input, Keys, Place, Predicate, Query, Result,
-    ThawOptions, append, thaw_into,
+    Scalar, Statistics, ThawOptions, append, thaw_into,
 };
 use permafrost_store::MemorySink;
 use proptest::prelude::*;
@@ -219,4 +222,36 @@ proptest! {
         let unskipped = shelf.values(Some(&format!("v {test} OR k <> k")))?;
         prop_assert_eq!(shelf.values(Some(&format!("v {test}")))?, unskipped);
     }
+}
+
+#[test]
+fn the_parts_of_a_scan_have_each_row_once() {
+    let shelf = cells(&[&["1", "2", "3"], &["4"], &["5", "6", "7"]]);
+    let table = shelf.open().table(None).unwrap();
+    let scan = table.scan(&Query { columns: Some(vec!["v".into()]), ..matching(Some("v <> 2")) }).unwrap();
+    let first_value = |batch: Result<RecordBatch>| batch.unwrap().column(0).as_primitive::<Int64Type>().value(0);
+    let parts = scan.divide(3).into_iter().map(|part| Vec::from_iter(part.batches().map(first_value)));
+    assert_eq!(Vec::from_iter(parts), [vec![1, 4, 7], vec![5], vec![3, 6]]);
+}
+
+#[test]
+fn an_overview_is_exact_only_for_whole_tables() {
+    let shelf = cells(&[&["1", ""], &["2.5"]]);
+    let table = shelf.open().table(None).unwrap();
+    let columns = Some(vec!["v".into(), "_source".into()]);
+    let overview = |query| table.scan(&Query { columns: columns.clone(), ..query }).unwrap().overview().unwrap();
+    let whole = overview(Query::default());
+    let [values, sources] = &whole.columns[..] else { panic!("there are two columns") };
+    let bounds = [&values.min, &values.max].map(|bound| bound.as_ref().and_then(Scalar::to_f64));
+    assert_eq!((whole.rows, whole.is_exact, values.nulls, bounds), (3, true, Some(1), [Some(1.0), Some(2.5)]));
+    assert_eq!(*sources, Statistics::default());
+    assert!(!overview(matching(Some("v > 1"))).is_exact);
+    assert!(!overview(Query { limit: Some(1), ..Query::default() }).is_exact);
+}
+
+#[test]
+fn the_bounds_of_a_category_are_not_exact() {
+    let unused_least = DictionaryArray::new(Int8Array::from(vec![1]), Arc::new(Int64Array::from(vec![1, 2])));
+    let shelf = Shelf::of("csv", &[""; 0]).with(Arc::new(unused_least));
+    assert!(!shelf.open().table(None).unwrap().scan(&Query::default()).unwrap().overview().unwrap().is_exact);
 }

@@ -84,3 +84,17 @@ fn a_wide_table_has_as_many_rows_in_a_chunk_as_a_narrower_one() {
     };
     assert_eq!([64, 128].map(first_chunk_rows), [4096; 2]);
 }
+
+#[test]
+fn other_columns_are_read_only_where_rows_remain() {
+    let columns = Some(vec!["b".into(), "a".into()]);
+    let query = Query { columns, ..matching(&format!("a = {}", noise(1, 7 * CHUNK_ROWS))) };
+    let [(rows, shares)] = run(Container::default(), [query]);
+    assert_eq!((rows, chunks_above(0.4, &shares)), (1, vec![7]));
+}
+
+#[test]
+fn a_filter_is_not_read_where_bounds_show_that_every_row_passes() {
+    let [(rows, shares)] = run(Container::default(), [Query { columns: Some(Vec::new()), ..matching("id >= 10000") }]);
+    assert_eq!((rows as i64, chunks_above(0.0, &shares)), (CHUNKS * CHUNK_ROWS - 10_000, vec![1]));
+}
