@@ -27,6 +27,17 @@ pub enum FlagError {
     NoChange,
     #[error("repair works on the stored bytes and checks no key; leave the key out, or add --salvage")]
     KeyForRepair,
+    #[error("name the archives after the query")]
+    NoArchive,
+    #[error("standard input cannot hold both an archive and statements; give the query as an argument")]
+    ArchiveAndStatements,
+    #[error("this output takes the rows of one statement, and there are {0}")]
+    StatementCount(usize),
+    #[error(
+        "SQL takes a second program, permafrost-sql, beside this one or on the PATH; in the project's folder, install \
+         it with `cargo install --locked --path crates/permafrost-sql`"
+    )]
+    NoSqlProgram,
 }
 
 impl From<FlagError> for Error {
@@ -36,6 +47,8 @@ impl From<FlagError> for Error {
                 ErrorKind::Usage
             }
             FlagError::WrongKindOfKey(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
+            FlagError::NoArchive | FlagError::ArchiveAndStatements | FlagError::StatementCount(_) => ErrorKind::Usage,
+            FlagError::NoSqlProgram => ErrorKind::NotFound,
             FlagError::EmbeddedTwice(_) | FlagError::SecretExists(_) => ErrorKind::Exists,
             FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
         };

@@ -11,13 +11,15 @@ mod wording;
 
 use std::process::ExitCode;
 
-use clap::{ArgAction, Parser};
+use clap::{ArgAction, Args, Parser};
 use permafrost::{ErrorKind, Resources, Result};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::commands::Command;
+pub use crate::commands::sql::SqlEngine;
+use crate::commands::sql::{SQL_PROGRAM, Sql};
 use crate::terminal::{Screen, Terminal};
 
 /// Chunks allocate and free large buffers all the time, which the system's allocator hands back to the kernel.
@@ -36,6 +38,22 @@ const FIXED_MEMORY: u64 = 40 << 20;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    general: GeneralFlags,
+}
+
+/// What `permafrost sql` runs.
+#[derive(Parser)]
+#[command(name = SQL_PROGRAM, version)]
+struct SqlArguments {
+    #[command(flatten)]
+    command: Sql,
+    #[command(flatten)]
+    general: GeneralFlags,
+}
+
+#[derive(Args)]
+struct GeneralFlags {
     /// Use this many threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "General")]
     threads: Option<u16>,
@@ -58,10 +76,25 @@ struct Context {
 
 /// Runs the `permafrost` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let Arguments { command, threads, memory, verbose, quiet } = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
-        Err(error) => return usage::report(error),
-    };
+    match Arguments::try_parse() {
+        Ok(Arguments { command, general }) => {
+            run(general, command.may_lose_its_reader(), |context| command.run(context))
+        }
+        Err(error) => usage::report(error),
+    }
+}
+
+/// Runs the program behind `permafrost sql`, which brings the engine that this one is built without.
+pub fn sql_main<E: SqlEngine>() -> ExitCode {
+    match SqlArguments::try_parse() {
+        Ok(SqlArguments { command, general }) => run(general, true, |context| command.run::<E>(context)),
+        Err(error) => usage::report(error),
+    }
+}
+
+/// A command that `ends_quietly` has done its job if the reader of its output goes away.
+fn run(flags: GeneralFlags, ends_quietly: bool, command: impl FnOnce(&Context) -> Result<ExitCode>) -> ExitCode {
+    let GeneralFlags { threads, memory, verbose, quiet } = flags;
     if verbose > 0 {
         let level = if verbose == 1 { Level::DEBUG } else { Level::TRACE };
         // Libraries make no promise to keep credentials out of their logs.
@@ -75,8 +108,7 @@ pub fn main() -> ExitCode {
     let terminal = Terminal::new(quiet);
     let context =
         Context { resources: Resources { memory, progress: terminal.progress(), ..Resources::default() }, terminal };
-    let ends_quietly = command.may_lose_its_reader();
-    let outcome = start_threads(threads).and_then(|()| command.run(&context));
+    let outcome = start_threads(threads).and_then(|()| command(&context));
     context.terminal.clear_progress();
     match outcome {
         Ok(code) => code,

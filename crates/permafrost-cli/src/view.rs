@@ -2,13 +2,16 @@
 
 use std::io::{self, Write};
 
-use arrow_array::Array;
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::Schema;
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, ContentArrangement, Table};
-use permafrost::{Result, Scan, display_text};
+use permafrost::{Result, display_text};
 
 use crate::terminal::{escape, print_json};
 
+/// The rows that a query shows in a terminal, unless it has a limit of its own.
+pub const SCREEN_ROWS: usize = 100;
 const MAX_CELL_CHARS: usize = 60;
 const MIN_COLUMN_CHARS: usize = 10;
 
@@ -35,9 +38,14 @@ fn lay_out(header: &[&str], right: &[usize], rows: impl IntoIterator<Item = Vec<
 }
 
 /// Prints up to `most` rows of a query, and tells whether there are more.
-pub fn print_rows(scan: Scan, most: usize, out: &mut dyn Write) -> Result<bool> {
-    let (schema, mut rows) = (scan.schema().clone(), Vec::<Vec<String>>::new());
-    for batch in scan.batches() {
+pub fn print_rows(
+    schema: &Schema,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+    most: usize,
+    out: &mut dyn Write,
+) -> Result<bool> {
+    let mut rows = Vec::<Vec<String>>::new();
+    for batch in batches {
         let batch = batch?;
         let (first, count) = (rows.len(), batch.num_rows().min(most.saturating_add(1) - rows.len()));
         rows.resize(first + count, Vec::new());

@@ -11,6 +11,7 @@ mod manuals;
 mod rekey;
 mod repair;
 mod restore;
+pub mod sql;
 mod thaw;
 mod verify;
 
@@ -28,6 +29,8 @@ pub enum Command {
     /// Get files back, or query a table
     #[command(visible_alias = "unfreeze")]
     Thaw(thaw::Thaw),
+    /// Ask archives a question in SQL
+    Sql(sql::Sql),
     /// List the files in archives
     Ls(ls::Ls),
     /// Describe archives without reading their rows
@@ -61,6 +64,7 @@ impl Command {
             Self::Audit(audit) => return audit.run(context),
             Self::Verify(verify) => return verify.run(context),
             Self::Restore(restore) => return restore.run(context),
+            Self::Sql(_) => return sql::hand_over(),
             Self::Freeze(freeze) => freeze.run(context)?,
             Self::Thaw(thaw) => thaw.run(context)?,
             Self::Repair(repair) => repair.run(context)?,

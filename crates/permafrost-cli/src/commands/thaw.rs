@@ -12,8 +12,6 @@ use crate::output::{OutputFlags, terminal_at};
 use crate::terminal::{Screen, count};
 use crate::{Context, view};
 
-/// The rows that a query shows in a terminal, unless it has a limit of its own.
-const SCREEN_ROWS: usize = 100;
 const OUTPUT_HELP: &str =
     "A file, whose extension picks the format, or a folder for all the files [default: standard output]";
 
@@ -125,9 +123,9 @@ fn show(
     match options.format {
         Some(format) if !format.is_text() => return Err(FlagError::BinaryToTerminal.into()),
         None if !options.query.is_whole() => {
-            let most = options.query.limit.map_or(SCREEN_ROWS, |limit| limit.try_into().unwrap_or(usize::MAX));
+            let most = options.query.limit.map_or(view::SCREEN_ROWS, |limit| limit.try_into().unwrap_or(usize::MAX));
             let scan = archives.table_for(options)?.scan(&options.query)?;
-            let has_more = view::print_rows(scan, most, &mut terminal)?;
+            let has_more = view::print_rows(&scan.schema().clone(), scan.batches(), most, &mut terminal)?;
             context
                 .terminal
                 .notes(has_more.then(|| format!("these are the first {most} rows; for more, use --limit, --to or -o")));

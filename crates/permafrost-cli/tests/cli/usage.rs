@@ -170,3 +170,20 @@ fn a_default_name_keeps_what_tells_inputs_apart() {
         assert_eq!(scratch.text(&format!("thaw {archive}")), CORES);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn sql_runs_its_program_from_the_path_or_says_how_to_install_it() {
+    let scratch = Scratch::new();
+    // A copy that this process wrote could be busy in a child that another test is starting.
+    assert!(scratch.program("cp").args([env!("CARGO_BIN_EXE_permafrost"), "alone"]).status().unwrap().success());
+    let run = || {
+        let mut command = scratch.program(scratch.path("alone").to_str().unwrap());
+        command.args(["--quiet", "sql", "select 1", "sql"]).env("PATH", scratch.path("bin")).output().unwrap()
+    };
+    assert!(String::from_utf8_lossy(&run().stderr).contains("cargo install"));
+
+    std::fs::create_dir(scratch.path("bin")).unwrap();
+    std::os::unix::fs::symlink("/bin/echo", scratch.path("bin/permafrost-sql")).unwrap();
+    assert_eq!(run().stdout, b"--quiet select 1 sql\n");
+}
