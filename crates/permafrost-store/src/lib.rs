@@ -17,6 +17,7 @@
 //! ```
 
 mod access;
+mod block_writer;
 mod cached_ends;
 #[cfg(feature = "cloud")]
 pub mod cloud;
@@ -44,6 +45,6 @@ pub use memory::{LoggedObject, MemorySink};
 pub use new_file::{NewFile, Overwrite};
 pub use object::{HEAD_LEN, Object, ObjectReader};
 pub use restoring::{Attributes, FolderWriter, Modified};
-pub use sink::{Sink, StreamSink};
+pub use sink::{Sink, StreamSink, standard_output};
 
 pub use crate::url::{Listed, Scheme, Url};

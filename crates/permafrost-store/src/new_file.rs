@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use permafrost_model::{Error, Result};
 use tempfile::{Builder, TempPath};
 
+use crate::block_writer::BlockWriter;
 use crate::durable::{folder_of, is_unsupported, sync_file, sync_folder};
 use crate::{Access, Sink, StoreError};
 
@@ -27,13 +28,13 @@ pub enum Overwrite {
 
 /// A file that takes its name only once it is complete and synced.
 pub struct NewFile {
-    file: File,
+    writer: BlockWriter,
     /// `None` for a draft with no name, which not even a killed process leaves behind.
     draft: Option<TempPath>,
     path: PathBuf,
     overwrite: Overwrite,
-    /// The bytes that have been written, but not yet sent on their way to the disk.
-    unsent: Range<u64>,
+    /// How many bytes have been sent on their way to the disk.
+    sent: u64,
 }
 
 impl NewFile {
@@ -52,7 +53,7 @@ impl NewFile {
         {
             use std::os::unix::fs::{MetadataExt, fchown};
             let group = Some(replaced.gid());
-            fchown(&new.file, Some(replaced.uid()), group).or_else(|_| fchown(&new.file, None, group)).ok();
+            fchown(new.file(), Some(replaced.uid()), group).or_else(|_| fchown(new.file(), None, group)).ok();
         }
         new.take_permissions(replaced, Access::default());
         Ok(new)
@@ -80,7 +81,7 @@ impl NewFile {
                 (file, Some(draft))
             }
         };
-        Ok(Self { file, draft, path: path.into(), overwrite, unsent: 0..0 })
+        Ok(Self { writer: BlockWriter::new(file, 0), draft, path: path.into(), overwrite, sent: 0 })
     }
 
     /// Opens a private draft to those whom both `replaced` and `access` admit. Where the file system keeps no
@@ -90,21 +91,26 @@ impl NewFile {
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, PermissionsExt};
-            let group = self.file.metadata().ok().map(|draft| draft.gid());
+            let group = self.file().metadata().ok().map(|draft| draft.gid());
             let mode = replaced.mode() & Access::of(replaced).mode_for(group) & access.mode_for(group);
-            self.file.set_permissions(fs::Permissions::from_mode(mode)).ok();
+            self.file().set_permissions(fs::Permissions::from_mode(mode)).ok();
         }
     }
 
     pub(crate) fn file(&self) -> &File {
-        &self.file
+        self.writer.file()
+    }
+
+    fn write_error(&self, cause: io::Error) -> Error {
+        StoreError::file("write", &self.path)(cause).into()
     }
 
     fn publish(&mut self) -> io::Result<()> {
-        sync_file(&self.file)?;
+        self.writer.flush()?;
+        sync_file(self.file())?;
         self.take_name()?;
         // The name is durable only once its folder is synced. Windows flushes it with the file instead.
-        if cfg!(windows) { sync_file(&self.file) } else { sync_folder(folder_of(&self.path)) }
+        if cfg!(windows) { sync_file(self.file()) } else { sync_folder(folder_of(&self.path)) }
     }
 
     /// Makes it appear, which a power cut may still undo.
@@ -113,10 +119,10 @@ impl NewFile {
         match (self.draft.take(), self.overwrite) {
             (Some(draft), Overwrite::Yes) => rename(draft, &self.path)?,
             (Some(draft), Overwrite::No) => rename_if_free(draft, &self.path)?,
-            (None, Overwrite::No) => unnamed::link(&self.file, &self.path)?,
+            (None, Overwrite::No) => unnamed::link(self.file(), &self.path)?,
             (None, Overwrite::Yes) => {
                 let draft =
-                    Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |name| unnamed::link(&self.file, name))?;
+                    Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |name| unnamed::link(self.file(), name))?;
                 rename(draft.into_temp_path(), &self.path)?;
             }
         }
@@ -157,18 +163,17 @@ fn claim_and_rename(draft: TempPath, path: &Path) -> io::Result<()> {
 
 impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count =
-            self.file.write(bytes).map_err(|cause| Error::from(StoreError::file("write", &self.path)(cause)))?;
-        self.unsent.end += count as u64;
-        if self.unsent.end - self.unsent.start >= SEND_BYTES {
-            start_writeback(&self.file, &self.unsent);
-            self.unsent.start = self.unsent.end;
+        let count = self.writer.write(bytes).map_err(|cause| self.write_error(cause))?;
+        let unsent = self.sent..self.writer.written();
+        if unsent.end - unsent.start >= SEND_BYTES {
+            start_writeback(self.file(), &unsent);
+            self.sent = unsent.end;
         }
         Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        Ok(self.writer.flush().map_err(|cause| self.write_error(cause))?)
     }
 }
 
@@ -183,6 +188,10 @@ fn start_writeback(file: &File, range: &Range<u64>) {
 impl Sink for NewFile {
     fn commit(mut self: Box<Self>) -> Result<()> {
         Ok(self.publish().map_err(StoreError::file("write", &self.path))?)
+    }
+
+    fn expect(&mut self, bytes: u64) {
+        self.writer.expect(bytes);
     }
 }
 
@@ -296,7 +305,7 @@ mod tests {
         /// The mode of the output, which must have been its draft's too.
         fn mode_of_output(path: &Path, access: Access) -> u32 {
             let new = Box::new(NewFile::create(path, Overwrite::Yes, access).unwrap());
-            let draft_mode = new.file.metadata().unwrap().mode();
+            let draft_mode = new.file().metadata().unwrap().mode();
             new.commit().unwrap();
             assert_eq!(fs::metadata(path).unwrap().mode(), draft_mode);
             draft_mode & 0o7777

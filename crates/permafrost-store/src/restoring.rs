@@ -220,6 +220,7 @@ impl FolderWriter {
             None => NewFile::create(&path, self.overwrite, self.access)?,
         };
         fill(&mut new)?;
+        new.flush()?;
         let mut publish = || {
             self.guarded(&path, attributes).apply(new.file())?;
             // Linux syncs all of them at the end, in one call. What replaces a file must be on the disk before it does.

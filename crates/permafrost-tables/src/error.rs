@@ -61,6 +61,8 @@ pub enum TableError {
     Unspellable,
     #[error("a chunk did not read back as it was given; keep the original, and report this as a bug")]
     ReadBackDiffers,
+    #[error("a chunk's text does not match its checksum; the archive is damaged")]
+    ChecksumDiffers,
     #[error(transparent)]
     BadSpelling(#[from] BadSpelling),
     #[error(transparent)]
@@ -91,7 +93,7 @@ impl From<TableError> for Error {
             Conflict { .. } | MapConflict { .. } | Inconvertible { .. } | Unprintable { .. } => ErrorKind::Unfit,
             ExtensionConflict { .. } | IndexIsRange => ErrorKind::Unfit,
             Unspellable | ReadBackDiffers => ErrorKind::Mismatch,
-            BadSpelling(_) | BadRecipe => ErrorKind::Damaged,
+            BadSpelling(_) | BadRecipe | ChecksumDiffers => ErrorKind::Damaged,
             CannotRebuild => ErrorKind::Unsupported,
             Decompress(_) | NotJsonRecords { .. } | InvalidJsonRecord { .. } | Undecodable { .. } => ErrorKind::Input,
             HintDoesNotFit { .. } | NoHeaderLine(_) | Arrow(_) => ErrorKind::Input,

@@ -63,6 +63,7 @@ pub use join::{
 };
 pub use options::{Escape, Header, QuoteMark, TextOptions, TypeHint};
 pub use recompress::{write_gzip, write_zstd};
+pub use source::checksums::SHORT_SOURCE_BYTES;
 pub use source::notes::{
     forget_spelling, has_folded_documents, has_spelling, has_transcript, is_mixed, mark_as_mixed, unlist,
 };

@@ -22,14 +22,17 @@ use crate::log::print::LogRows;
 use crate::pandas::batch_as_shown;
 use crate::simple::simplify;
 use crate::source::charset::Charset;
+use crate::source::checksums::{self, CheckedPart};
 use crate::source::setting::Setting;
 use crate::xml::{self, XmlRows};
 use crate::{Format, standard};
 
 /// About this much of a batch's memory is printed at a time.
 const PART_BYTES: usize = 1 << 19;
-/// Each column costs something in each part, which a few very wide rows would not repay.
-const MIN_WIDE_PART_ROWS: usize = 32;
+/// The most room that is made for text on the strength of a stored length, or of its first rows.
+const MAX_RESERVED_BYTES: usize = 4 << 20;
+/// Printers copy in fixed moves, which may reach this far past the text's end.
+const SPARE_BYTES: usize = 1 << 10;
 /// Only a huge record makes a batch larger.
 const USUAL_BYTES: usize = 128 << 20;
 
@@ -38,7 +41,9 @@ pub struct Text {
     rows: Rows,
     setting: Setting,
     row_count: usize,
+    /// Where there are no checked parts.
     part_rows: usize,
+    checked_parts: Vec<CheckedPart>,
 }
 
 enum Rows {
@@ -72,7 +77,8 @@ impl Text {
             Syntax::Log => Rows::Log(LogRows::spelled(printers()?, &mut streams)?),
             _ => Rows::Json(Node::records(batch.columns.schema_ref().fields(), columns, spelling, &mut streams)?),
         };
-        Self::new(rows, setting, &batch.columns)
+        let checked_parts = checksums::read(&spelling.records, batch.columns.num_rows())?;
+        Ok(Self { checked_parts, ..Self::new(rows, setting, &batch.columns)? })
     }
 
     /// The records of a JSON document as JSON Lines in UTF-8, with each value as it was spelled.
@@ -80,7 +86,7 @@ impl Text {
         let text = Self::of_source(batch)?;
         let Rows::Json(records) = text.rows else { return Err(BadSpelling.into()) };
         let setting = Setting { charset: Charset::UTF_8, prefix: Vec::new(), patches: Vec::new(), ..text.setting };
-        Ok(Self { rows: Rows::CompactJson(records), setting, ..text })
+        Ok(Self { rows: Rows::CompactJson(records), setting, checked_parts: Vec::new(), ..text })
     }
 
     /// Rows in the standard form of a text format. A [`Frame`] has what goes around them.
@@ -116,20 +122,38 @@ impl Text {
         }
         // Patches count lines from the start of the batch.
         let parts = if setting.patches.is_empty() { bytes / PART_BYTES + 1 } else { 1 };
-        let least_rows = (batch.num_columns() / 64).clamp(1, MIN_WIDE_PART_ROWS);
-        let part_rows = batch.num_rows().div_ceil(parts).max(least_rows);
-        Ok(Self { rows, setting, row_count: batch.num_rows(), part_rows })
+        let part_rows = batch.num_rows().div_ceil(parts).max(least_part_rows(batch.num_columns()));
+        Ok(Self { rows, setting, row_count: batch.num_rows(), part_rows, checked_parts: Vec::new() })
     }
 
     /// The rows of each part. There is at least one part.
     pub fn parts(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let (count, step) = (self.row_count, self.part_rows);
-        (0..count.max(1)).step_by(step).map(move |start| start..count.min(start + step))
+        let parts: Vec<_> = match self.has_checksums() {
+            true => self.checked_parts.iter().map(|part| part.rows.clone()).collect(),
+            false => (0..count.max(1)).step_by(step).map(|start| start..count.min(start + step)).collect(),
+        };
+        parts.into_iter()
     }
 
-    /// Prints one of the [`parts`](Self::parts).
+    /// Whether each of its [`parts`](Self::parts) is checked when it is printed.
+    pub fn has_checksums(&self) -> bool {
+        !self.checked_parts.is_empty()
+    }
+
+    /// Prints some rows. If they are one of the [`parts`](Self::parts), any checksum must match.
     pub fn print(&self, rows: Range<usize>) -> Result<Vec<u8>> {
-        let mut text = if rows.start == 0 { self.setting.prefix.clone() } else { Vec::new() };
+        let position = self.checked_parts.partition_point(|part| part.rows.start < rows.start);
+        let part = self.checked_parts.get(position).filter(|part| part.rows == rows);
+        let text = self.print_unchecked(rows, part.map_or(0, |part| part.length))?;
+        if part.is_none_or(|part| part.matches(&text)) { Ok(text) } else { Err(TableError::ChecksumDiffers.into()) }
+    }
+
+    fn print_unchecked(&self, rows: Range<usize>, likely_length: usize) -> Result<Vec<u8>> {
+        let mut text = Vec::with_capacity(likely_length.min(MAX_RESERVED_BYTES) + SPARE_BYTES);
+        if rows.start == 0 {
+            text.extend_from_slice(&self.setting.prefix);
+        }
         match &self.rows {
             Rows::Csv(grid) => grid.print(rows, &mut text)?,
             Rows::Json(records) | Rows::Inserts(records) => {
@@ -153,15 +177,28 @@ impl Text {
 
     /// Whether it prints as exactly these bytes.
     pub(crate) fn equals(&self, mut bytes: &[u8]) -> Result<bool> {
-        // A few parts at a time, so that each is compared while it is in the cache.
-        for parts in self.parts().collect::<Vec<_>>().chunks(2 * rayon::current_num_threads()) {
-            for text in parts.par_iter().map(|rows| self.print(rows.clone())).collect::<Result<Vec<_>>>()? {
-                let Some(rest) = bytes.strip_prefix(&text[..]) else { return Ok(false) };
-                bytes = rest;
-            }
+        if self.has_checksums() {
+            let expected = self.checked_parts.iter().map(|part| Some((part, bytes.split_off(..part.length)?)));
+            let Some(expected) = expected.collect::<Option<Vec<_>>>().filter(|_| bytes.is_empty()) else {
+                return Ok(false);
+            };
+            let is_equal = |(part, expected): (&CheckedPart, &[u8])| {
+                let text = self.print_unchecked(part.rows.clone(), part.length)?;
+                Ok(text == expected && part.matches(&text))
+            };
+            return expected.into_par_iter().map(is_equal).try_reduce(|| true, |all, one| Ok(all && one));
+        }
+        for rows in self.parts() {
+            let Some(rest) = bytes.strip_prefix(&self.print(rows)?[..]) else { return Ok(false) };
+            bytes = rest;
         }
         Ok(bytes.is_empty())
     }
+}
+
+/// Each column costs something in each part, which a few very wide rows would not repay.
+pub(crate) fn least_part_rows(columns: usize) -> usize {
+    (columns / 64).clamp(1, 32)
 }
 
 #[inline]
@@ -181,7 +218,9 @@ fn print_each(rows: Range<usize>, text: &mut Vec<u8>, print: impl Fn(usize, &mut
     let sample = rows.len().div_ceil(SAMPLE_SHARE);
     rows.clone().take(sample).try_for_each(|row| print(row, text))?;
     let rest = text.len().saturating_mul(rows.len() - sample) / sample.max(1);
-    text.reserve_exact((rest + rest / 8).min(8 * PART_BYTES));
+    if text.capacity() < rest / 2 {
+        text.reserve_exact((rest + rest / 8).min(MAX_RESERVED_BYTES));
+    }
     rows.skip(sample).try_for_each(|row| print(row, text))
 }
 

@@ -206,7 +206,7 @@ impl Place {
         self.check_apart_from(inputs.iter().copied())?;
         let existing = self.path().ok().and_then(|path| path.metadata().ok());
         Ok(match (self, existing) {
-            (Self::Pipe, _) => Box::new(StreamSink(io::stdout())),
+            (Self::Pipe, _) => permafrost_store::standard_output()?,
             (Self::Url(url), _) => url.create(overwrite)?,
             (Self::File(path), Some(device)) if !device.is_file() && !device.is_dir() => {
                 let file = File::options().write(true).open(path);

@@ -2,13 +2,16 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 import pyarrow as pa
 import webencodings
 
 from .cells import Syntax, print_cells
 from .chunks import Chunk, Column
+from .errors import require
 from .logs import print_log
 from .punctuation import Punctuation
 from .sql import COPY, bytes_of, loosely
@@ -53,7 +56,18 @@ def print_rows(chunk: Chunk, spelling: Streams) -> list[str]:
 def print_chunk(chunk: Chunk, spelling: Streams) -> bytes:
     _, encoding, prefix, *patch_bytes = spelling.texts(0) + [b""] * (3 - len(spelling.texts(0)))
     patches = dict(zip(spelling.numbers(1), patch_bytes, strict=True))
-    text = loosely(prefix) + "".join(print_rows(chunk, spelling))
+    rows = print_rows(chunk, spelling)
+    row_counts = spelling.numbers(5) or [chunk.rows]
+    require(sum(row_counts) == chunk.rows, "the parts have all of a chunk's rows")
+    texts = ["".join(rows[start:end]) for start, end in pairwise(accumulate(row_counts, initial=0))]
+    parts = [encode(text, encoding, patches) for text in [loosely(prefix) + texts[0], *texts[1:]]]
+    if spelling.numbers(5):
+        expected = list(zip(spelling.numbers(6), spelling.numbers(7), strict=True))
+        require([(len(part), zlib.crc32(part)) for part in parts] == expected, "each part matches its checksum")
+    return b"".join(parts)
+
+
+def encode(text: str, encoding: bytes, patches: dict[int, bytes]) -> bytes:
     if encoding == b"UTF-8" and not patches:
         return bytes_of(text)
     lines = re.split(r"(?<=[\r\n])", text)

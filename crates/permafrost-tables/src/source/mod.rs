@@ -2,6 +2,7 @@
 
 mod by_source;
 pub(crate) mod charset;
+pub(crate) mod checksums;
 mod ledger;
 pub(crate) mod notes;
 pub(crate) mod notice;

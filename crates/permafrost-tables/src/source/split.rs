@@ -7,6 +7,7 @@ use memchr::{memchr2, memchr2_iter};
 use permafrost_model::Result;
 
 use super::charset::{Charset, Excerpt};
+use super::checksums::SHORT_SOURCE_BYTES;
 use crate::cell::punctuation::Punctuation;
 use crate::csv::asides;
 use crate::dump::rows::RowSyntax;
@@ -59,6 +60,8 @@ pub(super) struct Piece {
     /// The bounds of its segments. Before the first lie the byte-order mark, titles and header.
     pub(super) cuts: Vec<usize>,
     pub(super) records: usize,
+    /// Whether its source is long enough for checksums.
+    pub(super) is_of_long_source: bool,
 }
 
 impl Piece {
@@ -230,12 +233,14 @@ impl Splitter {
         cuts.iter_mut().for_each(|cut| *cut = length.min(*cut));
         cuts.push(length);
         self.outline.drain(..end.min(self.outline.len()));
+        // The first read is longer than a short source, so all pieces agree.
+        let is_of_long_source = self.offset + self.raw.len() as u64 >= SHORT_SOURCE_BYTES as u64;
         self.offset += length as u64;
         let rest = self.raw.split_off(length);
         let mut raw = std::mem::replace(&mut self.raw, rest);
         if length < READ_BYTES {
             raw.shrink_to_fit();
         }
-        Ok((length > 0).then(|| Piece { raw: raw.into(), charset: self.charset(), cuts, records }))
+        Ok((length > 0).then(|| Piece { raw: raw.into(), charset: self.charset(), cuts, records, is_of_long_source }))
     }
 }

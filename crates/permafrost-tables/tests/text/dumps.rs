@@ -47,6 +47,16 @@ const MYSQL: &str = "-- MySQL dump 10.13\n/*!40101 SET NAMES utf8mb4 */;\n";
 const SQLITE: &str = "PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n";
 
 #[test]
+fn a_long_table_is_cut_into_checked_parts() {
+    let inserts = checksums::repeated("INSERT INTO t VALUES (1,'LONG'),\n (2, 'LONG');\n");
+    let copy = format!("COPY t (a, b) FROM stdin;\n{}\\.\n", checksums::repeated("1\tLONG\r\n"));
+    for sql in [format!("{MYSQL}{inserts}"), format!("{POSTGRES}{copy}")] {
+        let table = &Dump::scan(sql.as_bytes()).unwrap().tables[0];
+        assert_eq!(checksums::parts(&read_rows(&rows_of(sql.as_bytes(), table), table, checksums::LIMITS)), 3);
+    }
+}
+
+#[test]
 fn strings_show_their_escapes_where_nothing_else_does() {
     for (values, rows) in [(r"('a\nb'),('it\'s')", "\"a\nb\"\nit's\n"), (r"('C:\'),('it''s')", "C:\\\nit's\n")] {
         assert_eq!(tables(format!("INSERT INTO t (s) VALUES {values};\n"))[0].1.printed(Format::Csv), rows);

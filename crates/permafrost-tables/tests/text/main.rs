@@ -1,6 +1,7 @@
 //! Text comes back byte for byte, and is typed all the same.
 
 mod as_saved;
+mod checksums;
 mod dialects;
 mod dumps;
 mod json;

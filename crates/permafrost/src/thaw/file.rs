@@ -174,6 +174,7 @@ impl WantedFile<'_> {
     pub(super) fn write(&self, mut sink: Box<dyn Sink>) -> Result<ThawReport> {
         let report = match &self.what {
             Wanted::Whole(file) => {
+                sink.expect(if file.is_exact() { file.bytes } else { 0 });
                 let out = Mutex::new(&mut sink);
                 restore_each(&self.archive, vec![file], |_, fill| {
                     fill(*out.lock().unwrap_or_else(PoisonError::into_inner) as &mut dyn Write)

@@ -171,6 +171,7 @@ fn write_source(
 ) -> Result<ThawReport> {
     let own = &table.table().sources[source];
     let Some(format) = format else {
+        sink.expect(own.bytes);
         table.restore(source, &mut sink)?;
         return sink.commit().map(|()| ThawReport { exact_outputs: 1, ..ThawReport::of_one(own.rows) });
     };

@@ -231,7 +231,7 @@ fn decode(table: &TableReader, has_seen_listed: bool) -> Result<()> {
     if texts.clone().next().is_some() {
         table.read_ahead(0..table.chunks()?.len())?;
     }
-    texts.into_iter().try_for_each(|source| table.restore(source, &mut io::sink()))?;
+    texts.into_iter().try_for_each(|source| table.check_digest(source))?;
     let chunks = table.chunks()?.iter().enumerate();
     let others = chunks.filter(|(_, chunk)| !sources.get(chunk.source).is_some_and(|source| source.exact));
     let others = others.map(|(index, _)| index);

@@ -2,6 +2,7 @@
 
 mod arbitrary;
 mod changing_source;
+mod checked_text;
 mod collections;
 #[cfg(unix)]
 mod forged_trees;
