@@ -35,6 +35,15 @@ pub struct BenchFolders {
 }
 
 #[derive(Args)]
+pub struct BenchAsking {
+    #[command(flatten)]
+    subject: Subject,
+    /// A folder with flights.csv, lineitem.csv and cities.jsonl [default: the public tables, fetched once]
+    #[arg(long, value_name = "DIR")]
+    tables: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct BenchRemote {
     #[command(flatten)]
     subject: Subject,
@@ -90,6 +99,16 @@ impl Bench {
 impl BenchFolders {
     pub fn run(self) -> Result {
         tools::run(&mut self.subject.measured_by(among_peers("bench.folders")?)?)
+    }
+}
+
+impl BenchAsking {
+    pub fn run(self) -> Result {
+        let mut python = self.subject.measured_by(among_peers("bench.asking")?)?;
+        if let Some(tables) = self.tables {
+            python.arg("--tables").arg(tables);
+        }
+        tools::run(&mut python)
     }
 }
 

@@ -33,6 +33,8 @@ enum Task {
     Bench(bench::Bench),
     /// Measure folders of many small files beside tar and zstd, and rewrite the figures in docs/
     BenchFolders(bench::BenchFolders),
+    /// Measure grep beside zstd and ripgrep, and diff beside DuckDB, and rewrite the figures in docs/
+    BenchAsking(bench::BenchAsking),
     /// Measure reads through an object store with latency, and rewrite the figures in docs/
     BenchRemote(bench::BenchRemote),
     /// Time every command, container and format, and how their costs grow, and rewrite the figures in docs/
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         Task::Fuzz(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::BenchFolders(task) => task.run(),
+        Task::BenchAsking(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
         Task::BenchSurvey(task) => task.run(),
         Task::Python(task) => task.run(),

@@ -78,7 +78,7 @@ struct Context {
 pub fn main() -> ExitCode {
     match Arguments::try_parse() {
         Ok(Arguments { command, general }) => {
-            run(general, command.may_lose_its_reader(), |context| command.run(context))
+            run(general, command.may_lose_its_reader(), command.failure(), |context| command.run(context))
         }
         Err(error) => usage::report(error),
     }
@@ -87,13 +87,19 @@ pub fn main() -> ExitCode {
 /// Runs the program behind `permafrost sql`, which brings the engine that this one is built without.
 pub fn sql_main<E: SqlEngine>() -> ExitCode {
     match SqlArguments::try_parse() {
-        Ok(SqlArguments { command, general }) => run(general, true, |context| command.run::<E>(context)),
+        Ok(SqlArguments { command, general }) => run(general, true, 1, |context| command.run::<E>(context)),
         Err(error) => usage::report(error),
     }
 }
 
-/// A command that `ends_quietly` has done its job if the reader of its output goes away.
-fn run(flags: GeneralFlags, ends_quietly: bool, command: impl FnOnce(&Context) -> Result<ExitCode>) -> ExitCode {
+/// A command that `ends_quietly` has done its job if the reader of its output goes away. `failure` is its exit code
+/// for any error but wrong usage.
+fn run(
+    flags: GeneralFlags,
+    ends_quietly: bool,
+    failure: u8,
+    command: impl FnOnce(&Context) -> Result<ExitCode>,
+) -> ExitCode {
     let GeneralFlags { threads, memory, verbose, quiet } = flags;
     if verbose > 0 {
         let level = if verbose == 1 { Level::DEBUG } else { Level::TRACE };
@@ -115,7 +121,7 @@ fn run(flags: GeneralFlags, ends_quietly: bool, command: impl FnOnce(&Context) -
         Err(error) if error.kind() == ErrorKind::ClosedPipe && ends_quietly => ExitCode::SUCCESS,
         Err(error) => {
             context.terminal.error(&error);
-            ExitCode::from(if error.kind() == ErrorKind::Usage { usage::WRONG_USAGE } else { 1 })
+            ExitCode::from(if error.kind() == ErrorKind::Usage { usage::WRONG_USAGE } else { failure })
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::SchemaRef;
 
-use crate::{Batch, Labels, Lookup, Result, Scalar, Statistics, Table};
+use crate::{Batch, Labels, Lookup, Result, Scalar, Spelling, Statistics, Table};
 
 /// An open archive. Tables and chunks are named by position, and columns by position in the chunk's own schema.
 pub trait ArchiveReader: Send + Sync {
@@ -20,6 +20,11 @@ pub trait ArchiveReader: Send + Sync {
 
     /// Fetches, checks and decodes part of a chunk, and no more of it than the container requires.
     fn read_chunk(&self, table: usize, chunk: usize, projection: &Projection) -> Result<Batch>;
+
+    /// A chunk's whole spelling, without decoding any values. `None` where it has none.
+    fn read_spelling(&self, _table: usize, _chunk: usize) -> Result<Option<Spelling>> {
+        Ok(None)
+    }
 
     /// What is known of a column without reading its chunk.
     fn statistics(&self, table: usize, chunk: usize, column: usize) -> Result<Statistics>;

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
-use permafrost::{Collection, CollectionTable, Keys, Place, Predicate, Resources, Result, ThawOptions};
+use permafrost::{Collection, CollectionTable, Keys, Place, Predicate, Query, Resources, Result, ThawOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PyRecordBatchReader, PySchema};
@@ -41,12 +41,13 @@ struct Scanning {
 #[pyo3(from_item_all)]
 pub struct OpenArguments {
     paths: Vec<PathBuf>,
-    table: Option<String>,
+    pub table: Option<String>,
+    pub source: Option<String>,
     allow_partial: bool,
 }
 
 impl OpenArguments {
-    fn open(&self, keys: &Keys, resources: Resources) -> Result<Collection> {
+    pub fn open(&self, keys: &Keys, resources: Resources) -> Result<Collection> {
         let collection = Collection::open(&places(&self.paths), keys)?.with_resources(resources);
         Ok(if self.allow_partial { collection.allow_partial() } else { collection })
     }
@@ -60,7 +61,7 @@ impl Table {
             // It outlives this call, whose pool goes on to serve others.
             let resources = Resources { memory: common.memory, ..Resources::default() };
             let collection = given.open(&common.keys.keys()?, resources)?;
-            let table = collection.table(given.table.as_deref())?;
+            let table = collection.table_with(given.table.as_deref(), given.source.as_deref())?;
             let schema = table.schema();
             Ok(Self { collection, table, schema, threads: common.threads })
         })
@@ -74,8 +75,15 @@ impl Table {
         self.table.own_schemas().into_iter().map(PySchema::from).collect()
     }
 
-    fn rows(&self) -> u64 {
-        self.table.rows()
+    /// Those of a source, or of all.
+    fn rows(&self, py: Python<'_>, source: Option<String>) -> PyResult<u64> {
+        if source.is_none() {
+            return Ok(self.table.rows());
+        }
+        Workers::hire(py, self.threads)?.run(py, |_| {
+            let scan = self.table.scan(&Query { source, ..Query::default() })?;
+            scan.tasks().map(|task| Ok(task?.rows() as u64)).sum()
+        })
     }
 
     fn notices(&self) -> Notices {

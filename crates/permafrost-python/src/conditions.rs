@@ -65,3 +65,11 @@ fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
 fn refusal(given: &Bound<'_, PyAny>, message: String) -> PyErr {
     to_exception(given.py(), &usage(message))
 }
+
+/// The metadata of a schema message in Arrow's IPC form, in order and with its repeated keys, which pyarrow drops.
+#[pyfunction]
+pub fn metadata_pairs(message: &[u8]) -> Option<Vec<(String, String)>> {
+    const PREFIX_BYTES: usize = 8;
+    let schema = arrow_ipc::root_as_message(message.get(PREFIX_BYTES..)?).ok()?.header_as_schema()?;
+    schema.custom_metadata()?.iter().map(|pair| Some((pair.key()?.to_owned(), pair.value()?.to_owned()))).collect()
+}

@@ -2,6 +2,7 @@
 //! argument; `_native.pyi` describes it.
 
 mod archive;
+mod asking;
 mod conditions;
 mod errors;
 mod keys;
@@ -22,6 +23,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use crate::archive::{Batches, Table, thaw_to};
+    #[pymodule_export]
+    use crate::asking::{diff, grep};
+    #[pymodule_export]
+    use crate::conditions::metadata_pairs;
     #[pymodule_export]
     use crate::keys::keygen;
     #[pymodule_export]

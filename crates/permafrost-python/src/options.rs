@@ -142,7 +142,7 @@ pub fn describe(notices: &[Notice]) -> Notices {
             Notice::Healed(_) => "damage",
             Notice::ValuesOnly { .. } | Notice::FormatKeepsValues { .. } => "bytes",
             // The caller asked for these.
-            Notice::Regrouped | Notice::Rounded(_) | Notice::Renamed { .. } => "note",
+            Notice::Regrouped | Notice::Rounded(_) | Notice::Renamed { .. } | Notice::SearchedAsCsv { .. } => "note",
             Notice::FilesStored { .. } | Notice::Compacted { .. } | Notice::RepackWouldSave { .. } => "note",
             _ => "warning",
         }

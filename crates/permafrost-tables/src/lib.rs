@@ -39,6 +39,7 @@ mod log;
 mod options;
 mod pandas;
 mod recompress;
+pub mod search;
 mod simple;
 mod source;
 mod standard;

@@ -77,6 +77,22 @@ pub enum OperationError {
     BadManifest,
     #[error("a task wrote it, but it is not there; the driver and the executors must share the folder")]
     PartMissing,
+    #[error("{pattern:?} is no valid regular expression: {why}")]
+    BadRegex { pattern: String, why: String },
+    #[error("a line is longer than {0} MiB, so the rest of the file was not searched")]
+    LongLine(usize),
+    #[error("it is compressed more than {0} times over, so it was not searched")]
+    WrappedTooOften(usize),
+    #[error("several rows of the {side} table have {key}; add a column to the key, or compare whole rows")]
+    RepeatedKey { key: String, side: &'static str },
+    #[error("the {side} table has no column {column:?}, so that cannot be in the key")]
+    KeyOnOneSide { column: String, side: &'static str },
+    #[error("the two tables have no column in common")]
+    NothingToCompare,
+    #[error("files are compared by their paths, with no key and no table")]
+    FilesHaveNoKey,
+    #[error("{0} came from no file, so only its rows can be compared")]
+    NoDigest(String),
     #[error("it is no file, and no valid glob: {0}")]
     BadGlob(String),
     #[error("it changed while it was read; try again once nothing writes to it")]
@@ -220,6 +236,9 @@ impl From<OperationError> for Error {
             FileChanged | StoredByName(_) | WasFolder | PathTaken => ErrorKind::Exists,
             CannotTakeOut(_) | NameIsNoKey(_) | FilesWouldBeLost(_) => ErrorKind::Unfit,
             ContentMissing => ErrorKind::Damaged,
+            BadRegex { .. } | KeyOnOneSide { .. } | NothingToCompare | FilesHaveNoKey | NoDigest(_) => ErrorKind::Usage,
+            LongLine(_) | WrappedTooOften(_) => ErrorKind::Limit,
+            RepeatedKey { .. } => ErrorKind::Input,
             NoArchives | Uncommitted => ErrorKind::Input,
             BadManifest => ErrorKind::Damaged,
             PartMissing => ErrorKind::Io,

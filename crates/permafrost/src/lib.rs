@@ -31,8 +31,10 @@ mod ambient_tests;
 pub mod audit;
 mod collection;
 mod container;
+mod diff;
 mod error;
 mod fingerprint;
+mod grep;
 pub mod jzm;
 mod keys;
 #[cfg(feature = "cloud")]
@@ -55,7 +57,9 @@ mod write;
 
 pub use collection::{Collection, CollectionTable, CommitJob, Split};
 pub use container::{Container, ContainerChoice};
+pub use diff::{Change, ColumnChange, Counts, Diff, DiffOptions, FileChange, Side, diff};
 pub use error::OperationError;
+pub use grep::{Found, GrepOptions, GrepReport, Line, SearchedFile, grep};
 pub use keys::Keys;
 pub use notice::Notice;
 pub use permafrost_crypto::{Identity, Key, KeyProvider, Keyring, Password, Recipient};

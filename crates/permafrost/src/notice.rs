@@ -51,6 +51,7 @@ pub enum Notice {
     ChunksKept { table: String },
     FileLost { path: String },
     LinksLeftOut { count: usize, first: String },
+    SearchedAsCsv { count: usize, first: String },
     Repeated { first: Box<Notice>, others: usize },
     In { archive: String, notice: Box<Notice> },
 }
@@ -196,6 +197,9 @@ impl Notice {
             Self::FileLost { path } => format!("{path} is not restored, since the salvage lacks some of it"),
             Self::LinksLeftOut { count, first } => {
                 format!("an object store has no links, so these are left out: {}", first_of(*count, first))
+            }
+            Self::SearchedAsCsv { count, first } => {
+                format!("where no lines are stored, the rows were searched as CSV: {}", first_of(*count, first))
             }
             Self::Repeated { first, others } => format!("{} (and {others} more like this)", first.fact()),
             Self::In { archive, notice } => format!("{archive}: {}", notice.fact()),

@@ -3,7 +3,9 @@
 mod append;
 mod audit;
 mod compact;
+mod diff;
 mod freeze;
+mod grep;
 mod jzm;
 mod keygen;
 mod ls;
@@ -33,6 +35,10 @@ pub enum Command {
     Sql(sql::Sql),
     /// List the files in archives
     Ls(ls::Ls),
+    /// Print the lines that match a pattern, from every file
+    Grep(grep::Grep),
+    /// Tell which rows, columns and files differ between two archives or sources
+    Diff(diff::Diff),
     /// Describe archives without reading their rows
     Audit(audit::Audit),
     /// Check archives for damage, and whether an original can go
@@ -63,6 +69,8 @@ impl Command {
         match self {
             Self::Audit(audit) => return audit.run(context),
             Self::Verify(verify) => return verify.run(context),
+            Self::Grep(grep) => return grep.run(context),
+            Self::Diff(diff) => return diff.run(context),
             Self::Restore(restore) => return restore.run(context),
             Self::Sql(_) => return sql::hand_over(),
             Self::Freeze(freeze) => freeze.run(context)?,
@@ -80,9 +88,14 @@ impl Command {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// The exit code for a failure.
+    pub fn failure(&self) -> u8 {
+        if matches!(self, Self::Grep(_) | Self::Diff(_)) { grep::TROUBLE } else { 1 }
+    }
+
     /// Whether it has done its job if the reader of its output goes away.
     pub fn may_lose_its_reader(&self) -> bool {
-        matches!(self, Self::Thaw(_) | Self::Ls(_) | Self::Audit(_) | Self::Completions(_))
+        matches!(self, Self::Thaw(_) | Self::Ls(_) | Self::Grep(_) | Self::Audit(_) | Self::Completions(_))
             || matches!(self, Self::Jzm(jzm) if jzm.is_listing())
     }
 }

@@ -3,7 +3,8 @@ set -eu -o pipefail
 export HOME="$PWD"
 
 # A failure on the left of `&&` would not stop the script by itself.
-permafrost() { "$BINARY" "$@" || exit; }
+# From diff, 1 is an answer.
+permafrost() { "$BINARY" "$@" || [[ $? = 1 && $1 = diff ]] || exit; }
 
 # Nothing is built here: `cargo run --release -- ARGUMENTS` runs the binary under test.
 cargo() { if [ "$1" = run ]; then permafrost "${@:4}"; fi; }

@@ -1,6 +1,8 @@
 //! The real binary, run in a scratch folder. Each topic has a file.
 
 mod appending;
+#[cfg(unix)]
+mod asking;
 #[cfg(target_os = "linux")]
 mod claims;
 mod converting;

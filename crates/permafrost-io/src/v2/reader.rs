@@ -6,12 +6,12 @@ use bytes::Bytes;
 use permafrost_crypto::{CryptoError, Keyring};
 use permafrost_format::v2::{Catalog, ChunkEntry, ChunkLayout, LostRows};
 use permafrost_model::{
-    ArchiveReader, Batch, ChunkInfo, ColumnUsage, Damage, Level, Projection, Recent, Result, Scalar, Statistics,
-    Summary, Table, record_batch,
+    ArchiveReader, Batch, ChunkInfo, ColumnUsage, Damage, Level, Projection, Recent, Result, Scalar, Spelling,
+    Statistics, Summary, Table, record_batch,
 };
 use permafrost_store::{CachedEnds, Object};
 
-use super::chunk::{StoredChunk, decode, needed_blocks};
+use super::chunk::{StoredChunk, decode, decode_spelling, needed_blocks};
 use super::listing::{Frames, Listing};
 use super::sealing::{Locking, Sealer};
 use super::stripes::{Content, Flaw, Version};
@@ -226,6 +226,13 @@ impl ArchiveReader for Reader {
 
     fn read_chunk(&self, table: usize, chunk: usize, projection: &Projection) -> Result<Batch> {
         self.read_projection(table, chunk, projection).map_err(|error| error.at(format_args!("chunk {chunk}")))
+    }
+
+    fn read_spelling(&self, table: usize, chunk: usize) -> Result<Option<Spelling>> {
+        let all = Projection::whole(nth(self.chunks(table)?, chunk, "chunk")?);
+        let read = self.read_whole(table, chunk, |layout| needed_blocks(layout, &all));
+        read.and_then(|(stored, blocks)| decode_spelling(&stored.layout, &blocks, &all, &stored.budget()))
+            .map_err(|error| error.at(format_args!("chunk {chunk}")))
     }
 
     fn statistics(&self, table: usize, chunk: usize, column: usize) -> Result<Statistics> {

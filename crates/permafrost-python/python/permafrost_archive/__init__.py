@@ -1,13 +1,15 @@
 """The table archive that you can delete the originals for.
 
 `freeze` stores a folder or a table, and `append` adds to it. `thaw_to` gives the files back, and `thaw`, `unfreeze`,
-`open` and `scan_polars` read the rows. `ls`, `audit`, `verify`, `compact` and `repair` look after an archive.
+`open` and `scan_polars` read the rows. `query`, `grep` and `diff` answer questions.
+`ls`, `audit`, `verify`, `compact` and `repair` look after an archive.
 """
 
 import atexit
 
 from . import _native
 from ._care import Damage, Original, Verdict, audit, keygen, ls, rekey, repair, restore, salvage, verify
+from ._diff import diff
 from ._errors import (
     AccessDeniedError,
     CancelledError,
@@ -28,6 +30,7 @@ from ._errors import (
     UnsupportedError,
     UsageError,
 )
+from ._grep import FileCount, Match, grep
 from ._legacy import (
     CODEC_AUTO,
     CODEC_LZMA2,
@@ -43,6 +46,7 @@ from ._legacy import (
 from ._native import VERSION as __version__
 from ._polars import scan_polars
 from ._read import Archive, open, thaw, thaw_to
+from ._sql import query, register, registered, unregister
 from ._unfreeze import peek, unfreeze
 from ._write import append, compact, freeze, freeze_file, freeze_stream
 
@@ -56,9 +60,10 @@ __all__ = [
     "AccessDeniedError", "CancelledError", "ClosedPipeError", "ColdError", "DamagedError", "EncryptionKeyError",
     "ExistsError", "InputError", "LimitError", "MismatchError", "NotFoundError", "PermafrostError", "StorageError",
     "UnfitError", "UnsupportedError", "UsageError", "DamageWarning", "PermafrostWarning",
-    "Archive", "Damage", "LocalKeyProvider", "Original", "Verdict",
+    "Archive", "Damage", "FileCount", "LocalKeyProvider", "Match", "Original", "Verdict",
     "append", "freeze", "freeze_append", "freeze_file", "freeze_stream",
     "open", "peek", "scan_polars", "thaw", "thaw_to", "unfreeze",
+    "diff", "grep", "query", "register", "registered", "unregister",
     "audit", "compact", "keygen", "ls", "rekey", "repair", "restore", "salvage", "verify",
     "__version__",
 ]  # fmt: skip

@@ -38,6 +38,8 @@ class Options(KeyOptions, total=False):
 class OpenOptions(Options, total=False):
     table: str | None
     allow_partial: bool
+    source: str | None
+    limit: int | None
 
 
 class InputOptions(Options, total=False):
@@ -125,7 +127,11 @@ def common(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def opening(path: Paths, options: Mapping[str, Any]) -> dict[str, Any]:
-    return {"paths": paths_of(path), "table": options.get("table"), "allow_partial": bool(options.get("allow_partial"))}
+    return {
+        "paths": paths_of(path),
+        **{name: options.get(name) for name in ("table", "source")},
+        "allow_partial": bool(options.get("allow_partial")),
+    }
 
 
 def reading(options: Mapping[str, Any]) -> dict[str, Any]:

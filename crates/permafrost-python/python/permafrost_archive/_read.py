@@ -85,7 +85,8 @@ def _query(
 class Archive:
     """One table of an archive, or of all in a folder, prefix or glob. It can be read any number of times.
 
-    Polars, DuckDB and pyarrow take it as it is, through the Arrow stream interface.
+    Polars, DuckDB and pyarrow take it as it is, through the Arrow stream interface. With `source` or `limit`, it has
+    only the rows of those files, and only the first so many.
     """
 
     def __init__(self, path: Paths, **options: Unpack[OpenOptions]) -> None:
@@ -93,7 +94,9 @@ class Archive:
         self._opened: _native.Table | None = _native.Table(_options.opening(path, options), _options.common(options))
         self._announced: set[tuple[str, str]] = set()
         self._schema = self._table.schema()
-        self.num_rows: int = self._table.rows()
+        self._source = options.get("source")
+        self._limit = _options.whole("limit", options.get("limit"))
+        self.num_rows: int = min(self._table.rows(self._source), MOST_ROWS if self._limit is None else self._limit)
         self._announce()
 
     @functools.cached_property
@@ -108,7 +111,7 @@ class Archive:
     def read(self, columns: Names | None = None, **query: Unpack[Query]) -> pa.Table:
         """The rows that match, as one table."""
         _options.check_known("read", query, Query)
-        stream = self._table.read(_query(columns, query, lambda: self.schema))
+        stream = self._table.read(self._within(_query(columns, query, lambda: self.schema)))
         table = pa.RecordBatchReader.from_stream(stream).read_all()
         self._announce()
         return table
@@ -127,7 +130,7 @@ class Archive:
 
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
         """The interface lets a producer ignore `requested_schema`, which is safer than a cast that may round."""
-        return self._table.scan(_query(None, {})).stream().__arrow_c_stream__()
+        return self._table.scan(self._within(_query(None, {}))).stream().__arrow_c_stream__()
 
     def __enter__(self) -> Archive:
         return self
@@ -148,7 +151,16 @@ class Archive:
         return self._opened
 
     def _scan(self, query: Mapping[str, Any]) -> Iterator[pa.RecordBatch]:
-        return self._announcing(self._table.scan(query))
+        return self._announcing(self._table.scan(self._within(query)))
+
+    def _within(self, query: Mapping[str, Any]) -> dict[str, Any]:
+        """The query on the whole table that means the same as one on its own rows."""
+        if query["source"] is not None and (self._source, self._limit) != (None, None):
+            raise UsageError("the archive was opened with source= or limit=, so a query on it cannot have a source")
+        rows = query["rows"]
+        if self._limit is not None:
+            rows = tuple(min(row, self._limit) for row in rows or (0, MOST_ROWS))
+        return {**query, "rows": rows, "source": query["source"] if self._source is None else self._source}
 
     def _announcing(self, batches: _native.Batches) -> Iterator[pa.RecordBatch]:
         yield from map(pa.record_batch, batches)
@@ -173,7 +185,7 @@ def thaw(path: Paths, columns: Names | None = None, **options: Unpack[ThawOption
     """Reads the rows that match `where` and `filter`, and only the chunks and columns that it must."""
     _options.check_known("thaw", options, ThawOptions)
     opening: dict[str, Any] = dict(options)
-    query = {name: opening.pop(name, None) for name in Query.__annotations__}
+    query = {name: opening.pop(name, None) for name in Query.__annotations__ if name != "source"}
     return Archive(path, **opening).read(columns, **query)
 
 

@@ -45,8 +45,9 @@ def unfreeze(
         raise UsageError(f"there is no engine {engine!r}; use pandas or polars")
     if output_format.lower() not in OUTPUT_FORMATS:
         raise UsageError(f"there is no output_format {output_format!r}; use one of {', '.join(OUTPUT_FORMATS)}")
+    limit = options.pop("limit", None)
     archive = Archive(path, **options)
-    query = Query(filter=filter, where=where, rows=(row_range[0], row_range[1] + 1) if row_range else None)
+    query = Query(filter=filter, where=where, rows=(row_range[0], row_range[1] + 1) if row_range else None, limit=limit)
     if engine == "polars":
         table = archive.read(columns, **query)
         return polars_frame(table, polars_schema(table.schema, lambda name: [table.select([name])]))
@@ -60,7 +61,7 @@ def unfreeze(
         table = archive.read(columns, limit=1).slice(0, 0)
     frame = _to_pandas.to_frame(table, schema)
     if (index := _range_index(archive, query)) is not None:
-        frame.index = index
+        frame.index = index[: len(frame)]
     return _formatted(frame, output_format.lower(), sep)
 
 
@@ -78,10 +79,11 @@ def peek(
     from . import _joining, _to_pandas
 
     _options.check_known("peek", options, OpenOptions)
+    limit = options.pop("limit", None)
     size, archive = _options.whole("batch_size", batch_size, 1), Archive(path, **options)
     schema = _joining.noted_schema(archive)
     columns, filter = _by_stored_names(columns, filter, schema)
-    batches = archive.batches(columns, filter=filter, where=where)
+    batches = archive.batches(columns, filter=filter, where=where, limit=limit)
     frames = (_to_pandas.to_frame(table, schema) for table in _tables(batches, size))
     index = _range_index(archive, Query(filter=filter, where=where))
     return frames if index is None else _with_index(frames, index)
@@ -102,7 +104,7 @@ def _range_index(archive: Archive, query: Query) -> pd.Index | None:
     only_counts = name is None and (start, step) == (0, 1)
     if only_counts or len(index) != archive.num_rows:
         return None
-    native = _query(None, query, lambda: archive.schema)
+    native = _query(None, {**query, "limit": None}, lambda: archive.schema)
     if query.get("filter") or query.get("where"):
         return index.take(archive._table.positions(native))
     return index[slice(*native["rows"])] if native["rows"] else index

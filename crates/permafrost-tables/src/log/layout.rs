@@ -12,7 +12,7 @@ const CELL: u8 = 0xFF;
 const TIME: u8 = 0xFE;
 pub(super) const MAX_COLUMNS: usize = 1 << 16;
 
-pub(super) enum Part<T> {
+pub(crate) enum Part<T> {
     Literal(T),
     Cell { column: usize },
     Time { column: usize, offset_minutes: i16, format: T },
@@ -58,7 +58,7 @@ fn write_time(column: usize, stamp: &Stamp, text: &[u8], out: &mut Vec<u8>) {
 }
 
 /// `None` if a slot is cut short.
-pub(super) fn read(mut layout: &[u8]) -> Option<Vec<Part<&[u8]>>> {
+pub(crate) fn read(mut layout: &[u8]) -> Option<Vec<Part<&[u8]>>> {
     let column = |low, high| usize::from(u16::from_le_bytes([low, high]));
     let mut parts = Vec::new();
     while !layout.is_empty() {

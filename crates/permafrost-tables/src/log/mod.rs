@@ -6,7 +6,7 @@ mod columns;
 mod cursor;
 mod declared;
 pub(crate) mod detect;
-mod layout;
+pub(crate) mod layout;
 mod learn;
 mod logfmt;
 mod opening;
@@ -15,7 +15,7 @@ pub(crate) mod print;
 mod record;
 mod scheme;
 mod steps;
-mod time;
+pub(crate) mod time;
 mod web;
 
 pub(crate) use opening::Opening;

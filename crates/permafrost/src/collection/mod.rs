@@ -1,5 +1,6 @@
 //! Many archives as one, of which only a few are open at any time.
 
+mod common_types;
 mod find;
 mod job;
 mod pattern;

@@ -202,6 +202,11 @@ impl CollectionTable {
         Ok(Self { schema, ..gathered.finish(&all)? })
     }
 
+    /// The same rows, in the types of a `schema` that its own is part of.
+    pub(super) fn in_schema(self, schema: SchemaRef) -> Self {
+        Self { schema, ..self }
+    }
+
     /// The archives that it comes from.
     pub fn collection(&self) -> &Collection {
         &self.collection

@@ -36,7 +36,7 @@ impl TableReader {
         self.read_stored(chunk, &Projection::whole(&self.chunks()?[chunk]))
     }
 
-    fn read_stored(&self, chunk: usize, projection: &Projection) -> Result<Batch> {
+    pub(crate) fn read_stored(&self, chunk: usize, projection: &Projection) -> Result<Batch> {
         self.archive.resources.cancel.check()?;
         tracing::trace!(chunk, columns = projection.columns.len(), "read");
         // Rows cost a file little, and nothing at all in a chunk without columns.

@@ -113,7 +113,7 @@ impl Scan {
         map_in_order_waiting(tasks, fitting.min(REMOTE_LANES).max(window).div_ceil(*parts), work, consume)
     }
 
-    fn task_count(&self) -> usize {
+    pub(crate) fn task_count(&self) -> usize {
         self.0.shares.iter().map(|share| share.chunks.len()).sum()
     }
 }

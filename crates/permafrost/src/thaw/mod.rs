@@ -75,6 +75,17 @@ impl Collection {
     pub fn table_for(&self, options: &ThawOptions) -> Result<CollectionTable> {
         Listings::read(self, options)?.table(self, options)
     }
+
+    /// The table of this name, or the only one, or else the one that the files of a `source` have rows in.
+    pub fn table_with(&self, name: Option<&str>, source: Option<&str>) -> Result<CollectionTable> {
+        match (self.table(name), name, source) {
+            (Err(error), None, Some(source)) if error.kind() == permafrost_model::ErrorKind::Usage => {
+                let query = Query { source: Some(source.to_owned()), ..Query::default() };
+                self.table_for(&ThawOptions { query, ..ThawOptions::default() })
+            }
+            (table, ..) => table,
+        }
+    }
 }
 
 fn thaw_table(archives: &Collection, output: &Place, options: &ThawOptions) -> Result<ThawReport> {

@@ -32,9 +32,7 @@ pub(crate) fn restore_each(
     if files.is_empty() {
         return Ok(());
     }
-    files.sort_by_key(|file| {
-        file.content.iter().max_by_key(|extent| extent.length).map(|main| (main.source, main.start))
-    });
+    files.sort_by_key(|file| file.main_place());
     let progress = &archive.resources.progress;
     progress.begin("thawing", Some(files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.bytes))));
     let mut contents = Contents::new(archive, files.iter().flat_map(|file| file.extents()))?;

@@ -11,7 +11,7 @@ use arrow_array::{RecordBatch, UInt32Array};
 use arrow_row::{OwnedRow, RowConverter, Rows as Keys, SortField};
 use arrow_schema::Schema;
 use arrow_select::take::take_record_batch;
-use permafrost_model::{ChunkTask, Result, find_column};
+use permafrost_model::{ChunkTask, Result};
 use permafrost_tables::typed::{ChunkLimits, TypedRows, rechunk, size_of_rows};
 
 use super::tasks::task_of;
@@ -35,8 +35,7 @@ pub(super) struct Piece {
 pub(super) type Run = Box<dyn Iterator<Item = Result<Piece>>>;
 
 impl Order {
-    pub(super) fn new(schema: &Schema, by: &[String]) -> Result<Self> {
-        let columns: Vec<usize> = by.iter().map(|name| find_column(schema, name)).collect::<Result<_, _>>()?;
+    pub(super) fn new(schema: &Schema, columns: Vec<usize>) -> Result<Self> {
         let fields = columns.iter().map(|&column| SortField::new(schema.field(column).data_type().clone()));
         Ok(Self { converter: RowConverter::new(fields.collect()).map_err(arrow)?, columns })
     }

@@ -29,6 +29,7 @@ pub(crate) use growing::grow;
 pub(crate) use input::{Content, Part, Unwrapped};
 pub use input::{Input, ReadOptions};
 pub(crate) use parked::spool;
+pub(crate) use partition::sort;
 pub(crate) use plan::{Budget, ReadPlan};
 pub(crate) use settled::Settled;
-pub(crate) use tasks::same_values;
+pub(crate) use tasks::{same_values, task_of};

@@ -3,13 +3,14 @@
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use permafrost_model::{ChunkTask, Feed, Result, Table, map_in_order};
+use arrow_array::RecordBatch;
+use permafrost_model::{ChunkTask, Feed, Result, Table, find_column, map_in_order};
 use permafrost_tables::typed::ChunkLimits;
 use permafrost_tables::{forget_spelling, mark_as_mixed};
 
 use super::Budget;
 use super::merge::{Merge, Order, Piece, Run};
-use super::parked::{Parked, spool};
+use super::parked::{Parked, ParkedChunk, spool};
 use crate::relay::relay;
 
 /// Runs on disk are merged this many at a time, with one piece of each in memory.
@@ -25,16 +26,41 @@ pub(super) fn partition(parked: Parked, by: &[String], room: usize, budget: &Bud
     if table.sources.len() > 1 {
         table.sources.iter_mut().for_each(mark_as_mixed);
     }
+    let columns = by.iter().map(|name| find_column(&table.schema, name)).collect::<Result<_, _>>()?;
+    let window = budget.resources.window(budget.limits.bytes_for(table.schema.fields().len()) as u64);
+    sort(chunks.into_iter().map(Ok), load_parked, window, table, columns, room, budget)
+}
+
+fn load_parked(chunk: ParkedChunk) -> Result<Option<RecordBatch>> {
+    Ok(Some(chunk.load()?.columns))
+}
+
+/// Sorts the rows of `table` by the columns at some positions. `load` gives those of a chunk unless it has none, for
+/// `window` chunks at a time.
+pub(crate) fn sort<C, I, L>(
+    chunks: I,
+    load: L,
+    window: usize,
+    table: Table,
+    by: Vec<usize>,
+    room: usize,
+    budget: &Budget,
+) -> Result<impl Feed + use<C, I, L>>
+where
+    C: Send,
+    I: Iterator<Item = Result<C>> + Send + 'static,
+    L: Fn(C) -> Result<Option<RecordBatch>> + Send + Sync + 'static,
+{
     let order = Arc::new(Order::new(&table.schema, by)?);
     let room = room.max(budget.limits.bytes);
     let limits = ChunkLimits::new(budget.limits.rows, budget.limits.bytes_for(table.schema.fields().len()));
     let piece = budget.with_limits(ChunkLimits::new(PIECE_ROWS, limits.bytes.min(room / FAN_IN)));
     let disk = Disk { table: &table, order: &order, piece: &piece };
 
-    let window = budget.resources.window(limits.bytes as u64);
     let sorter = order.clone();
     let sort = move |send: &mut dyn FnMut(_) -> _| {
-        map_in_order(chunks.into_iter().map(Ok), window, |chunk| sorter.sort(&chunk.load()?.columns), send)
+        let sort_chunk = |chunk| load(chunk)?.map(|rows| sorter.sort(&rows)).transpose();
+        map_in_order(chunks, window, sort_chunk, |piece| piece.map_or(Ok(()), &mut *send))
     };
     let mut pieces = relay(sort).peekable();
     let mut runs = fill(&mut pieces, room)?;
@@ -126,13 +152,13 @@ impl<I: Iterator<Item = Result<Vec<Run>>>> Feed for Merged<I> {
     }
 
     fn finish(&mut self) -> Result<Table> {
-        Ok(self.table.clone())
+        Ok(Table { rows: self.group_rows.iter().sum(), ..self.table.clone() })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use arrow_array::{ArrayRef, Int64Array, RecordBatch, UInt32Array};
+    use arrow_array::{ArrayRef, Int64Array, UInt32Array};
     use arrow_select::take::take_record_batch;
     use permafrost_model::arbitrary::{batch, seeded};
     use permafrost_model::record_batch;

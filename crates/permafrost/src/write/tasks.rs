@@ -6,7 +6,7 @@ use permafrost_tables::TableError;
 use rayon::prelude::*;
 
 /// A task that makes one batch, which must then read back as it is.
-pub(super) fn task_of(source: usize, make: impl FnOnce() -> Result<Batch> + Send + 'static) -> ChunkTask {
+pub(crate) fn task_of(source: usize, make: impl FnOnce() -> Result<Batch> + Send + 'static) -> ChunkTask {
     Box::new(std::iter::once_with(move || {
         let batch = make()?;
         let given = batch.clone();

@@ -4,6 +4,7 @@ mod arbitrary;
 mod changing_source;
 mod checked_text;
 mod collections;
+mod comparing;
 #[cfg(unix)]
 mod forged_trees;
 mod jobs;
@@ -11,6 +12,7 @@ mod metadata;
 mod ranking;
 mod reads;
 mod routes;
+mod searching;
 #[cfg(unix)]
 mod trees;
 mod waiting_rows;

@@ -40,10 +40,13 @@ pub fn decode(
     projection: &Projection,
     budget: &Budget,
 ) -> Result<Batch> {
-    let (mut values, mut streams) = (Vec::new(), Vec::new());
+    let mut values = Vec::new();
     for ((entry, field), block) in layout.columns.iter().zip(schema.fields()).zip(blocks) {
         let mut input = Cursor::new(block.as_deref().unwrap_or_default(), "column block");
-        streams.push(if layout.spelling.is_some() && block.is_some() { input.bytes()? } else { &[] });
+        if layout.spelling.is_some() && block.is_some() {
+            // The column's spelling comes first.
+            input.bytes()?;
+        }
         let column = StoredColumn { bytes: input.rest(), parents: &entry.parents, data_type: field.data_type() };
         values.push(block.is_some().then_some(column));
     }
@@ -52,17 +55,24 @@ pub fn decode(
     let arrays = projection.columns.iter().filter_map(|column| decoded.get(*column)?.clone()).collect();
     let projected = Arc::new(schema.project(&projection.columns).map_err(ArchiveError::Columns)?);
     let columns = record_batch(projected, arrays, rows);
+    Ok(Batch {
+        columns: columns.map_err(ArchiveError::Columns)?,
+        spelling: decode_spelling(layout, blocks, projection, budget)?,
+    })
+}
 
-    let spelling = match layout.spelling.filter(|_| projection.spelling) {
-        Some(block) => Some(Spelling {
-            records: decode_streams(blocks[block].as_deref().unwrap_or_default(), budget)?,
-            columns: projection
-                .columns
-                .iter()
-                .map(|column| decode_streams(streams[*column], budget))
-                .collect::<Result<_>>()?,
-        }),
-        None => None,
-    };
-    Ok(Batch { columns: columns.map_err(ArchiveError::Columns)?, spelling })
+/// Decodes the spelling of `projection`, and no values.
+pub fn decode_spelling(
+    layout: &ChunkLayout,
+    blocks: &[Option<Bytes>],
+    projection: &Projection,
+    budget: &Budget,
+) -> Result<Option<Spelling>> {
+    let Some(records) = layout.spelling.filter(|_| projection.spelling) else { return Ok(None) };
+    let block = |block: usize| blocks[block].as_deref().unwrap_or_default();
+    let of_column = |&column: &usize| decode_streams(Cursor::new(block(column), "column block").bytes()?, budget);
+    Ok(Some(Spelling {
+        records: decode_streams(block(records), budget)?,
+        columns: projection.columns.iter().map(of_column).collect::<Result<_>>()?,
+    }))
 }

@@ -6,6 +6,6 @@ mod encode;
 mod stored;
 
 pub use allowance::allowance;
-pub use decode::{decode, decode_whole, needed_blocks};
+pub use decode::{decode, decode_spelling, decode_whole, needed_blocks};
 pub use encode::{EncodedChunk, Encoder};
 pub use stored::StoredChunk;

@@ -157,6 +157,11 @@ impl Entry {
         self.kind == Kind::File || self.packing().is_some_and(|packing| packing.method == Method::Rebuild)
     }
 
+    /// Where most of its content lies. Files are quickest to read in this order.
+    pub fn main_place(&self) -> Option<(Option<SourceId>, u64)> {
+        self.content.iter().max_by_key(|extent| extent.length).map(|main| (main.source, main.start))
+    }
+
     /// The extents of its recipe, and then those of its content.
     pub fn extents(&self) -> impl Iterator<Item = &Extent> + Clone {
         self.packing().into_iter().flat_map(|packing| &packing.recipe).chain(&self.content)

@@ -26,7 +26,7 @@ const WEEKDAYS: [&[u8; 3]; 7] = [b"Mon", b"Tue", b"Wed", b"Thu", b"Fri", b"Sat",
 
 /// Prints a moment as a clock shows it that is `offset_minutes` ahead of UTC. `None` if its year is out of range.
 #[inline]
-pub(super) fn print(format: &[u8], moment: Moment, offset_minutes: i16, out: &mut Vec<u8>) -> Option<()> {
+pub(crate) fn print(format: &[u8], moment: Moment, offset_minutes: i16, out: &mut Vec<u8>) -> Option<()> {
     let local = moment.seconds.checked_add(i64::from(offset_minutes) * 60)?;
     let date = NaiveDate::from_epoch_days(local.div_euclid(SECONDS_PER_DAY).try_into().ok()?)?;
     let second = local.rem_euclid(SECONDS_PER_DAY) as u32;
