@@ -43,7 +43,7 @@ pub use lookup::Lookup;
 pub use memory::{NoRoom, check_room};
 pub use nesting::map_children;
 pub use period::{Frequency, PERIOD};
-pub use pipeline::{default_window, map_in_order, map_in_order_waiting, map_in_order_within, thread_pool};
+pub use pipeline::{Jobs, default_window, map_in_order, map_in_order_waiting, map_in_order_within, thread_pool};
 pub use ranking::{unranked_field, unranked_schema};
 pub use reader::{ArchiveReader, ChunkInfo, ColumnUsage, Damage, Projection, Summary};
 pub use recent::Recent;

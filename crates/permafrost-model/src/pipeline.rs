@@ -65,29 +65,63 @@ fn drive<'scope, I: Send + 'scope, O: Send + 'scope>(
     work: &'scope (impl Fn(I) -> Result<O> + Sync),
     mut consume: impl FnMut(O) -> Result<()>,
 ) -> Result<()> {
-    let work = move |item| {
-        Cancel::check_thread()?;
-        work(item)
-    };
     let mut items = items.into_iter().fuse();
-    let mut pending = VecDeque::new();
+    let mut jobs = Jobs::new(scope);
     let mut has_failed = false;
     loop {
         while !has_failed
-            && pending.len() < window().max(1)
+            && jobs.count() < window().max(1)
             && let Some(item) = items.next()
         {
             has_failed = item.is_err();
-            let (sender, receiver) = mpsc::sync_channel(1);
-            // The receiver is gone only after an earlier error, which is the one to report.
-            scope.spawn_fifo(move |_| drop(sender.send(item.and_then(work))));
-            pending.push_back(receiver);
+            jobs.start(move || item.and_then(work));
         }
-        // A worker that panicked sends nothing, and the scope raises its panic.
-        match pending.pop_front().and_then(wait) {
+        match jobs.wait() {
             Some(output) => consume(output?)?,
             None => return Ok(()),
         }
+    }
+}
+
+/// Work in flight, whose results are taken in the order in which it was started.
+pub struct Jobs<'a, 'scope, T> {
+    scope: &'a ScopeFifo<'scope>,
+    pending: VecDeque<Receiver<Result<T>>>,
+}
+
+impl<'a, 'scope, T: Send + 'scope> Jobs<'a, 'scope, T> {
+    /// None so far.
+    pub fn new(scope: &'a ScopeFifo<'scope>) -> Self {
+        Self { scope, pending: VecDeque::new() }
+    }
+
+    /// The number of results that have not been taken.
+    pub fn count(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// Hands `work` to the pool.
+    pub fn start(&mut self, work: impl FnOnce() -> Result<T> + Send + 'scope) {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let work = move || {
+            Cancel::check_thread()?;
+            work()
+        };
+        // The receiver is gone only after an earlier error, which is the one to report.
+        self.scope.spawn_fifo(move |_| drop(sender.send(work())));
+        self.pending.push_back(receiver);
+    }
+
+    /// The oldest result, unless none is left. A worker that panicked sends nothing, and the scope raises its panic.
+    pub fn wait(&mut self) -> Option<Result<T>> {
+        self.pending.pop_front().and_then(wait)
+    }
+
+    /// The oldest result, if it is there already.
+    pub fn finished(&mut self) -> Option<Result<T>> {
+        let result = self.pending.front()?.try_recv().ok()?;
+        self.pending.pop_front();
+        Some(result)
     }
 }
 

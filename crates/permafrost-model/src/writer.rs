@@ -12,6 +12,11 @@ pub trait Feed {
     /// How many tasks fit in memory at once. It may fall with any task, as wider rows come in larger chunks.
     fn window(&self) -> usize;
 
+    /// Whether its rows may repeat those of another file, or be repeated by one. It is asked after the first task.
+    fn may_repeat(&self) -> bool {
+        false
+    }
+
     /// The table as a whole. Every task must have run to its end.
     fn finish(&mut self) -> Result<Table>;
 }

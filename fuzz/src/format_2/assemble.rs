@@ -7,13 +7,14 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BinaryArray, UInt32Array};
 use permafrost::Level;
 use permafrost_format::v2::{
-    BlockEntry, COMMIT_RECORDS, Catalog, ChunkEntry, ChunkHead, Commit, Cursor, Frame, FrameKind, FrameRef, Geometry,
-    Header, Log, Mark, PREAMBLE_LEN, Page, Put, Record, SIGNATURE, Stripe, TableEntry, Trailer, checksum, digest,
+    BlockEntry, COMMIT_RECORDS, Catalog, ChunkEntry, ChunkHead, Commit, Cursor, Feature, Frame, FrameKind, FrameRef,
+    Geometry, Header, Lender, Lineage, Log, Mark, PREAMBLE_LEN, Page, Put, Record, SIGNATURE, Stripe, TableEntry,
+    Trailer, checksum, digest,
 };
 use permafrost_predictors::v2::{Encoding, encode_streams};
 
 use super::{
-    BLOCK, CATALOG, CHUNK, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS, UNMATCHED_CATALOG, WITH_PAGES, WITHOUT_END,
+    BLOCK, CATALOG, CHUNK, LINEAGE, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS, UNMATCHED_CATALOG, WITH_PAGES, WITHOUT_END,
 };
 
 /// A chunk that has been written, with its table and its schema.
@@ -24,7 +25,10 @@ pub fn assemble(flags: u8, parts: &[&[u8]]) -> Vec<u8> {
     content.resize(PREAMBLE_LEN, 0);
     Header::default().put(&mut content);
     let chunks = parts.chunk_by(|_, next| next.first() != Some(&CHUNK));
-    let placed: Vec<_> = chunks.filter_map(|parts| put_chunk(&mut content, parts)).collect();
+    let mut placed = Vec::new();
+    for parts in chunks {
+        placed.extend(put_chunk(&mut content, parts, &placed));
+    }
 
     let mut stored = parts.iter().find_map(|part| part.strip_prefix(&[CATALOG])).unwrap_or_default().to_vec();
     if let Ok(mut catalog) = Catalog::parse(&stored) {
@@ -51,7 +55,7 @@ pub fn assemble(flags: u8, parts: &[&[u8]]) -> Vec<u8> {
     file
 }
 
-fn put_chunk(content: &mut Vec<u8>, parts: &[&[u8]]) -> Option<Placed> {
+fn put_chunk(content: &mut Vec<u8>, parts: &[&[u8]], earlier: &[Placed]) -> Option<Placed> {
     let mut input = Cursor::new(parts[0].strip_prefix(&[CHUNK])?, "chunk");
     let ([table, source], first_row) = (input.array().ok()?.map(usize::from), input.varint().ok()?);
     let (mut layout, blocks) = (input.rest().to_vec(), blocks(&parts[1..]));
@@ -59,6 +63,15 @@ fn put_chunk(content: &mut Vec<u8>, parts: &[&[u8]]) -> Option<Placed> {
     layout.put_list(&blocks, |block, out| {
         BlockEntry::Stored { length: block.len() as u64, digest: digest(block) }.put(out);
     });
+    if let Some(mut lineage) = parts.iter().find_map(|part| Lineage::parse(part.strip_prefix(&[LINEAGE])?).ok()) {
+        for Lender { fingerprint, .. } in &mut lineage.lenders {
+            *fingerprint =
+                earlier.get(usize::from(fingerprint[0])).map_or(*fingerprint, |chunk| chunk.1.head.fingerprint);
+        }
+        layout.push(b'F');
+        layout.put_list(&[Feature::BorrowedRows], |feature, out| out.put_bytes(feature.name()));
+        lineage.put(&mut layout);
+    }
     let head = ChunkHead { offset: content.len() as u64, table, source, first_row, packed_layout: packed(&layout) };
     let (head, blocks) = (put_frame(content, FrameKind::Chunk, &head.to_bytes()), blocks.concat());
     content.extend(&blocks);

@@ -8,11 +8,12 @@ use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use permafrost::{Archive, Keys};
 use permafrost_format::v2::{
-    BlockEntry, Catalog, ChunkEntry, ChunkHead, ChunkLayout, Cursor, Frame, Mark, Put, Record, Trailer,
+    BlockEntry, Catalog, ChunkEntry, ChunkHead, ChunkLayout, Cursor, Features, Fingerprint, Frame, Lender, Mark, Put,
+    Record, Trailer,
 };
 use permafrost_predictors::v2::{Budget, decode_streams, unpack_bytes};
 
-use super::{BLOCK, CATALOG, CHUNK, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS};
+use super::{BLOCK, CATALOG, CHUNK, LINEAGE, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS};
 use crate::parts::{join, tagged};
 
 const MAX_UNPACKED_BYTES: usize = 1 << 20;
@@ -24,6 +25,7 @@ pub struct Contents {
 
 pub struct Chunk {
     head: ChunkHead,
+    fingerprint: Fingerprint,
     pub schema: SchemaRef,
     pub layout: ChunkLayout,
     blocks: Vec<Vec<u8>>,
@@ -53,6 +55,7 @@ impl Contents {
                 chunks.push(Chunk {
                     blocks: blocks.collect::<Option<_>>()?,
                     head,
+                    fingerprint: entry.head.fingerprint,
                     schema: info.schema.clone(),
                     layout,
                 });
@@ -66,11 +69,18 @@ impl Contents {
         for chunk in &self.chunks {
             let mut head = vec![CHUNK, chunk.head.table as u8, chunk.head.source as u8];
             head.put_varint(chunk.head.first_row);
-            chunk.layout.put(&mut head);
+            ChunkLayout { features: Features::new(), lineage: None, ..chunk.layout.clone() }.put(&mut head);
             head.pop();
             parts.push(head);
+            if let Some(mut lineage) = chunk.layout.lineage.clone() {
+                for Lender { fingerprint, .. } in &mut lineage.lenders {
+                    fingerprint[0] =
+                        self.chunks.iter().take_while(|other| other.fingerprint != *fingerprint).count() as u8;
+                }
+                parts.push(tagged(LINEAGE, lineage.to_bytes()));
+            }
             for (at, block) in chunk.blocks.iter().enumerate() {
-                let (streams, part) = match chunk.layout.spelling {
+                let (streams, part) = match chunk.layout.spelling.filter(|_| chunk.layout.lineage.is_none()) {
                     Some(records) if records == at => (&block[..], vec![STREAMS]),
                     Some(_) if at < chunk.layout.columns.len() => {
                         (chunk.column(at).0, tagged(SPELLED_BLOCK, chunk.column(at).1))

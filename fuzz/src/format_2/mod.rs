@@ -16,6 +16,8 @@ use crate::{parts, samples};
 pub const CATALOG: u8 = b'R';
 /// A chunk's table, source and first row, and then its layout without the list of blocks.
 pub const CHUNK: u8 = b'C';
+/// The last chunk's lineage, in which a fingerprint's first byte is the position of an earlier chunk.
+const LINEAGE: u8 = b'L';
 /// A spelling stream for the next block: varints, or counted bytes.
 const NUMBERS: u8 = b'N';
 const TEXTS: u8 = b'T';

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from .catalog import TableEntry, read_catalog
-from .chunks import read_chunk
+from .chunks import Chunk, read_chunk
 from .errors import Damaged, Unsupported, require
 from .files import BYTES, LIST, File, SourceId, read_file, read_list, read_plain_bytes, role_of
 from .frames import Frames, read_reference
@@ -48,7 +48,8 @@ def read_archive(file: bytes, secrets: Secrets) -> Archive:
     check_version(content.data)
     frames = Frames(content, secrets)
     catalog = read_catalog(frames, read_reference(content.catalog))
-    tables = [read_table(frames, number, entry) for number, entry in enumerate(catalog.tables)]
+    chunks: dict[bytes, Chunk] = {}
+    tables = [read_table(frames, number, entry, chunks) for number, entry in enumerate(catalog.tables)]
     own = {role_of(table.values.schema): table.values.to_batches() for table in tables}
     require((LIST in own) == ("files" in frames.features), "the header tells whether there is a list of files")
     entries = read_list(own.get(LIST, []))
@@ -69,7 +70,7 @@ def check_version(start: bytes) -> None:
         raise Unsupported("this is not format 2")
 
 
-def read_table(frames: Frames, number: int, table: TableEntry) -> Table:
+def read_table(frames: Frames, number: int, table: TableEntry, chunks: dict[bytes, Chunk]) -> Table:
     batches, rows = [], 0
     printed: dict[int, bytes] = defaultdict(bytes)
     earlier_rows: dict[int, int] = defaultdict(int)
@@ -77,7 +78,7 @@ def read_table(frames: Frames, number: int, table: TableEntry) -> Table:
     for entry in table.chunks:
         source_rows[entry.source] += entry.rows
     for entry, statistics in zip(table.chunks, table.statistics, strict=True):
-        chunk = read_chunk(frames, entry)
+        chunk = chunks[entry.frame.fingerprint] = read_chunk(frames, entry, chunks)
         require(chunk.place == (number, entry.source, rows), "a chunk is where the catalog puts it")
         require((chunk.rows, chunk.schema) == (entry.rows, table.chunk_schemas[entry.schema]), "the catalog is true")
         check_statistics(statistics, chunk)

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 import pyarrow as pa
 
 from .arrays import read_column
+from .borrowing import Origins, plain_type, read_origins, read_patch, read_spelling
 from .catalog import ChunkEntry
 from .errors import require
 from .frames import Frame, Frames
@@ -33,7 +34,8 @@ class Chunk:
     columns: list[Column]
 
 
-def read_chunk(frames: Frames, entry: ChunkEntry) -> Chunk:
+def read_chunk(frames: Frames, entry: ChunkEntry, earlier: dict[bytes, Chunk]) -> Chunk:
+    """`earlier` has the chunks so far, by their fingerprints."""
     frame = frames.at(entry.frame, b"C")
     payload = Fields(frame.payload)
     _offset, place = payload.varint(), (payload.varint(), payload.varint(), payload.varint())
@@ -42,7 +44,16 @@ def read_chunk(frames: Frames, entry: ChunkEntry) -> Chunk:
     links = layout.each(lambda column: (column.each(Fields.varint), column.optional()))
     stored = Fields(frames.content, entry.frame.position + entry.frame.length).take(entry.stored_length)
     blocks = read_blocks(layout, frame, Fields(stored))
-    frames.read_frame_features(layout)
+    origins: Origins | None = None
+    lenders: list[Chunk] = []
+    if "borrowed-rows" in frames.read_frame_features(layout):
+        _generation, listed = layout.varint(), layout.each(lambda lender: (lender.take(8), lender.varint()))
+        require(all(name in earlier and earlier[name].rows == count for name, count in listed), "lenders come first")
+        lenders = [earlier[name] for name, _ in listed]
+        origins = read_origins(blocks[len(links)], rows, [lender.rows for lender in lenders])
+
+    def spelling_of(data: bytes, lent: list[Streams | None]) -> Streams:
+        return read_spelling(data, origins, [own or Streams([]) for own in lent]) if origins else read_streams(data)
 
     fields = read_schema(schema)
     require(len(fields) == len(links), "the layout has a column for each field")
@@ -50,11 +61,26 @@ def read_chunk(frames: Frames, entry: ChunkEntry) -> Chunk:
     offers: dict[int, Parent] = {}
     for n in TopologicalSorter({n: parents for n, (parents, _) in enumerate(links)}).static_order():
         (parents, filter_block), block = links[n], Fields(blocks[n])
-        spelling = Streams([]) if records is None else read_streams(block.sized())
-        values, offers[n] = read_column(block, fields[n].type, rows, [offers[parent] for parent in parents])
+        kind, offered = fields[n].type, [offers[parent] for parent in parents]
+        lent = [lending_column(lender, fields, n) for lender in lenders]
+        spelling = Streams([])
+        if records is not None:
+            spelling = spelling_of(block.sized(), [column.spelling if column else None for column in lent])
+        if origins and block.flag():
+            patch = read_patch(block, origins, kind)
+            new, offers[n] = read_column(block, kind, origins.origins.count(None), offered)
+            values = patch.apply(origins, new, [column.values if column else None for column in lent])
+        else:
+            values, offers[n] = read_column(block, kind, rows, offered)
         columns[n] = Column(fields[n], values, spelling, None if filter_block is None else blocks[filter_block])
-    record_spelling = None if records is None else read_streams(blocks[records])
+    record_spelling = None if records is None else spelling_of(blocks[records], [own.spelling for own in lenders])
     return Chunk(place, rows, schema, record_spelling, [columns[n] for n in range(len(links))])
+
+
+def lending_column(lender: Chunk, fields: pa.Schema, n: int) -> Column | None:
+    namesakes = [column for column in lender.columns if column.field.name == fields[n].name]
+    paired = namesakes[fields.names[:n].count(fields[n].name) :][:1]
+    return next((column for column in paired if plain_type(column.field.type) == plain_type(fields[n].type)), None)
 
 
 def read_blocks(layout: Fields, frame: Frame, stored: Fields) -> list[bytes]:

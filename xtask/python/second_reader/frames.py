@@ -18,6 +18,7 @@ FEATURES = [
     "sql-spelling",
     "dialects",
     "message-templates",
+    "borrowed-rows",
 ]
 
 

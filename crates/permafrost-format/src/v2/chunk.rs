@@ -1,7 +1,7 @@
 //! The head of a chunk: all that it takes to find, check and decode the chunk's blocks without the catalog.
 
 use super::feature::{put_frame_features, take_frame_features};
-use super::{Cursor, Digest, Features, LayoutError, Put, Record};
+use super::{Cursor, Digest, Feature, Features, Fingerprint, LayoutError, Put, Record};
 
 /// The payload of a chunk's frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +33,31 @@ pub struct ChunkLayout {
     pub columns: Vec<ColumnEntry>,
     /// What a reader must understand to decode the chunk.
     pub features: Features,
+    /// Present exactly with [`Feature::BorrowedRows`]. The block after the columns' then says where each row is from.
+    pub lineage: Option<Lineage>,
+}
+
+/// What a chunk that borrows rows needs of other chunks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lineage {
+    /// How many versions its rows have been through. Only writers use it, to keep chains short.
+    pub generation: u32,
+    /// Every earlier chunk through which its rows come, each after those that it borrows from in turn.
+    pub lenders: Vec<Lender>,
+}
+
+/// An earlier chunk of the same table, or a chunk of an earlier table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lender {
+    /// That of its head, which names it even where the catalog is lost.
+    pub fingerprint: Fingerprint,
+    /// The number of its rows.
+    pub rows: u32,
+}
+
+impl Lineage {
+    /// Bounds what one read fetches. A chain of 14 versions has room for three chunks of each.
+    pub const MAX_LENDERS: usize = 48;
 }
 
 /// What a column needs besides its block.
@@ -59,6 +84,11 @@ pub enum BlockEntry {
 }
 
 impl ChunkLayout {
+    /// The chunks that it cannot be read without.
+    pub fn lenders(&self) -> &[Lender] {
+        self.lineage.as_ref().map_or(&[], |lineage| &lineage.lenders)
+    }
+
     /// The length of the blocks after the frame.
     pub fn stored_len(&self) -> u64 {
         self.blocks.iter().map(BlockEntry::stored_len).fold(0, u64::saturating_add)
@@ -111,11 +141,12 @@ impl Record for ChunkLayout {
         });
         out.put_list(&self.blocks, BlockEntry::put);
         put_frame_features(&self.features, out);
+        self.lineage.iter().for_each(|lineage| lineage.put(out));
     }
 
     fn take(input: &mut Cursor<'_>) -> Result<Self, LayoutError> {
         let take_block = |input: &mut Cursor<'_>| input.varint().map(|number: usize| number.checked_sub(1));
-        let layout = Self {
+        let mut layout = Self {
             rows: input.varint()?,
             schema: input.bytes()?.to_vec(),
             spelling: take_block(input)?,
@@ -123,12 +154,34 @@ impl Record for ChunkLayout {
                 .list(|input| Ok(ColumnEntry { parents: input.list(Cursor::varint)?, filter: take_block(input)? }))?,
             blocks: input.list(BlockEntry::take)?,
             features: take_frame_features(input)?,
+            lineage: None,
         };
-        let Self { columns, blocks, spelling, .. } = &layout;
-        let consistent = columns.len() <= blocks.len()
+        if layout.features.contains(&Feature::BorrowedRows) {
+            layout.lineage = Some(Lineage::take(input)?);
+        }
+        let Self { columns, blocks, spelling, lineage, .. } = &layout;
+        let consistent = columns.len() + usize::from(lineage.is_some()) <= blocks.len()
             && columns.iter().flat_map(|column| &column.parents).all(|parent| *parent < columns.len())
             && columns.iter().filter_map(|column| column.filter).chain(*spelling).all(|block| block < blocks.len());
         consistent.then_some(layout).ok_or_else(|| input.malformed())
+    }
+}
+
+impl Record for Lineage {
+    const NAME: &'static str = "list of lenders";
+
+    fn put(&self, out: &mut Vec<u8>) {
+        out.put_varint(self.generation.into());
+        out.put_list(&self.lenders, |lender, out| {
+            out.extend(lender.fingerprint);
+            out.put_varint(lender.rows.into());
+        });
+    }
+
+    fn take(input: &mut Cursor<'_>) -> Result<Self, LayoutError> {
+        let generation = input.varint()?;
+        let lenders = input.list(|input| Ok(Lender { fingerprint: input.array()?, rows: input.varint()? }))?;
+        (lenders.len() <= Self::MAX_LENDERS).then_some(Self { generation, lenders }).ok_or_else(|| input.malformed())
     }
 }
 

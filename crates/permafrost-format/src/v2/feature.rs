@@ -32,13 +32,15 @@ pub enum Feature {
     Dialects,
     /// Some column's text is stored as templates and numbers.
     MessageTemplates,
+    /// Some chunk repeats earlier rows, and stores only what differs.
+    BorrowedRows,
 }
 
 /// The features that an archive, or one frame of it, needs.
 pub type Features = BTreeSet<Feature>;
 
 impl Feature {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Partial,
         Self::SourceDates,
         Self::SourceConventions,
@@ -48,6 +50,7 @@ impl Feature {
         Self::SqlSpelling,
         Self::Dialects,
         Self::MessageTemplates,
+        Self::BorrowedRows,
     ];
 
     /// The name as stored.
@@ -62,6 +65,7 @@ impl Feature {
             Self::SqlSpelling => "sql-spelling",
             Self::Dialects => "dialects",
             Self::MessageTemplates => "message-templates",
+            Self::BorrowedRows => "borrowed-rows",
         }
     }
 

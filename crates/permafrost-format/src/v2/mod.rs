@@ -25,7 +25,7 @@ mod trailer;
 mod wire;
 
 pub use catalog::{Catalog, ChunkEntry, Log, LostRows, Page, TableEntry, Usage};
-pub use chunk::{BlockEntry, ChunkHead, ChunkLayout, ColumnEntry};
+pub use chunk::{BlockEntry, ChunkHead, ChunkLayout, ColumnEntry, Lender, Lineage};
 pub use dates::DateRun;
 pub use error::LayoutError;
 pub use feature::{Feature, Features};

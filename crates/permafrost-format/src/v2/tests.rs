@@ -49,7 +49,8 @@ proptest! {
         check(&Header { features: [Feature::Partial, Feature::SourceDates].into(), lock: Some(Lock { slots: vec![bytes.clone()], tag: [byte; 32] }) }, at, byte);
         let blocks = vec![BlockEntry::Inline(bytes.clone()), BlockEntry::Stored { length: number >> 1, digest: [byte; 32] }];
         let columns = vec![ColumnEntry { parents: vec![], filter: Some(1) }, ColumnEntry { parents: vec![0], filter: None }];
-        check(&ChunkLayout { rows: number, schema: bytes, blocks, spelling: Some(0), columns, features: Features::new() }, at, byte);
+        check(&ChunkLayout { rows: number, schema: bytes, blocks, spelling: Some(0), columns, features: Features::new(), lineage: None }, at, byte);
+        check(&Lineage { generation: 9, lenders: vec![Lender { fingerprint: [byte; 8], rows: number as u32 }] }, at, byte);
         check(&DateRun { undated: 1, count: 2, stored: created }, at, byte);
     }
 

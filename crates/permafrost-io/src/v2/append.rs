@@ -63,7 +63,7 @@ impl Appender {
             return Err(ArchiveError::Misuse { what: "a table was extended twice in one append" }.into());
         }
         self.extended.push(table);
-        self.writer.write(feed, |assembler| {
+        self.writer.write(feed, Some((&self.reader, table)), |assembler| {
             let entry = assembler.catalog.tables[table].clone();
             let schemas = self.reader.frames()?.records(&entry.chunk_schemas)?;
             let mut draft = TableDraft::resume(table, entry, committed, schemas);

@@ -1,6 +1,11 @@
 //! Places chunks, pages and the catalog in the content. This is the serial part of writing.
 
-use permafrost_format::v2::{Catalog, ChunkHead, Feature, Features, Frame, FrameKind, FrameRef, Log, Page, Record};
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use permafrost_format::v2::{
+    Catalog, ChunkHead, Feature, Features, Fingerprint, Frame, FrameKind, FrameRef, Log, Page, Record,
+};
 use permafrost_model::{Result, Table};
 use permafrost_store::Sink;
 
@@ -26,6 +31,15 @@ pub struct Assembler {
     /// Those of earlier versions and of the chunks so far.
     features: Features,
     locking: Locking,
+    /// The new fingerprint of each chunk that was copied from another archive, by its old one.
+    copies: HashMap<Fingerprint, Fingerprint>,
+}
+
+/// A chunk as it was written.
+pub struct Placed {
+    pub frame: FrameRef,
+    /// That frame, and then the stored blocks.
+    pub bytes: Vec<Bytes>,
 }
 
 impl Assembler {
@@ -40,7 +54,7 @@ impl Assembler {
 
     /// Starts a version after that of `catalog`.
     pub fn resume(stripes: StripeWriter, features: Features, locking: Locking, catalog: Catalog) -> Self {
-        Self { stripes, catalog, features, locking }
+        Self { stripes, catalog, features, locking, copies: HashMap::new() }
     }
 
     /// What makes chunks for this archive.
@@ -53,7 +67,7 @@ impl Assembler {
     }
 
     /// Writes the next chunk of a table.
-    pub fn add_chunk(&mut self, draft: &mut TableDraft, mut chunk: EncodedChunk) -> Result<()> {
+    pub fn add_chunk(&mut self, draft: &mut TableDraft, mut chunk: EncodedChunk) -> Result<Placed> {
         let head = ChunkHead {
             offset: self.stripes.offset(),
             table: draft.index,
@@ -63,11 +77,20 @@ impl Assembler {
         };
         let payload = chunk.sealer.seal_payload(head.to_bytes())?;
         let (stored, frame) = Frame::build(FrameKind::Chunk, &payload, self.stripes.position());
-        self.stripes.write(&stored)?;
-        chunk.stored_blocks.iter().try_for_each(|block| self.stripes.write(block))?;
+        let bytes = [vec![stored.into()], std::mem::take(&mut chunk.stored_blocks)].concat();
+        bytes.iter().try_for_each(|piece: &Bytes| self.stripes.write(piece))?;
         self.features.extend(&chunk.layout.features);
         draft.add(chunk, frame);
-        self.spill(&mut draft.entry.statistics, STATISTICS_PAGE_LEN)
+        self.spill(&mut draft.entry.statistics, STATISTICS_PAGE_LEN)?;
+        Ok(Placed { frame, bytes })
+    }
+
+    /// Writes the next chunk of a table, which had the `old` fingerprint in another archive.
+    pub fn add_copy(&mut self, draft: &mut TableDraft, mut chunk: EncodedChunk, old: Fingerprint) -> Result<()> {
+        chunk.rename_lenders(&self.copies, self.catalog.level)?;
+        let new = self.add_chunk(draft, chunk)?.frame.fingerprint;
+        self.copies.insert(old, new);
+        Ok(())
     }
 
     /// Moves the long lists of a committed table to pages.

@@ -1,6 +1,9 @@
 //! Reads the catalog, and the pages that it points to.
 
-use permafrost_format::v2::{Catalog, ChunkEntry, DateRun, FrameKind, FrameRef, Log, Record, TableEntry};
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use permafrost_format::v2::{Catalog, ChunkEntry, DateRun, Fingerprint, FrameKind, FrameRef, Log, Record, TableEntry};
 use permafrost_model::{ChunkInfo, Result, Table};
 
 use super::chunk::allowance;
@@ -21,6 +24,16 @@ pub struct Listing {
     pub infos: Vec<ChunkInfo>,
     /// The chunk schemas as stored.
     pub schemas: Vec<Vec<u8>>,
+    /// The position of each chunk by its fingerprint, once one has been looked for.
+    positions: OnceLock<HashMap<Fingerprint, usize>>,
+}
+
+impl Listing {
+    /// The position of a chunk that another borrows from.
+    pub fn find(&self, chunk: Fingerprint) -> Option<usize> {
+        let positions = || self.entries.iter().map(|entry| entry.head.fingerprint).zip(0..).collect();
+        self.positions.get_or_init(positions).get(&chunk).copied()
+    }
 }
 
 impl Frames<'_> {
@@ -76,7 +89,12 @@ impl Frames<'_> {
             let (schema, position) = (decoded[entry.schema].clone(), self.content.span(entry.range())?);
             Ok(ChunkInfo { rows: entry.rows, source: entry.source, schema, position })
         };
-        Ok(Listing { infos: entries.iter().map(info).collect::<Result<_>>()?, entries, schemas })
+        Ok(Listing {
+            infos: entries.iter().map(info).collect::<Result<_>>()?,
+            entries,
+            schemas,
+            positions: OnceLock::new(),
+        })
     }
 
     /// All the records of a log.

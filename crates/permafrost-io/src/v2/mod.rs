@@ -13,6 +13,7 @@
 mod append;
 mod assembler;
 mod bloom;
+mod borrowing;
 mod chunk;
 mod draft;
 mod error;
@@ -21,6 +22,7 @@ mod listing;
 mod reader;
 mod rekey;
 mod repair;
+mod repeats;
 mod salvage;
 mod schema;
 mod sealing;

@@ -2,16 +2,18 @@
 
 use std::sync::{Arc, OnceLock};
 
+use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use permafrost_crypto::{CryptoError, Keyring};
-use permafrost_format::v2::{Catalog, ChunkEntry, ChunkLayout, LostRows};
+use permafrost_format::v2::{Catalog, ChunkEntry, ChunkLayout, Fingerprint, LostRows};
 use permafrost_model::{
     ArchiveReader, Batch, ChunkInfo, ColumnUsage, Damage, Level, Projection, Recent, Result, Scalar, Spelling,
     Statistics, Summary, Table, record_batch,
 };
 use permafrost_store::{CachedEnds, Object};
 
-use super::chunk::{StoredChunk, decode, decode_spelling, needed_blocks};
+use super::borrowing::{Chunks, Opened, PartCache, Shelf};
+use super::chunk::{StoredChunk, decode_spelling, needed_blocks};
 use super::listing::{Frames, Listing};
 use super::sealing::{Locking, Sealer};
 use super::stripes::{Content, Flaw, Version};
@@ -36,6 +38,7 @@ pub struct Reader {
     filters: Recent<(usize, usize, usize), Option<Bytes>>,
     statistics_pages: Recent<(usize, Option<usize>), Records>,
     statistics: Recent<(usize, usize), Arc<Vec<Statistics>>>,
+    lenders: PartCache,
 }
 
 pub(super) struct Unlocked {
@@ -66,6 +69,7 @@ impl Reader {
             filters: Recent::new(CACHED),
             statistics_pages: Recent::new(CACHED),
             statistics: Recent::new(CACHED),
+            lenders: PartCache::default(),
         })
     }
 
@@ -136,7 +140,7 @@ impl Reader {
         }))
     }
 
-    fn head(&self, table: usize, chunk: usize) -> Result<Arc<StoredChunk>> {
+    pub(super) fn head(&self, table: usize, chunk: usize) -> Result<Arc<StoredChunk>> {
         self.heads.get_or_load((table, chunk), || {
             let (entry, agrees) = self.entry(table, chunk)?;
             let stored = StoredChunk::read_head(&self.content, self.sealer()?, &entry.head)?;
@@ -163,13 +167,26 @@ impl Reader {
             let counted = schema.project(&[]).and_then(|none| record_batch(none.into(), Vec::new(), rows));
             return Ok(counted.map_err(ArchiveError::Columns)?.into());
         }
-        if projection.columns.len() == schema.fields().len() {
-            let (stored, blocks) = self.read_whole(table, chunk, |layout| needed_blocks(layout, projection))?;
-            return decode(&stored.layout, schema, &blocks, projection, &stored.budget());
-        }
+        let chunks = self.chunks_of(table);
+        let (stored, blocks) = match projection.columns.len() == schema.fields().len() {
+            true => self
+                .read_whole(table, chunk, |layout| needed_blocks(layout, projection))
+                .map(|(stored, blocks)| (stored.into(), blocks))?,
+            false => self.read_some(table, chunk, |layout| needed_blocks(layout, projection))?,
+        };
+        Shelf { chunks: &chunks, cache: &self.lenders }.decode(&stored, schema, &blocks, projection)
+    }
+
+    /// A chunk's head, and then the blocks that `choose` picks.
+    fn read_some(&self, table: usize, chunk: usize, choose: impl Fn(&ChunkLayout) -> Vec<bool>) -> Result<Opened> {
         let stored = self.head(table, chunk)?;
-        let blocks = stored.read_blocks(&self.content, &needed_blocks(&stored.layout, projection))?;
-        decode(&stored.layout, schema, &blocks, projection, &stored.budget())
+        let blocks = stored.read_blocks(&self.content, &choose(&stored.layout))?;
+        Ok((stored, blocks))
+    }
+
+    /// The chunks that those of a table may borrow from.
+    pub(super) fn chunks_of(&self, table: usize) -> impl Chunks {
+        ChunksOf { reader: self, table }
     }
 
     /// The statistics of a chunk, as stored.
@@ -198,6 +215,37 @@ impl Reader {
             damage.place += &format!(", in {touched}{of_table}");
         }
         damage
+    }
+}
+
+struct ChunksOf<'a> {
+    reader: &'a Reader,
+    table: usize,
+}
+
+impl ChunksOf<'_> {
+    /// The table and the position of a lender.
+    fn find(&self, chunk: Fingerprint) -> Result<(usize, usize)> {
+        for table in (0..=self.table).rev() {
+            if let Some(position) = self.reader.listing(table)?.find(chunk) {
+                return Ok((table, position));
+            }
+        }
+        Err(ArchiveError::Inconsistent { what: "a chunk borrows rows from one that is not there" }.into())
+    }
+}
+
+impl Chunks for ChunksOf<'_> {
+    fn schema(&self, chunk: Fingerprint) -> Result<SchemaRef> {
+        let (table, position) = self.find(chunk)?;
+        Ok(self.reader.chunks(table)?[position].schema.clone())
+    }
+
+    fn open(&self, chunk: Fingerprint, choose: &dyn Fn(&ChunkLayout) -> Vec<bool>) -> Result<Opened> {
+        let (table, position) = self.find(chunk)?;
+        let name = &self.reader.tables()?[table].name;
+        let opened = self.reader.read_some(table, position, choose);
+        opened.map_err(|error| error.at(format_args!("rows borrowed from chunk {position} of table {name:?}")))
     }
 }
 
@@ -231,8 +279,11 @@ impl ArchiveReader for Reader {
     fn read_spelling(&self, table: usize, chunk: usize) -> Result<Option<Spelling>> {
         let all = Projection::whole(nth(self.chunks(table)?, chunk, "chunk")?);
         let read = self.read_whole(table, chunk, |layout| needed_blocks(layout, &all));
-        read.and_then(|(stored, blocks)| decode_spelling(&stored.layout, &blocks, &all, &stored.budget()))
-            .map_err(|error| error.at(format_args!("chunk {chunk}")))
+        let decode = |(stored, blocks): (StoredChunk, Vec<_>)| match stored.layout.lineage {
+            Some(_) => Ok(self.read_projection(table, chunk, &all)?.spelling),
+            None => decode_spelling(&stored, &blocks),
+        };
+        read.and_then(decode).map_err(|error| error.at(format_args!("chunk {chunk}")))
     }
 
     fn statistics(&self, table: usize, chunk: usize, column: usize) -> Result<Statistics> {

@@ -45,15 +45,17 @@ pub fn rekey(archive: Arc<dyn Object>, keys: &Keyring, change: &Rekey, sink: Box
     let encoder = assembler.encoder();
     for (index, table) in old.tables.iter().enumerate() {
         let mut draft = TableDraft::new(index);
+        let listing = reader.listing(index)?;
         map_in_order(
-            reader.listing(index)?.infos.iter().enumerate().map(Ok),
+            listing.infos.iter().enumerate().map(Ok),
             default_window(),
             |(chunk, info)| {
                 let (stored, blocks) = reader.read_whole(index, chunk, |layout| vec![true; layout.blocks.len()])?;
                 let statistics = reader.statistics_record(index, chunk)?;
-                encoder.seal(info.source, info.schema.clone(), stored.layout, blocks, statistics)
+                let sealed = encoder.seal(info.source, info.schema.clone(), stored.layout, blocks, statistics)?;
+                Ok((sealed, listing.entries[chunk].head.fingerprint))
             },
-            |chunk| assembler.add_chunk(&mut draft, chunk),
+            |(chunk, old)| assembler.add_copy(&mut draft, chunk, old),
         )?;
         assembler.close_table(draft, table)?;
         assembler.catalog.tables[index].usage.clone_from(&old.catalog.tables[index].usage);

@@ -10,6 +10,7 @@ use permafrost_store::Sink;
 
 use super::assembler::Assembler;
 use super::draft::TableDraft;
+use super::repeats::{self, History};
 use super::sealing::Locking;
 use super::{ArchiveError, Reader};
 
@@ -52,6 +53,7 @@ pub struct Writer {
     /// The columns to index, each of which must be among those of all the tables.
     indexes: Vec<String>,
     columns: Vec<FieldRef>,
+    history: Option<History>,
 }
 
 impl Writer {
@@ -72,26 +74,30 @@ impl Writer {
     }
 
     pub(super) fn around(assembler: Assembler) -> Self {
-        Self { assembler: Some(assembler), indexes: Vec::new(), columns: Vec::new() }
+        Self { assembler: Some(assembler), indexes: Vec::new(), columns: Vec::new(), history: None }
     }
 
-    /// Adds all that `feed` has to the table that `start` drafts.
+    /// Adds all that `feed` has to the table that `start` drafts, which may be a `committed` one.
     pub(super) fn write(
         &mut self,
         feed: &mut dyn Feed,
+        committed: Option<(&Reader, usize)>,
         start: impl FnOnce(&mut Assembler) -> Result<TableDraft>,
     ) -> Result<Table> {
         let mut assembler = self.take_assembler()?;
         let mut draft = start(&mut assembler)?;
-        let encoder = assembler.encoder();
-        let feed = RefCell::new(feed);
-        map_in_order_within(
-            std::iter::from_fn(|| feed.borrow_mut().next_task().transpose()),
-            || feed.borrow().window(),
-            |task: ChunkTask| task.map(|chunk| encoder.encode(chunk?)).collect::<Result<Vec<_>>>(),
-            |chunks| chunks.into_iter().try_for_each(|chunk| assembler.add_chunk(&mut draft, chunk)),
-        )?;
-        let table = feed.into_inner().finish()?;
+        match feed.next_task()? {
+            Some(first) if feed.may_repeat() => {
+                // A table borrows only from those before it, and committed ones are extended in any order.
+                let carried = self.history.take().filter(|_| committed.is_none());
+                let mut history = carried.map_or_else(|| History::new(committed), Ok)?;
+                repeats::write_chunks(first, feed, &mut assembler, &mut draft, committed, &mut history)?;
+                self.history = committed.is_none().then_some(history);
+            }
+            Some(first) => write_chunks(first, feed, &mut assembler, &mut draft)?,
+            None => {}
+        }
+        let table = feed.finish()?;
         assembler.close_table(draft, &table)?;
         self.columns.extend(table.schema.fields().iter().cloned());
         self.assembler = Some(assembler);
@@ -104,7 +110,7 @@ impl Writer {
 
     /// Stores all that `feed` has as the next table. Every chunk is decoded again and passed to its check.
     pub fn write_table(&mut self, feed: &mut dyn Feed) -> Result<Table> {
-        self.write(feed, |assembler| Ok(TableDraft::new(assembler.catalog.tables.len())))
+        self.write(feed, None, |assembler| Ok(TableDraft::new(assembler.catalog.tables.len())))
     }
 
     /// The number of tables so far, which is the position of the next.
@@ -139,4 +145,21 @@ impl Writer {
         self.indexes.iter().try_for_each(|name| find_column(&all, name).map(drop))?;
         assembler.finish()
     }
+}
+
+/// Writes the `first` task and all that `feed` has after it, each chunk by itself.
+fn write_chunks(
+    first: ChunkTask,
+    feed: &mut dyn Feed,
+    assembler: &mut Assembler,
+    draft: &mut TableDraft,
+) -> Result<()> {
+    let encoder = assembler.encoder();
+    let feed = RefCell::new(feed);
+    map_in_order_within(
+        [Ok(first)].into_iter().chain(std::iter::from_fn(|| feed.borrow_mut().next_task().transpose())),
+        || feed.borrow().window(),
+        |task: ChunkTask| task.map(|chunk| encoder.encode(chunk?)).collect::<Result<Vec<_>>>(),
+        |chunks| chunks.into_iter().try_for_each(|chunk| assembler.add_chunk(draft, chunk).map(drop)),
+    )
 }

@@ -61,7 +61,7 @@ impl Budget {
     }
 
     /// Spends on one array's text.
-    pub(crate) fn spend_text(&self, bytes: usize) -> Result<()> {
+    pub fn spend_text(&self, bytes: usize) -> Result<()> {
         if bytes > MAX_TEXT_BYTES {
             return Err(CodecError::TooLarge { what: "one column's text", limit: MAX_TEXT_BYTES as u64 });
         }

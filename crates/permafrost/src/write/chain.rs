@@ -50,6 +50,8 @@ pub(crate) struct Chain {
     path_keys: PathKeys,
     /// Whether its sources are handed to it one by one, and go into the list of files.
     is_listing: bool,
+    /// Whether other named inputs go into tables beside this one.
+    pub(super) has_siblings: bool,
     /// The sources whose files keep their bytes beside the table, each with its position.
     pub(super) documents: Vec<(Arc<Origin>, usize)>,
     /// The tables that were copied from archives with a list of files, each with the positions of its sources.
@@ -111,6 +113,7 @@ impl Chain {
             notices: Vec::new(),
             path_keys: PathKeys::default(),
             is_listing: false,
+            has_siblings: false,
             documents: Vec::new(),
             copies: Vec::new(),
         };
@@ -314,10 +317,13 @@ impl Chain {
         OperationError::Unrelated { name: self.sources.given_name(source), can_start_table }.into()
     }
 
+    fn has_several_sources(&self) -> bool {
+        self.sources.all.len() > 1 || !self.stored.is_empty() || !self.inputs.is_empty()
+    }
+
     fn continue_reading(&mut self) -> Result<Option<ChunkTask>> {
         // Only a table with other sources needs to know more of a typed one than its schema.
-        let is_joined =
-            self.is_listing || self.sources.all.len() > 1 || !self.stored.is_empty() || !self.inputs.is_empty();
+        let is_joined = self.is_listing || self.has_several_sources();
         match self.readings.front_mut() {
             None => Ok(None),
             Some(Reading::Text { .. }) => self.text.next_task(),
@@ -401,6 +407,10 @@ impl Feed for Chain {
 
     fn window(&self) -> usize {
         self.plan.budget.window(self.width)
+    }
+
+    fn may_repeat(&self) -> bool {
+        self.has_siblings || self.has_several_sources()
     }
 
     fn finish(&mut self) -> Result<Table> {

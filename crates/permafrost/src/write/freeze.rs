@@ -135,8 +135,10 @@ pub fn freeze(inputs: Vec<Input>, output: &Place, options: &FreezeOptions) -> Re
 
     let mut names = Names::default();
     report.tables.iter().for_each(|table| drop(names.distinct(&table.name)));
+    let has_siblings = inputs.table_names().len() > 1;
     let mut write = |name, inputs| {
         let mut chain = Chain::new(&plan.read, inputs, lineage.clone(), Joining::New(name))?;
+        chain.has_siblings = has_siblings;
         let position = report.tables.len();
         options.write_table(&plan, &mut chain, &mut writer, &mut report)?;
         tree.follow(&chain, &report.tables[position], position);

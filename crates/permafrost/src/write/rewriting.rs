@@ -50,6 +50,8 @@ pub(super) struct TableRewrite {
     text: TextTable,
     copied: Option<(Range<usize>, usize)>,
     has_copies: bool,
+    /// Whether the archive has other tables.
+    has_siblings: bool,
     sources: Vec<Source>,
     moves: Vec<Moved>,
 }
@@ -126,6 +128,7 @@ impl TableRewrite {
             printed: None,
             text,
             has_copies: copied.is_some(),
+            has_siblings: old.archive.tables()?.len() > 1,
             copied,
             sources: Vec::new(),
             moves: Vec::new(),
@@ -407,6 +410,11 @@ impl Feed for TableRewrite {
 
     fn window(&self) -> usize {
         self.plan.budget.window(self.old.schema.fields().len())
+    }
+
+    fn may_repeat(&self) -> bool {
+        let sources = &self.old.table().sources;
+        sources.len() > 1 || sources.iter().any(Source::is_listed) || self.has_siblings
     }
 
     fn finish(&mut self) -> Result<Table> {

@@ -1,6 +1,7 @@
 //! Chunks of values that have no text to be checked against.
 
 use arrow_array::ArrayRef;
+use arrow_cast::cast;
 use permafrost_model::{Batch, Chunk, ChunkTask, Result};
 use permafrost_tables::TableError;
 use rayon::prelude::*;
@@ -20,9 +21,14 @@ pub(crate) fn same_values(a: &ArrayRef, b: &ArrayRef) -> bool {
 }
 
 fn check_same_batch(given: &Batch, decoded: &Batch) -> Result<()> {
+    // A chunk that borrows rows has plain text where its source's reader made a dictionary.
+    let is_same_column = |(a, b): (&ArrayRef, &ArrayRef)| match given.spelling {
+        Some(_) if a.data_type() != b.data_type() => cast(a, b.data_type()).is_ok_and(|a| same_values(&a, b)),
+        _ => same_values(a, b),
+    };
     let is_same = given.columns.num_rows() == decoded.columns.num_rows()
         && given.columns.num_columns() == decoded.columns.num_columns()
         && given.spelling == decoded.spelling
-        && given.columns.columns().par_iter().zip(decoded.columns.columns()).all(|(a, b)| same_values(a, b));
+        && given.columns.columns().par_iter().zip(decoded.columns.columns()).all(is_same_column);
     if is_same { Ok(()) } else { Err(TableError::ReadBackDiffers.into()) }
 }

@@ -202,6 +202,49 @@ fn tidy_file(number: u8, ids: &[u8], line_end: &str) -> (String, Node) {
     (name.into(), Node::File { bytes: lines.join(line_end).into(), mode: 0o644, seconds: 0 })
 }
 
+/// The export of a day, which has lost a row, gained one, and changed another since the day before.
+fn export(day: u64, remark: &str) -> Node {
+    let row = |id: u64| {
+        let code = (id + u64::from(id < 500 + day)).pow(3).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        format!(
+            "2027-01-0{day},{id},{},{code:x},{}\n",
+            ["Esker", "\"Pingo\""][(code >> 63) as usize],
+            code % 1000 + day
+        )
+    };
+    let rows: String = (day..day + 2000).map(row).collect();
+    let bytes = format!("day,id,site,code,depth\n{rows}2027-01-0{day},0,{remark},x,0\n").into();
+    Node::File { bytes, mode: 0o644, seconds: 0 }
+}
+
+#[test]
+fn nightly_snapshots_cost_their_changes_and_outlive_the_one_that_they_repeat() -> Result<(), TestCaseError> {
+    let site = Site::new();
+    let size = |archive: &str| site.open(archive).summary().bytes;
+    site.put(b"2027-01-01.csv", &export(1, "mistaken"));
+    site.append("grown");
+    let first = size("grown");
+    for day in 2..5 {
+        site.put(format!("2027-01-0{day}.csv").as_bytes(), &export(day, "Talik"));
+        site.append("grown");
+    }
+    assert!(size("grown") < first * 3 / 2, "{} after {first}", size("grown"));
+    site.check("grown")?;
+    site.freeze("grown", "copied");
+    site.check("copied")?;
+    assert!(size("copied") < size("grown"));
+
+    site.put(b"2027-01-01.csv", &export(1, "corrected"));
+    site.append("grown");
+    site.check("grown")?;
+    site.compact("grown");
+    site.check("grown")?;
+    site.freeze("data", "frozen");
+    assert_eq!(site.rows("grown"), site.rows("frozen"));
+    assert!(size("grown").max(size("frozen")) < first * 5 / 4, "{} after {first}", size("grown"));
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(seeded(24))]
 

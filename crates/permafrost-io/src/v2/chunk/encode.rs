@@ -1,14 +1,18 @@
 //! Turns a batch into a chunk that is ready to be placed. All of this runs in the workers.
 
+use std::collections::HashMap;
+
 use arrow_array::cast::AsArray;
 use arrow_schema::{Fields, SchemaRef};
 use bytes::Bytes;
-use permafrost_format::v2::{BlockEntry, ChunkLayout, ColumnEntry, Feature, FrameKind, Put, Record, Usage, digest};
-use permafrost_model::{Batch, Chunk, Level, Result, Spelling};
-use permafrost_predictors::v2::{Budget, encode_columns, encode_streams};
+use permafrost_format::v2::{
+    BlockEntry, ChunkLayout, ColumnEntry, Feature, Fingerprint, FrameKind, Lender, Lineage, Put, Record, Usage, digest,
+};
+use permafrost_model::{Batch, Check, Chunk, Level, Projection, Result, Spelling};
+use permafrost_predictors::v2::{Block, Budget, encode_columns, encode_streams};
 
 use super::allowance::least_stored_len;
-use super::decode_whole;
+use crate::v2::borrowing::{Chain, Part, Shelf};
 use crate::v2::files::Role;
 use crate::v2::sealing::{FrameSealer, Sealer, pack};
 use crate::v2::{ArchiveError, bloom, schema, statistics};
@@ -41,31 +45,107 @@ pub struct EncodedChunk {
     pub usage: Vec<Usage>,
 }
 
+/// A batch's columns and spelling as bytes.
+pub struct Coded {
+    pub columns: Vec<CodedColumn>,
+    /// The spelling of the records.
+    pub records: Option<Vec<u8>>,
+    /// For a chunk that borrows rows.
+    pub origins: Option<(Vec<u8>, Lineage)>,
+}
+
+pub struct CodedColumn {
+    pub spelling: Option<Vec<u8>>,
+    pub values: Block,
+    /// The values that replace borrowed ones, whose bytes are among those of `values` already.
+    pub replacements: Option<Block>,
+}
+
 /// A chunk before it is sealed. Its layout lists no blocks yet.
-struct Plain {
+pub struct Plain {
+    schema: SchemaRef,
     layout: ChunkLayout,
     blocks: Vec<Option<Bytes>>,
     encodings: Vec<String>,
+    statistics: Vec<u8>,
+}
+
+/// The same, with what it decodes to.
+pub struct Proved {
+    pub plain: Plain,
+    pub decoded: Batch,
+}
+
+impl Plain {
+    /// The length of its blocks.
+    pub fn len(&self) -> usize {
+        self.blocks.iter().flatten().map(Bytes::len).sum()
+    }
+
+    /// Decodes it as a reader would, and pads it to pay for that.
+    pub fn prove(mut self, shelf: Option<Shelf<'_>>) -> Result<Proved> {
+        let budget = Budget::default();
+        let all = Projection { columns: (0..self.layout.columns.len()).collect(), spelling: true };
+        let part = Part::decode(&self.layout, &self.schema, &self.blocks, &all, &budget)?;
+        let decoded = match shelf {
+            Some(shelf) => shelf.resolve(&part, &all, &budget)?,
+            None => Chain::new(&part, &[]).batch(&all, &budget)?,
+        };
+        self.blocks.extend(padding(&self.blocks, least_stored_len(&budget)).map(Some));
+        Ok(Proved { plain: self, decoded })
+    }
+}
+
+impl EncodedChunk {
+    /// Names its lenders by the fingerprints that they have in the archive to which it is copied.
+    pub fn rename_lenders(&mut self, renamed: &HashMap<Fingerprint, Fingerprint>, level: Level) -> Result<()> {
+        let Some(lineage) = &mut self.layout.lineage else { return Ok(()) };
+        for Lender { fingerprint, .. } in &mut lineage.lenders {
+            let missing = ArchiveError::Inconsistent { what: "a chunk borrows rows from no earlier one" };
+            *fingerprint = *renamed.get(fingerprint).ok_or(missing)?;
+        }
+        self.packed_layout = pack(&self.layout.to_bytes(), level, "chunk's head")?;
+        Ok(())
+    }
 }
 
 impl Encoder {
     /// Encodes a chunk, decodes it again and passes that to its check.
     pub fn encode(&self, Chunk { batch, source, check }: Chunk) -> Result<EncodedChunk> {
-        let Plain { layout, mut blocks, encodings } = self.encode_batch(&batch)?;
-        let (schema, statistics) = (batch.columns.schema(), statistics::measure(batch.columns.columns()));
+        let plain = self.lay_out_whole(&batch)?;
         drop(batch);
-        let budget = Budget::default();
-        check(&decode_whole(&layout, &schema, &blocks, &budget)?)?;
-        blocks.extend(padding(&blocks, least_stored_len(&budget)).map(Some));
+        self.finish(source, plain.prove(None)?, check)
+    }
+
+    /// Seals a chunk that passes its check.
+    pub fn finish(&self, source: usize, Proved { plain, decoded }: Proved, check: Check) -> Result<EncodedChunk> {
+        check(&decoded)?;
+        drop(decoded);
+        let Plain { schema, layout, blocks, encodings, statistics } = plain;
         let mut chunk = self.seal(source, schema, layout, blocks, statistics)?;
         chunk.usage.iter_mut().zip(encodings).for_each(|(usage, encoding)| usage.encoding = encoding);
         Ok(chunk)
     }
 
-    fn encode_batch(&self, Batch { columns: batch, spelling }: &Batch) -> Result<Plain> {
+    /// As a chunk that borrows nothing.
+    pub fn lay_out_whole(&self, whole: &Batch) -> Result<Plain> {
+        let Batch { columns: batch, spelling } = whole;
         if spelling.as_ref().is_some_and(|spelling| spelling.columns.len() != batch.num_columns()) {
             return Err(ArchiveError::Misuse { what: "a spelling has streams for other columns than its batch" }.into());
         }
+        // A block of bytes is compressed already.
+        let level = if Role::of(batch.schema_ref()) == Some(Role::Bytes) { Level::Fast } else { self.level };
+        let code = |(column, values): (usize, Block)| {
+            let spelling = spelling.as_ref().map(|spelling| encode_streams(&spelling.columns[column], self.level));
+            Ok(CodedColumn { spelling: spelling.transpose()?, values, replacements: None })
+        };
+        let columns =
+            encode_columns(batch.columns(), level)?.into_iter().enumerate().map(code).collect::<Result<_>>()?;
+        let records = spelling.as_ref().map(|spelling| encode_streams(&spelling.records, self.level)).transpose()?;
+        self.lay_out(whole, Coded { columns, records, origins: None })
+    }
+
+    pub fn lay_out(&self, Batch { columns: batch, spelling }: &Batch, coded: Coded) -> Result<Plain> {
         let fields = batch.schema_ref().fields();
         let (rows, schema) = (batch.num_rows() as u64, schema::encode(batch.schema_ref())?);
         let (mut blocks, mut columns, mut encodings) = (Vec::new(), Vec::new(), Vec::new());
@@ -74,31 +154,35 @@ impl Encoder {
             blocks.len() - 1
         };
         let role = Role::of(batch.schema_ref());
-        // A block of bytes is compressed already.
-        let level = if role == Some(Role::Bytes) { Level::Fast } else { self.level };
-        let encoded = encode_columns(batch.columns(), level)?;
-        let for_messages = encoded.iter().any(|block| block.has_messages).then_some(Feature::MessageTemplates);
-        for (column, values) in encoded.into_iter().enumerate() {
+        let encoded = || coded.columns.iter().flat_map(|column| column.replacements.iter().chain([&column.values]));
+        let for_messages = encoded().any(|block| block.has_messages).then_some(Feature::MessageTemplates);
+        for CodedColumn { spelling, values, .. } in coded.columns {
             let mut block = Vec::new();
-            if let Some(spelling) = spelling {
-                block.put_bytes(encode_streams(&spelling.columns[column], self.level)?);
-            }
+            spelling.into_iter().for_each(|spelling| block.put_bytes(spelling));
             block.extend_from_slice(&values.bytes);
             add(block);
             encodings.push(name_parents(&values.summary, &values.parents, fields));
             columns.push(ColumnEntry { parents: values.parents, filter: None });
         }
         let for_spelling = spelling.as_ref().and_then(syntax).and_then(Feature::of_syntax);
-        let records = spelling.as_ref().map(|spelling| encode_streams(&spelling.records, self.level));
-        let spelling = records.transpose()?.map(&mut add);
+        let (origins, lineage) = coded.origins.unzip();
+        let for_origins = origins.map(&mut add).map(|_| Feature::BorrowedRows);
+        let spelling = coded.records.map(&mut add);
         for ((entry, field), column) in columns.iter_mut().zip(fields).zip(batch.columns()) {
             if self.indexes.contains(field.name()) {
                 entry.filter = bloom::build(column).map(&mut add);
             }
         }
-        let features = role.map(|_| Feature::Files).into_iter().chain(for_spelling).chain(for_messages).collect();
-        let layout = ChunkLayout { rows, schema, blocks: Vec::new(), spelling, columns, features };
-        Ok(Plain { layout, blocks, encodings })
+        let features =
+            [role.map(|_| Feature::Files), for_spelling, for_messages, for_origins].into_iter().flatten().collect();
+        let layout = ChunkLayout { rows, schema, blocks: Vec::new(), spelling, columns, features, lineage };
+        Ok(Plain {
+            schema: batch.schema(),
+            layout,
+            blocks,
+            encodings,
+            statistics: statistics::measure(batch.columns()),
+        })
     }
 
     /// Seals all of a chunk's `blocks` under a new frame key, and lists them in `layout`.

@@ -1,11 +1,11 @@
-//! One chunk: a batch as blocks, and blocks as a batch.
+//! One chunk: a batch as blocks, and those blocks in a file. `borrowing` decodes them.
 
 mod allowance;
-mod decode;
 mod encode;
+mod partial;
 mod stored;
 
 pub use allowance::allowance;
-pub use decode::{decode, decode_spelling, decode_whole, needed_blocks};
-pub use encode::{EncodedChunk, Encoder};
+pub use encode::{Coded, CodedColumn, EncodedChunk, Encoder, Proved};
+pub use partial::{decode_spelling, needed_blocks};
 pub use stored::StoredChunk;

@@ -9,6 +9,7 @@ use permafrost_predictors::v2::Budget;
 
 use super::allowance;
 use crate::v2::ArchiveError;
+use crate::v2::borrowing::Opened;
 use crate::v2::sealing::{FrameSealer, Sealer, unpack};
 use crate::v2::stripes::Content;
 
@@ -25,6 +26,18 @@ impl StoredChunk {
     /// Reads the head alone.
     pub fn read_head(content: &Content, sealer: &Sealer, frame: &FrameRef) -> Result<Self> {
         content.read_checked(&[frame.range()], |stored| Self::parse(&stored[0], sealer, frame))
+    }
+
+    /// Reads the head, and then the blocks that `choose` picks.
+    pub fn read(
+        content: &Content,
+        sealer: &Sealer,
+        frame: &FrameRef,
+        choose: &dyn Fn(&ChunkLayout) -> Vec<bool>,
+    ) -> Result<Opened> {
+        let chunk = Self::read_head(content, sealer, frame)?;
+        let blocks = chunk.read_blocks(content, &choose(&chunk.layout))?;
+        Ok((chunk.into(), blocks))
     }
 
     /// Reads the head and all that follows it in one request, and opens the blocks that `choose` picks.

@@ -7,21 +7,24 @@ mod realigned;
 mod scan;
 mod wreck;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow_schema::SchemaRef;
 use permafrost_crypto::Keyring;
-use permafrost_format::v2::{Catalog, LostRows};
-use permafrost_model::{Result, Table, default_window, map_in_order};
+use permafrost_format::v2::{Catalog, ChunkLayout, Fingerprint, LostRows};
+use permafrost_model::{Projection, Result, Table, default_window, map_in_order};
 use permafrost_store::{Object, Sink};
 
 use self::plan::{Kept, Plan};
 use self::wreck::Wreck;
 use super::assembler::Assembler;
-use super::chunk::{EncodedChunk, Encoder, StoredChunk, decode_whole};
+use super::borrowing::{Chunks, Opened, PartCache, Shelf};
+use super::chunk::{EncodedChunk, Encoder, StoredChunk};
 use super::draft::TableDraft;
 use super::sealing::Sealer;
-use super::statistics;
 use super::summary::describe_lost;
+use super::{ArchiveError, statistics};
 
 /// What a salvage saved, and what it could not.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,10 +63,17 @@ pub fn salvage(
     let start = Catalog { tables: Vec::new(), later_fields: Vec::new(), ..catalog };
     let mut assembler = Assembler::create(sink, parity_percent, locking, start)?;
     let encoder = assembler.encoder();
+    let all = tables.iter().flat_map(|(_, chunks)| chunks).map(|chunk| (chunk.head.frame.fingerprint, chunk));
+    let survivors = Survivors { chunks: all.collect(), sealer: &sealer };
+    let shelf = Shelf { chunks: &survivors, cache: &PartCache::default() };
     for (index, (table, chunks)) in tables.iter().enumerate() {
         let mut draft = TableDraft::new(index);
-        let copy = |chunk| copy_chunk(chunk, &sealer, &encoder);
-        map_in_order(chunks.iter().map(Ok), default_window(), copy, |chunk| assembler.add_chunk(&mut draft, chunk))?;
+        map_in_order(
+            chunks.iter().map(Ok),
+            default_window(),
+            |chunk| Ok((copy_chunk(chunk, shelf, &encoder)?, chunk.head.frame.fingerprint)),
+            |(chunk, old)| assembler.add_copy(&mut draft, chunk, old),
+        )?;
         assembler.close_table(draft, table)?;
         let old_usage = catalog.tables.get(index).into_iter().flat_map(|old| &old.usage);
         for (usage, old) in assembler.catalog.tables[index].usage.iter_mut().zip(old_usage) {
@@ -75,11 +85,34 @@ pub fn salvage(
 }
 
 /// Decoding proves the chunk, and gives statistics that do not depend on a catalog that may be gone.
-fn copy_chunk(chunk: &Kept, sealer: &Sealer, encoder: &Encoder) -> Result<EncodedChunk> {
-    let content = &chunk.head.content;
-    let stored = StoredChunk::read_head(content, sealer, &chunk.head.frame)?;
-    let blocks = stored.read_blocks(content, &vec![true; stored.layout.blocks.len()])?;
-    let batch = decode_whole(&stored.layout, &chunk.schema, &blocks, &stored.budget())?;
+fn copy_chunk(chunk: &Kept, shelf: Shelf<'_>, encoder: &Encoder) -> Result<EncodedChunk> {
+    let (stored, blocks) =
+        shelf.chunks.open(chunk.head.frame.fingerprint, &|layout| vec![true; layout.blocks.len()])?;
+    let all = Projection { columns: (0..stored.layout.columns.len()).collect(), spelling: true };
+    let batch = shelf.decode(&stored, &chunk.schema, &blocks, &all)?;
     let statistics = statistics::measure(batch.columns.columns());
-    encoder.seal(chunk.source, chunk.schema.clone(), stored.layout, blocks, statistics)
+    encoder.seal(chunk.source, chunk.schema.clone(), stored.layout.clone(), blocks, statistics)
+}
+
+/// The chunks that are kept.
+struct Survivors<'a> {
+    chunks: HashMap<Fingerprint, &'a Kept>,
+    sealer: &'a Sealer,
+}
+
+impl Survivors<'_> {
+    fn find(&self, chunk: Fingerprint) -> Result<&Kept> {
+        Ok(self.chunks.get(&chunk).ok_or(ArchiveError::Unhealable { part: "data" })?)
+    }
+}
+
+impl Chunks for Survivors<'_> {
+    fn schema(&self, chunk: Fingerprint) -> Result<SchemaRef> {
+        Ok(self.find(chunk)?.schema.clone())
+    }
+
+    fn open(&self, chunk: Fingerprint, choose: &dyn Fn(&ChunkLayout) -> Vec<bool>) -> Result<Opened> {
+        let head = &self.find(chunk)?.head;
+        StoredChunk::read(&head.content, self.sealer, &head.frame, choose)
+    }
 }

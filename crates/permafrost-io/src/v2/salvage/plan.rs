@@ -45,10 +45,17 @@ impl Plan {
             known.entry(chunk.table).or_default();
         }
         let mut tables: Vec<(Table, Vec<Kept>)> = Vec::new();
+        let mut readable = HashSet::new();
         let lost_before = std::mem::take(&mut catalog.lost);
         for (index, (old_index, known)) in known.into_iter().enumerate() {
             let is_complete = is_final && known.chunks.is_some();
-            let chunks = choose(wreck, old_index, known.chunks.as_deref().unwrap_or_default(), is_complete);
+            let mut chunks = choose(wreck, old_index, known.chunks.as_deref().unwrap_or_default(), is_complete);
+            // A chunk that borrows rows from a lost one is lost too.
+            chunks.retain(|chunk| {
+                let is_readable = chunk.lenders.iter().all(|lender| readable.contains(&lender.fingerprint));
+                readable.extend(is_readable.then(|| chunk.fingerprint()));
+                is_readable
+            });
             let listed = known.chunks.as_deref().filter(|_| is_complete);
             let earlier: Vec<_> = lost_before.iter().filter(|lost| lost.table == old_index).collect();
             catalog.lost.extend(join_losses(index, &earlier, &lost_rows(index, &chunks, listed)));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use permafrost_format::v2::{Fingerprint, Frame, FrameKind, FrameRef};
+use permafrost_format::v2::{Fingerprint, Frame, FrameKind, FrameRef, Lender};
 use permafrost_model::{Cancel, Error, Result};
 
 use crate::v2::chunk::StoredChunk;
@@ -39,6 +39,8 @@ pub struct FoundChunk {
     pub first_row: u64,
     pub rows: u64,
     pub schema: SchemaRef,
+    /// The chunks that it cannot be read without.
+    pub lenders: Vec<Lender>,
     /// Whether all its blocks are intact.
     pub intact: bool,
 }
@@ -121,6 +123,7 @@ impl Scan {
             first_row: chunk.head.first_row,
             rows: layout.rows,
             schema,
+            lenders: layout.lenders().to_vec(),
             intact,
         });
         Ok(if intact { layout.stored_len() } else { 0 })

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod appending;
+mod borrowing;
 mod damage;
 mod disk;
 mod encryption;

@@ -65,6 +65,10 @@ impl Feed for Batches {
         3
     }
 
+    fn may_repeat(&self) -> bool {
+        true
+    }
+
     fn finish(&mut self) -> Result<Table> {
         Ok(self.table.clone())
     }

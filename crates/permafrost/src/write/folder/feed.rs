@@ -337,6 +337,11 @@ impl Feed for FolderFeed<'_> {
         self.chain.window()
     }
 
+    fn may_repeat(&self) -> bool {
+        let has_pack = self.begun.iter().any(|begun| begun.files.len() > 1);
+        has_pack || !self.waiting.is_empty() || !self.fetched.is_empty() || self.chain.may_repeat()
+    }
+
     fn finish(&mut self) -> Result<Table> {
         self.chain.finish()
     }
