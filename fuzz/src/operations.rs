@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use arrow_schema::{DataType, Field};
 use permafrost::{
-    AppendOptions, Archive, Container, Format, FreezeOptions, Keyring, Keys, Overwrite, Place, Predicate, Query,
-    TableReader, ThawOptions, VerifyOptions,
+    AppendOptions, Archive, Container, DiffOptions, Format, FreezeOptions, GrepOptions, Keyring, Keys, Overwrite,
+    Place, Predicate, Query, TableReader, ThawOptions, VerifyOptions,
 };
 use permafrost_store::StreamSink;
 
@@ -47,6 +47,7 @@ pub fn exercise(bytes: &[u8], choice: u8) -> bool {
     let verdict = permafrost::verify(&place, &VerifyOptions { keys: keys.clone(), ..VerifyOptions::default() });
     match (choice % 8, &archive) {
         (0 | 1, Ok(archive)) => tables.iter().for_each(|table| thaw(archive, table, choice / 8)),
+        (3, Ok(archive)) if choice / 8 % 2 == 1 => ask(archive, &tables),
         (2 | 3, Ok(_)) => tables.iter().for_each(query),
         (4, Ok(_)) => convert(&place, &output, keys, choice / 8),
         (5, Ok(_)) => {
@@ -85,6 +86,18 @@ fn query(table: &TableReader) {
         for filter in filters(field) {
             count(table, &Query { filter: Some(filter), columns: columns.clone(), ..Query::default() });
         }
+    }
+}
+
+/// Searches with a word for the sieve and without one, and compares each table with itself.
+fn ask(archive: &Archive, tables: &[TableReader]) {
+    for pattern in ["Ice", "[0-9]$"] {
+        let options = GrepOptions { limit: Some(MAX_CELLS), ..GrepOptions::default() };
+        drop(permafrost::grep(archive, pattern, &options, |_, _| Ok(())));
+    }
+    for table in tables {
+        let options = DiffOptions { table: Some(table.table().name.clone()), ..DiffOptions::default() };
+        assert!(permafrost::diff(archive, archive, &options).ok().is_none_or(|diff| diff.is_empty()));
     }
 }
 

@@ -26,6 +26,7 @@ fn grep_looks_inside_whatever_holds_text() {
     scratch.write("d/e.md.zst", zstd::encode_all(&gzip("# Talik twice packed")[..], 1).unwrap());
     scratch.write("d/f.bin", b"\0\x01Talik\0\x02");
     scratch.write("d/g.md", utf_16("no\nTalik wide\n"));
+    scratch.write("d/h.old", gzip("Talik under any name\n"));
     scratch.write("d/empty", "");
     for flags in ["", "--repack"] {
         scratch.ok(&format!("freeze d -o a --force {flags}"));
@@ -36,6 +37,7 @@ fn grep_looks_inside_whatever_holds_text() {
             "d/c.zip/readme:See Talik.",
             "d/e.md.zst:# Talik twice packed",
             "d/g.md:Talik wide",
+            "d/h.old:Talik under any name",
             "d/t.parquet:3,Talik,,2026-03-20",
         ];
         assert_eq!(sorted(&scratch, 0, "grep Talik a"), expected);
@@ -141,6 +143,17 @@ fn diff_compares_two_sources_of_one_archive() {
     let printed = scratch.piped(1, "diff a --old-source d/day=1 --new-source d/day=2", b"");
     assert_eq!(printed.says("column \"note\" was added").text(), "_change,id,n,note\nremoved,2,6,\n");
     scratch.fails(2, "diff a --old-source d/day=1", "<NEW>");
+}
+
+#[test]
+fn diff_takes_a_folder_of_archives_whose_files_have_one_name() {
+    let scratch = Scratch::frozen("id\n1\n2\n", "");
+    std::fs::create_dir(scratch.path("days")).unwrap();
+    for id in [2, 1] {
+        scratch.write("t.csv", format!("id\n{id}\n"));
+        scratch.ok(&format!("freeze t.csv -o days/{id}.permafrost"));
+    }
+    scratch.ok("diff t.permafrost days --key id").says("2 unchanged");
 }
 
 #[test]

@@ -18,7 +18,7 @@ use permafrost_model::Result;
 use permafrost_store::{Object, ObjectReader};
 
 pub use self::rebuild::rebuild;
-pub use self::recipe::named_members;
+pub use self::recipe::{is_gzip, named_members};
 
 /// Each read of an object may be a request.
 const BUFFER_BYTES: usize = 256 << 10;

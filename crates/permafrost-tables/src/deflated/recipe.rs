@@ -5,6 +5,7 @@ use std::ops::Range;
 use permafrost_model::varint;
 
 use crate::error::TableError;
+use crate::wrapper::GZIP_MAGIC;
 
 const LITERAL: u8 = 0;
 const MEMBER: u8 = 1;
@@ -63,6 +64,13 @@ impl<'a> Step<'a> {
         let steps = std::iter::from_fn(|| (!recipe.is_empty()).then(|| Self::take(&mut recipe)));
         steps.collect::<Option<_>>().ok_or(TableError::BadRecipe)
     }
+}
+
+/// Whether it makes a gzip file, and no zip file.
+pub fn is_gzip(recipe: &[u8]) -> bool {
+    let mut rest = recipe;
+    let mut steps = std::iter::from_fn(|| Step::take(&mut rest)).skip_while(|step| matches!(step, Step::Member(_)));
+    matches!(steps.next(), Some(Step::Literal(header)) if header.starts_with(GZIP_MAGIC))
 }
 
 /// A member's name, and its place in the content.

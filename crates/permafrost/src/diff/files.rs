@@ -118,18 +118,22 @@ fn partners(sides: &[Side; 2]) -> Result<Vec<Partners>> {
     // Two folders are compared by what is in them, whatever they are called.
     let roots = root_of(&old).zip(root_of(&new)).filter(|(old, new)| old != new);
     let skipped = roots.map_or([0; 2], |(old, new)| [old.len() + 1, new.len() + 1]);
-    let mut all = BTreeMap::<Vec<u8>, [Option<StoredFile>; 2]>::new();
+    // Several archives may each have a version of a file. Those pair up in order.
+    let mut all = BTreeMap::<Vec<u8>, [Vec<StoredFile>; 2]>::new();
     for (side, files) in [old, new].into_iter().enumerate() {
         for file in files {
-            let path = file.path.get(skipped[side]..).unwrap_or(b".").to_vec();
-            let slot = &mut all.entry(path).or_default()[side];
-            if slot.as_ref().is_some_and(|earlier| content(earlier) != content(&file)) {
-                return Err(permafrost_model::Error::from(OperationError::PathTaken).at(file.name()));
+            let versions = &mut all.entry(file.path.get(skipped[side]..).unwrap_or(b".").to_vec()).or_default()[side];
+            if versions.last().is_none_or(|earlier| content(earlier) != content(&file)) {
+                versions.push(file);
             }
-            *slot = Some(file);
         }
     }
-    Ok(all.into_iter().collect())
+    let pair_up = |(path, versions): (Vec<u8>, [Vec<StoredFile>; 2])| {
+        let count = versions[0].len().max(versions[1].len());
+        let [mut old, mut new] = versions.map(Vec::into_iter);
+        (0..count).map(move |_| (path.clone(), [old.next(), new.next()]))
+    };
+    Ok(all.into_iter().flat_map(pair_up).collect())
 }
 
 fn files_of(side: &Side) -> Result<Vec<StoredFile>> {

@@ -215,6 +215,9 @@ impl Walker<'_, '_> {
         }
         let mut recipe = Vec::new();
         contents.reader(recipe_of(file)).read_to_end(&mut recipe)?;
+        if deflated::is_gzip(&recipe) {
+            return self.jobs.stream(&file.path, &mut contents.reader(&file.content));
+        }
         let members = deflated::named_members(&recipe)?;
         let lengths = members.iter().map(|(_, place)| place.end - place.start);
         let length = file.content.iter().map(|extent| extent.length).fold(0, u64::saturating_add);
@@ -237,7 +240,7 @@ impl Walker<'_, '_> {
     }
 }
 
-/// The extents of a file's recipe, if that is needed to find its members. A gzip file is searched as one.
+/// The extents of a file's recipe, unless its name shows that it has no members to be found there.
 fn recipe_of(file: &Entry) -> &[Extent] {
     let path = shown(&file.path);
     let packing = file.packing().filter(|own| own.method == Method::Rebuild && Wrapper::inner_name(&path) == path);
