@@ -297,3 +297,13 @@ def test_a_given_schema_picks_columns_and_changes_no_type(spark: SparkSession, f
     assert reader.schema("site string, id long").load(str(frozen.absolute())).first() == ("Esker", 0)
     with pytest.raises(PySparkException, match="the archives hold struct<depth:double>"):
         reader.schema("depth float").load(str(frozen.absolute())).collect()
+
+
+def test_a_source_and_a_limit_choose_rows(spark: SparkSession) -> None:
+    Path("days").mkdir()
+    Path("days/a.csv").write_text("id,n\n1,0\n2,0\n")
+    Path("days/b.csv").write_text("id,n\n3,0\n4,0\n5,0\n")
+    pf.freeze("days", "days.permafrost", chunk_rows=1)
+    path = Path("days.permafrost")
+    assert ids(load(spark, path, source="b.csv", task_bytes=1)) == [3, 4, 5]
+    assert ids(load(spark, path, limit=3, where="id > 1", task_bytes=1, pushdown=True).filter("id > 2")) == [3, 4]

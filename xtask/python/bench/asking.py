@@ -57,7 +57,7 @@ def search(binary: Path, source: Path, text: str, scratch: Path) -> list[str]:
 
 def edited(source: Path, path: Path, is_shuffled: bool) -> Path:
     header, *rows = source.read_bytes().splitlines(keepends=True)
-    rows[1::EDIT_INTERVAL] = [row.replace(b',"', b',"edited ') for row in rows[1::EDIT_INTERVAL]]
+    rows[1::EDIT_INTERVAL] = [row.replace(b',"', b',"edited ', 1) for row in rows[1::EDIT_INTERVAL]]
     del rows[::EDIT_INTERVAL]
     if is_shuffled:
         random.Random(1).shuffle(rows)

@@ -10,9 +10,7 @@ import pyarrow.dataset
 
 from ._errors import LimitError, PermafrostError, UsageError
 from ._expressions import columns_of, conditions_of
-from ._read import Archive, _query
-
-SOURCE_COLUMN = "_source"
+from ._read import SOURCE_COLUMN, Archive, _query
 
 
 class _Scanner(NamedTuple):

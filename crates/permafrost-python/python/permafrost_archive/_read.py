@@ -17,6 +17,9 @@ from ._options import MOST_ROWS, Names, OpenOptions, Path, Paths
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+# The hidden column of every table.
+SOURCE_COLUMN = "_source"
+
 
 class Query(TypedDict, total=False):
     """Which rows to read. `rows` counts from 0 and leaves out its end, and applies before any filter."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import _options
 from ._errors import UsageError
 from ._options import OpenOptions, Path, Paths
-from ._read import Archive
+from ._read import SOURCE_COLUMN, Archive
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -38,7 +38,7 @@ def query(
     """
     import duckdb
 
-    from ._dataset import SOURCE_COLUMN, Dataset
+    from ._dataset import Dataset
 
     _options.check_known("query", options, OpenOptions)
     if output not in ("dataframe", "arrow"):

@@ -12,9 +12,9 @@ from pyspark.sql.datasource import DataSourceReader, Filter, InputPartition
 from pyspark.sql.types import StructType
 
 from .. import _native, _options
-from .._conditions import Condition
+from .._conditions import Condition, is_in
 from .._errors import UsageError, announce
-from .._read import _query
+from .._read import SOURCE_COLUMN, _query
 from . import _filters, _types
 from ._settings import Settings
 
@@ -31,6 +31,8 @@ class Plan:
     # The schema of all archives together, with every column, as the compiled module wrote it.
     union: bytes
     comparable: frozenset[str]
+    # What the option `source` comes to, since the rows of a run count from the start of its table.
+    conditions: list[Condition]
     tasks: list[list[dict[str, Any]]]
 
     @classmethod
@@ -47,9 +49,20 @@ class Plan:
         if given and given.simpleString() != schema.simpleString():
             raise UsageError(f"the archives hold {schema.simpleString()}; give that schema or none, and cast later")
         task_bytes = _options.whole("task_bytes", own.get("task_bytes"), 1) or TASK_BYTES
-        union, runs = _native.plan_runs(table, _query(None, own), task_bytes)
+        conditions = [_in_source(table, own["source"])] if "source" in own else []
+        query = _query(None, {"where": own.get("where")}, conditions=conditions)
+        union, runs = _native.plan_runs(table, query, task_bytes)
+        # Only one task can know when it has enough.
+        tasks = _pack(runs, task_bytes) if _options.whole("limit", own.get("limit")) is None else [runs]
         announce(table.notices())
-        return cls(settings, schema, union, _filters.comparable_columns(stored), _pack(runs, task_bytes))
+        return cls(settings, schema, union, _filters.comparable_columns(stored), conditions, tasks)
+
+
+def _in_source(table: _native.Table, source: str) -> Condition:
+    if SOURCE_COLUMN in pa.schema(table.schema()).names:
+        raise UsageError(f"the option 'source' cannot be used on a table with a column {SOURCE_COLUMN} of its own")
+    batches = map(pa.record_batch, table.scan(_query([SOURCE_COLUMN], {"source": source})))
+    return is_in(SOURCE_COLUMN, sorted({path for batch in batches for path in batch.column(0).unique().to_pylist()}))
 
 
 def _pack(runs: list[dict[str, Any]], task_bytes: int) -> list[list[dict[str, Any]]]:
@@ -77,11 +90,17 @@ class Reader(DataSourceReader):
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
         plan = self._plan
         common, schema = _options.common(plan.settings.for_task()), _types.arrow_schema(plan.schema)
+        left = plan.settings.own.get("limit")
+        # The limit comes before Spark's filters.
+        conditions = [*plan.conditions, *(self._conditions if left is None else [])]
         for run in partition.value:
+            if left == 0:
+                break
             table = _native.open_run(run, plan.union, common)
-            query = {"rows": run["rows"], "where": plan.settings.own.get("where")}
-            for batch in table.scan(_query(schema.names, query, conditions=self._conditions)):
+            query = {"rows": run["rows"], "where": plan.settings.own.get("where"), "limit": left}
+            for batch in table.scan(_query(schema.names, query, conditions=conditions)):
                 whole = _types.converted(pa.record_batch(batch), schema)
+                left = None if left is None else left - whole.num_rows
                 yield from (whole.slice(first, BATCH_ROWS) for first in range(0, whole.num_rows, BATCH_ROWS))
             announce(table.notices())
 

@@ -33,6 +33,8 @@ READING: Parsers = {
     "allow_partial": _switch,
     "columns": _names,
     "where": str,
+    "source": str,
+    "limit": int,
     "pushdown": _switch,
     "task_bytes": int,
 }
