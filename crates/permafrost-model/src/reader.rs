@@ -21,7 +21,7 @@ pub trait ArchiveReader: Send + Sync {
     /// Fetches, checks and decodes part of a chunk, and no more of it than the container requires.
     fn read_chunk(&self, table: usize, chunk: usize, projection: &Projection) -> Result<Batch>;
 
-    /// A chunk's whole spelling, without decoding any values. `None` where it has none.
+    /// A chunk's whole spelling, without decoding any values. `None` where it has none, or none to be had so.
     fn read_spelling(&self, _table: usize, _chunk: usize) -> Result<Option<Spelling>> {
         Ok(None)
     }

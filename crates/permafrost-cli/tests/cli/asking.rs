@@ -1,7 +1,7 @@
 //! `grep` and `diff`.
 
 use crate::folders::{gzip, zip};
-use crate::harness::{CORES, Scratch, lines};
+use crate::harness::{CORES, Scratch, lines, noise};
 
 /// The lines of a command's output, sorted.
 #[track_caller]
@@ -154,6 +154,20 @@ fn diff_takes_a_folder_of_archives_whose_files_have_one_name() {
         scratch.ok(&format!("freeze t.csv -o days/{id}.permafrost"));
     }
     scratch.ok("diff t.permafrost days --key id").says("2 unchanged");
+}
+
+#[test]
+fn a_snapshot_that_borrows_its_rows_is_searched_and_compared() {
+    let day = |odd| lines("id,code", 2000, |row| format!("{row},x{:x}", noise(if row == odd { 5000 } else { row })));
+    let scratch = Scratch::frozen(day(2000), "");
+    let alone = scratch.read("t.permafrost").len();
+    scratch.write("u.csv", day(7));
+    scratch.ok("append t.permafrost u.csv");
+    assert!(scratch.read("t.permafrost").len() < alone * 3 / 2);
+    let code = format!("x{:x}", noise(9));
+    assert_eq!(scratch.text(&format!("grep {code} t.permafrost")), format!("t.csv:9,{code}\nu.csv:9,{code}\n"));
+    let compared = "diff t.permafrost --old-source t.csv --new-source u.csv --key id";
+    scratch.piped(1, compared, b"").says("\nchanged,7,").says("1 changed, 1,999 unchanged");
 }
 
 #[test]

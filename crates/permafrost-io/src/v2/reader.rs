@@ -280,7 +280,8 @@ impl ArchiveReader for Reader {
         let all = Projection::whole(nth(self.chunks(table)?, chunk, "chunk")?);
         let read = self.read_whole(table, chunk, |layout| needed_blocks(layout, &all));
         let decode = |(stored, blocks): (StoredChunk, Vec<_>)| match stored.layout.lineage {
-            Some(_) => Ok(self.read_projection(table, chunk, &all)?.spelling),
+            // That of borrowed rows comes only with their values.
+            Some(_) => Ok(None),
             None => decode_spelling(&stored, &blocks),
         };
         read.and_then(decode).map_err(|error| error.at(format_args!("chunk {chunk}")))
