@@ -14,6 +14,7 @@
 
 #[cfg(feature = "arbitrary")]
 pub mod arbitrary;
+mod backlog;
 mod batch;
 mod cancel;
 mod columns;
@@ -32,6 +33,7 @@ mod statistics;
 mod table;
 mod types;
 pub mod varint;
+mod vectors;
 mod widening;
 mod writer;
 
@@ -39,6 +41,8 @@ pub use batch::{Batch, Spelling, record_batch};
 pub use cancel::{Cancel, Cancelled};
 pub use columns::{DECIMAL_TEXT, UnknownColumn, find_column, locate_columns};
 pub use error::{Error, ErrorKind, Result};
+#[doc(hidden)]
+pub use fearless_simd;
 pub use lookup::Lookup;
 pub use memory::{NoRoom, check_room};
 pub use nesting::map_children;
@@ -52,5 +56,6 @@ pub use scalar::Scalar;
 pub use statistics::Statistics;
 pub use table::{Labels, Level, Loss, Quant, Source, Table, total_bytes};
 pub use types::{NoNulls, is_valid_type, null_array};
+pub use vectors::bounds;
 pub use widening::{keeps_order, widen, widen_ranked};
 pub use writer::{Check, Chunk, ChunkTask, Feed, SettledChunk, SettledTable};

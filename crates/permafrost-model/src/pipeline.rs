@@ -1,10 +1,12 @@
 //! Parallel work with results in order and bounded memory.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use rayon::{ScopeFifo, ThreadPool, ThreadPoolBuilder, Yield};
 
+use crate::backlog::{Backlog, Engaged};
 use crate::{Cancel, Error, ErrorKind, Result};
 
 /// As much as a main thread has, on which filters and schemas are otherwise parsed.
@@ -86,13 +88,14 @@ fn drive<'scope, I: Send + 'scope, O: Send + 'scope>(
 /// Work in flight, whose results are taken in the order in which it was started.
 pub struct Jobs<'a, 'scope, T> {
     scope: &'a ScopeFifo<'scope>,
+    backlog: Arc<Backlog<'scope>>,
     pending: VecDeque<Receiver<Result<T>>>,
 }
 
 impl<'a, 'scope, T: Send + 'scope> Jobs<'a, 'scope, T> {
     /// None so far.
     pub fn new(scope: &'a ScopeFifo<'scope>) -> Self {
-        Self { scope, pending: VecDeque::new() }
+        Self { scope, backlog: Arc::default(), pending: VecDeque::new() }
     }
 
     /// The number of results that have not been taken.
@@ -108,7 +111,7 @@ impl<'a, 'scope, T: Send + 'scope> Jobs<'a, 'scope, T> {
             work()
         };
         // The receiver is gone only after an earlier error, which is the one to report.
-        self.scope.spawn_fifo(move |_| drop(sender.send(work())));
+        self.backlog.add(Box::new(move || drop(sender.send(work()))), self.scope);
         self.pending.push_back(receiver);
     }
 
@@ -127,6 +130,7 @@ impl<'a, 'scope, T: Send + 'scope> Jobs<'a, 'scope, T> {
 
 /// A caller that is itself one of the pool's threads must help, or a pool of one would never finish.
 fn wait<T>(receiver: Receiver<T>) -> Option<T> {
+    let _engaged = Engaged::begin();
     loop {
         match receiver.try_recv() {
             Err(TryRecvError::Empty) if rayon::yield_now() == Some(Yield::Executed) => {}
@@ -155,6 +159,28 @@ mod tests {
     #[test]
     fn only_what_precedes_an_error_is_consumed() {
         assert_eq!(doubled_until(3), (vec![0, 2, 4], false));
+    }
+
+    #[test]
+    fn work_may_itself_be_parallel_in_a_pool_of_any_size() {
+        let sum_below = |limit: u32| {
+            let mut sum = 0;
+            let halves = |n: u32| Ok(rayon::join(|| n / 2, || n - n / 2));
+            let add = |(one, other)| {
+                sum += one + other;
+                Ok(())
+            };
+            map_in_order((0..limit).map(Ok), 3, halves, add).map(|()| sum)
+        };
+        for threads in [1, 2, 5] {
+            let mut sums = Vec::new();
+            let keep = |sum| {
+                sums.push(sum);
+                Ok(())
+            };
+            thread_pool(threads, None).unwrap().install(|| map_in_order((1..60).map(Ok), 7, sum_below, keep)).unwrap();
+            assert_eq!(sums, Vec::from_iter((1..60).map(|limit| limit * (limit - 1) / 2)));
+        }
     }
 
     #[test]

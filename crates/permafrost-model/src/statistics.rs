@@ -75,7 +75,7 @@ fn primitive_bounds<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Statist
     let values = array.values();
     let (extremes, has_nan) = match array.nulls() {
         Some(nulls) => extremes(nulls.valid_indices().map(|row| values[row])),
-        None => extremes(values.iter().copied()),
+        None => crate::vectorized!(extremes(values.iter().copied())),
     };
     let Some(extremes) = extremes else { return Statistics { has_nan, ..Statistics::default() } };
     let extremes = PrimitiveArray::<T>::from_iter_values(extremes).with_data_type(array.data_type().clone());
@@ -83,6 +83,7 @@ fn primitive_bounds<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Statist
 }
 
 /// The least and the greatest of the values that have an order, and whether any has none.
+#[inline(always)]
 fn extremes<T: PartialOrd + Copy>(values: impl Iterator<Item = T>) -> (Option<[T; 2]>, bool) {
     let mut has_nan = false;
     let mut ordered = values.filter(|value| {
@@ -90,10 +91,14 @@ fn extremes<T: PartialOrd + Copy>(values: impl Iterator<Item = T>) -> (Option<[T
         has_nan |= is_nan;
         !is_nan
     });
-    let widen =
-        |[min, max]: [T; 2], value| [if value < min { value } else { min }, if value > max { value } else { max }];
-    let extremes = ordered.next().map(|first| ordered.fold([first; 2], widen));
-    (extremes, has_nan)
+    let Some(first) = ordered.next() else { return (None, has_nan) };
+    let mut min = first;
+    let mut max = first;
+    for value in ordered {
+        min = if value < min { value } else { min };
+        max = if value > max { value } else { max };
+    }
+    (Some([min, max]), has_nan)
 }
 
 fn text_bounds<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> Statistics {

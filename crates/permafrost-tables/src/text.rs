@@ -31,8 +31,8 @@ use crate::{Format, standard};
 const PART_BYTES: usize = 1 << 19;
 /// The most room that is made for text on the strength of a stored length, or of its first rows.
 const MAX_RESERVED_BYTES: usize = 4 << 20;
-/// Printers copy in fixed moves, which may reach this far past the text's end.
-const SPARE_BYTES: usize = 1 << 10;
+/// A printer makes room for a block of rows at a time, which may reach this far past the text's end.
+const SPARE_BYTES: usize = 32 << 10;
 /// Only a huge record makes a batch larger.
 const USUAL_BYTES: usize = 128 << 20;
 
@@ -145,12 +145,12 @@ impl Text {
     pub fn print(&self, rows: Range<usize>) -> Result<Vec<u8>> {
         let position = self.checked_parts.partition_point(|part| part.rows.start < rows.start);
         let part = self.checked_parts.get(position).filter(|part| part.rows == rows);
-        let text = self.print_unchecked(rows, part.map_or(0, |part| part.length))?;
+        let text = self.print_unchecked(rows, part.map(|part| part.length))?;
         if part.is_none_or(|part| part.matches(&text)) { Ok(text) } else { Err(TableError::ChecksumDiffers.into()) }
     }
 
-    fn print_unchecked(&self, rows: Range<usize>, likely_length: usize) -> Result<Vec<u8>> {
-        let mut text = Vec::with_capacity(likely_length.min(MAX_RESERVED_BYTES) + SPARE_BYTES);
+    fn print_unchecked(&self, rows: Range<usize>, length: Option<usize>) -> Result<Vec<u8>> {
+        let mut text = Vec::with_capacity(length.map_or(0, |length| length.min(MAX_RESERVED_BYTES) + SPARE_BYTES));
         if rows.start == 0 {
             text.extend_from_slice(&self.setting.prefix);
         }
@@ -183,7 +183,7 @@ impl Text {
                 return Ok(false);
             };
             let is_equal = |(part, expected): (&CheckedPart, &[u8])| {
-                let text = self.print_unchecked(part.rows.clone(), part.length)?;
+                let text = self.print_unchecked(part.rows.clone(), Some(part.length))?;
                 Ok(text == expected && part.matches(&text))
             };
             return expected.into_par_iter().map(is_equal).try_reduce(|| true, |all, one| Ok(all && one));

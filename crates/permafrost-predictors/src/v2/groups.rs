@@ -1,6 +1,7 @@
 //! Numbers the distinct values of a stream in order of first appearance.
 
 use hashbrown::HashMap;
+pub(crate) use permafrost_model::bounds;
 
 pub(crate) struct Groups {
     /// The group of each item.
@@ -51,11 +52,6 @@ impl Groups {
         pairs.sort_unstable_by_key(|&(value, _)| value);
         pairs.into_iter().map(|(_, id)| id).collect()
     }
-}
-
-/// The least and the greatest of `values`.
-pub(crate) fn bounds(values: &[i64]) -> (i64, i64) {
-    values.iter().fold((i64::MAX, i64::MIN), |(min, max), &value| (min.min(value), max.max(value)))
 }
 
 /// The position of each id in `order`.

@@ -5,6 +5,7 @@ pub(crate) mod number;
 pub(crate) mod plain;
 pub(crate) mod punctuation;
 pub(crate) mod quoting;
+pub(crate) mod short;
 pub(crate) mod sql;
 pub(crate) mod style;
 pub(crate) mod temporal;

@@ -1,11 +1,12 @@
 //! The commonest cells, such as `-12` and `3.50`, read and printed eight digits at a time without loops.
 
 use super::number::FLOAT_DIGITS;
+use super::short::eight_digits;
 
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
+pub(super) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+pub(super) const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
 /// Added to a byte, sets its high bit if it is above nine.
-const ABOVE_NINE: u64 = u64::from_le_bytes([0x76; 8]);
+pub(super) const ABOVE_NINE: u64 = u64::from_le_bytes([0x76; 8]);
 
 /// The bytes that [`parse_window`] looks at, whatever the cell's length.
 pub(crate) const WINDOW: usize = 16;
@@ -17,29 +18,9 @@ pub(crate) struct Plain {
     pub(crate) places: u8,
 }
 
-/// Reads an integer of up to eight digits, other than minus zero, that ends where `last_bytes` do.
-#[inline(always)]
-pub(crate) fn parse_integer(first: u8, last_bytes: [u8; 8], length: usize) -> Option<i64> {
-    /// For each number of digits, their bytes and the least number that has no leading zero.
-    const SIZES: [(u64, u32); 9] = {
-        let (mut sizes, mut size) = ([(0, 1); 9], 1);
-        while size <= 8 {
-            sizes[size] = (u64::MAX << (64 - 8 * size), if size == 1 { 0 } else { 10_u32.pow(size as u32 - 1) });
-            size += 1;
-        }
-        sizes
-    };
-    let negative = first == b'-';
-    let &(mask, least) = SIZES.get(length.wrapping_sub(negative.into()))?;
-    let digits = (u64::from_le_bytes(last_bytes) ^ ZEROS) & mask;
-    let (size, sign) = (value_of(digits), -i64::from(negative));
-    let is_plain = ((digits.wrapping_add(ABOVE_NINE) | digits) & HIGH_BITS == 0) & (size >= least.max(negative.into()));
-    is_plain.then_some((i64::from(size) ^ sign) - sign)
-}
-
 /// The number with a digit in each byte, the first in the lowest.
 #[inline(always)]
-fn value_of(digits: u64) -> u32 {
+pub(super) fn value_of(digits: u64) -> u32 {
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
     (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
@@ -110,16 +91,6 @@ pub(crate) fn parse(text: &[u8]) -> Option<Plain> {
     Some(Plain { digits: if unsigned.len() < text.len() { -size } else { size }, places })
 }
 
-/// The eight digits of a number below 10^8, the first in the lowest byte.
-#[inline(always)]
-fn eight_digits(number: u64) -> u64 {
-    let fours = (number / 10_000) | ((number % 10_000) << 32);
-    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
-    let pairs = hundreds | ((fours - hundreds * 100) << 16);
-    let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
-    tens | ((pairs - tens * 10) << 8)
-}
-
 /// Prints `digits` with `scale` places, dropping trailing zeros down to `min_places`. Returns the text, its first
 /// character in the lowest byte, and its length; or `None` if that could pass 14.
 #[inline(always)]
@@ -131,14 +102,14 @@ pub(crate) fn print(digits: i64, scale: u32, min_places: u32) -> Option<(u128, u
     let (text, length) = match (scale, size) {
         (0, _) => print_whole(size),
         (..=7, ..100_000_000) => {
-            let raw = eight_digits(size);
+            let raw = eight_digits(size as u32);
             let skipped = (raw.trailing_zeros() / 8).min(7 - scale);
             let whole = ((raw | ZEROS) & (u64::MAX >> (8 * scale))) >> (8 * skipped);
             with_fraction((whole.into(), 8 - scale - skipped), raw >> (64 - 8 * scale), min_places)
         }
         (..=8, _) => {
             let unit = 10_u64.pow(scale);
-            with_fraction(print_whole(size / unit), eight_digits(size % unit) >> (64 - 8 * scale), min_places)
+            with_fraction(print_whole(size / unit), eight_digits((size % unit) as u32) >> (64 - 8 * scale), min_places)
         }
         _ => return None,
     };
@@ -185,8 +156,8 @@ pub(crate) fn append(text: u128, length: usize, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn print_whole(number: u64) -> (u128, u32) {
-    let short = |number| {
-        let raw = eight_digits(number);
+    let short = |number: u64| {
+        let raw = eight_digits(number as u32);
         let skipped = (raw | (1 << 56)).trailing_zeros() / 8;
         (u128::from((raw | ZEROS) >> (8 * skipped)), 8 - skipped)
     };
@@ -194,7 +165,7 @@ fn print_whole(number: u64) -> (u128, u32) {
         return short(number);
     }
     let (high, length) = short(number / 100_000_000);
-    (high | (u128::from(eight_digits(number % 100_000_000) | ZEROS) << (8 * length)), length + 8)
+    (high | (u128::from(eight_digits((number % 100_000_000) as u32) | ZEROS) << (8 * length)), length + 8)
 }
 
 /// `fraction` has a digit in each byte, the first in the lowest.
@@ -232,9 +203,6 @@ mod tests {
             let long = parse(text.as_bytes());
             let minus_zero = long.is_some_and(|plain| plain.digits == 0) && text.starts_with('-');
             prop_assert_eq!(short, long.filter(|_| text.trim_start_matches('-').len() <= FLOAT_DIGITS && !minus_zero));
-            let last_bytes = *[b"77777777", text.as_bytes()].concat().last_chunk().unwrap();
-            let integer = short.filter(|plain| plain.places == 0 && plain.digits.abs() < 100_000_000);
-            prop_assert_eq!(parse_integer(word[0], last_bytes, text.len()), integer.map(|plain| plain.digits));
             if let Some(plain) = long {
                 let general = number::parse(text.as_bytes(), Mark::Point).unwrap();
                 prop_assert!(!general.is_code && general.places == u32::from(plain.places));

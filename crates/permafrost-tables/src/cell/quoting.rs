@@ -169,6 +169,16 @@ impl Quote {
         }
     }
 
+    /// The number of quotes on each side of a CSV field, if nothing in it is escaped.
+    #[inline]
+    pub(crate) fn plain_quotes(self, text: &[u8], delimiter: u8) -> Option<usize> {
+        match self {
+            Self::IfNeeded if !needs_quotes(text, delimiter) => Some(0),
+            Self::IfNeeded | Self::Always => (!any_byte(text, |byte| byte == b'"')).then_some(1),
+            _ => None,
+        }
+    }
+
     /// The number of quotes on each side, if it is the same for all these texts and nothing in them is escaped.
     pub(crate) fn constant_quotes(self, texts: &StringArray, syntax: Syntax) -> Option<usize> {
         let offsets = texts.value_offsets();

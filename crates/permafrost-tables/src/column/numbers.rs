@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Decimal64Array, Int64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType};
+use permafrost_model::{bounds, vectorized};
 
 use super::cells::{Cells, Strings};
 use super::evidence::{Candidate, Digits, Evidence};
@@ -13,6 +14,7 @@ use super::{Rules, Span, TypedColumn};
 use crate::cell::number::{FLOAT_DIGITS, Number, NumberStyle};
 use crate::cell::plain;
 use crate::cell::quoting::{Quote, unquote};
+use crate::cell::short::{self, DECLINED, NULL, Word};
 use crate::cell::style::{Form, Style, Value};
 use crate::cell::{Syntax, is_nan, is_null_token};
 
@@ -21,7 +23,9 @@ const PLACES: u8 = 0x0F;
 const QUOTED: u8 = 0x10;
 const AFTER_SPACE: u8 = 0x20;
 const SIGNED_ZERO: u8 = 0x40;
-const NULL: u8 = 0x80;
+
+/// Cells are read so many at once.
+const BLOCK_CELLS: usize = 128;
 
 /// A run of cells that are all plain numbers or nulls.
 #[derive(Default)]
@@ -30,6 +34,9 @@ pub(crate) struct Numbers {
     notes: Vec<u8>,
     null_tokens: Literals,
     expected_rows: usize,
+    has_points: bool,
+    /// Whether most cells of the last block were no short numbers.
+    are_long: bool,
 }
 
 fn style_of(note: u8) -> Style {
@@ -49,7 +56,19 @@ impl Numbers {
     }
 
     /// Takes cells up to the first that is something else, and returns how many.
-    pub(super) fn extend(&mut self, text: &[u8], spans: impl ExactSizeIterator<Item = Span>, rules: Rules) -> usize {
+    pub(super) fn extend(&mut self, text: &[u8], mut spans: impl Iterator<Item = Span>, rules: Rules) -> usize {
+        let first = self.notes.len();
+        let mut block = [Span::default(); BLOCK_CELLS];
+        loop {
+            let count = block.iter_mut().zip(&mut spans).map(|(kept, span)| *kept = span).count();
+            if !self.add_block(text, &block[..count], rules) || count < BLOCK_CELLS {
+                return self.notes.len() - first;
+            }
+        }
+    }
+
+    /// Returns whether it took them all.
+    fn add_block(&mut self, text: &[u8], spans: &[Span], rules: Rules) -> bool {
         // Beside semicolons, a point may separate thousands.
         let max_places = if rules.has_semicolons() { 0 } else { PLACES };
         let first = self.notes.len();
@@ -59,34 +78,42 @@ impl Numbers {
             self.notes.reserve(self.expected_rows.saturating_sub(first));
         }
         self.digits.resize(first + spans.len(), 0);
-        self.notes.resize(first + spans.len(), 0);
-        let (mut taken, mut has_short_integers) = (0, true);
-        for ((span, digits), note) in spans.zip(&mut self.digits[first..]).zip(&mut self.notes[first..]) {
-            let (start, end) = (span.start as usize, span.end as usize);
-            if has_short_integers
-                && let Some((&first, last_bytes)) = text.get(start).zip(text.get(..end).and_then(<[u8]>::last_chunk))
-                && let Some(integer) = plain::parse_integer(first, *last_bytes, end - start)
-            {
-                (*digits, taken) = (integer, taken + 1);
+        self.notes.resize(first + spans.len(), DECLINED);
+        let (digits, notes) = (&mut self.digits[first..], &mut self.notes[first..]);
+        if !self.are_long {
+            for ((span, bytes), length) in spans.iter().zip(&mut *digits).zip(&mut *notes) {
+                let word = Word::of(&text[span.start as usize..], (span.end - span.start) as usize);
+                *bytes = word.bytes as i64;
+                *length = word.length;
+            }
+            let null_token = self.null_tokens.list().first().map(|token| &token[..]);
+            if short::parse_all(digits, notes, self.has_points, null_token) == 0 {
+                return true;
+            }
+        }
+        let mut long_cells = 0;
+        for (at, ((span, digits), note)) in spans.iter().zip(digits).zip(notes).enumerate() {
+            if *note != DECLINED {
                 continue;
             }
-            let window = text.get(start..).and_then(<[u8]>::first_chunk);
-            let quick = window.and_then(|window| plain::parse_window(window, end - start));
-            let found = match quick {
+            let length = (span.end - span.start) as usize;
+            let window = text[span.start as usize..].first_chunk();
+            let found = match window.and_then(|window| plain::parse_window(window, length)) {
                 Some(plain) => Some((plain.digits, plain.places)),
                 None if self.null_tokens.is_first(span.of(text)) => Some((0, NULL)),
                 None => read_carefully(span.of(text), rules, &mut self.null_tokens),
             };
-            match found {
-                Some(found) if found.1 & PLACES <= max_places || found.1 >= NULL => (*digits, *note) = found,
-                _ => break,
-            }
-            has_short_integers &= *note >= NULL || (*note == 0 && end - start <= 8);
-            taken += 1;
+            let Some(found) = found.filter(|found| found.1 & PLACES <= max_places || found.1 >= NULL) else {
+                self.digits.truncate(first + at);
+                self.notes.truncate(first + at);
+                return false;
+            };
+            (*digits, *note) = found;
+            self.has_points |= (1..=PLACES).contains(note);
+            long_cells += usize::from(length > 8 || (QUOTED..NULL).contains(note));
         }
-        self.digits.truncate(first + taken);
-        self.notes.truncate(first + taken);
-        taken
+        self.are_long = long_cells * 4 > spans.len() * 3;
+        true
     }
 
     /// The same cells as text again.
@@ -128,7 +155,10 @@ impl Numbers {
     /// digits between them.
     pub(super) fn finish(mut self, rules: Rules) -> Result<TypedColumn, Box<Self>> {
         let mut is_used = [false; 256];
-        self.notes.iter().for_each(|&note| is_used[usize::from(note)] = true);
+        for run in self.notes.chunks(64) {
+            let is_uniform = run.iter().fold(true, |is_uniform, &note| is_uniform & (note == run[0]));
+            run[..if is_uniform { 1 } else { run.len() }].iter().for_each(|&note| is_used[usize::from(note)] = true);
+        }
         let used: Vec<u8> = (0..NULL).filter(|&note| is_used[usize::from(note)]).collect();
         let places = || used.iter().map(|note| note & PLACES);
         let (Some(fewest), Some(scale)) = (places().min(), places().max()) else { return Err(self.into()) };
@@ -138,14 +168,14 @@ impl Numbers {
         let scaled = |(&digits, note): (&i64, &u8)| digits.saturating_mul(factors[usize::from(note & PLACES)]);
         let rescaled: Option<Vec<i64>> =
             (fewest < scale).then(|| self.digits.iter().zip(&self.notes).map(scaled).collect());
-        let largest =
-            rescaled.as_ref().unwrap_or(&self.digits).iter().fold(0, |most, digits| digits.unsigned_abs().max(most));
+        let (least, most) = bounds(rescaled.as_ref().unwrap_or(&self.digits));
+        let largest = least.unsigned_abs().max(most.unsigned_abs());
         let whole = (largest.checked_ilog10().unwrap_or(0) + 1).saturating_sub(scale.into()).max(1);
         if scale > 0 && whole as usize + usize::from(scale) > FLOAT_DIGITS {
             return Err(self.into());
         }
 
-        let evidence = self.evidence(whole, (fewest, scale), rules);
+        let evidence = self.evidence(whole, (fewest, scale), least < 0, rules);
         let spelling = self.spelling(&used);
         let nulls = (!spelling.null_tokens.list().is_empty())
             .then(|| NullBuffer::new(BooleanBuffer::collect_bool(self.notes.len(), |row| self.notes[row] < NULL)));
@@ -161,7 +191,7 @@ impl Numbers {
     }
 
     /// What [`Evidence::observe`] would have found.
-    fn evidence(&self, whole: u32, (fewest, most): (u8, u8), rules: Rules) -> Evidence {
+    fn evidence(&self, whole: u32, (fewest, most): (u8, u8), has_negative: bool, rules: Rules) -> Evidence {
         let first_row = |test: fn(&u8) -> bool| self.notes.iter().position(test).unwrap_or(0) as u64;
         let first = first_row(|&note| note < NULL);
         let is_sure_fraction = |(digits, &note): (&i64, &u8)| {
@@ -174,7 +204,7 @@ impl Numbers {
             places: Some((fewest.into(), most.into())),
             has_fraction: most > 0,
             has_sure_fraction: most > 0 && self.digits.iter().zip(&self.notes).any(is_sure_fraction),
-            has_negative: self.digits.iter().any(|&digits| digits < 0),
+            has_negative,
             exceeds_float: whole as usize > FLOAT_DIGITS,
             ..Digits::default()
         };
@@ -189,13 +219,18 @@ impl Numbers {
         evidence
     }
 
+    fn all_fit(&self, rule: u8) -> bool {
+        vectorized!({
+            let mut all_fit = true;
+            for (&digits, &note) in self.digits.iter().zip(&self.notes) {
+                all_fit &= (note >= NULL) | fits(rule, digits, note);
+            }
+            all_fit
+        })
+    }
+
     fn spelling(&mut self, used: &[u8]) -> CellSpelling {
         let cells = || self.digits.iter().zip(&self.notes);
-        // A rule with fewer places prints a cell too, unless the cell ends in a zero.
-        let fits = |rule: u8, digits: i64, note: u8| {
-            let has_more_places = (note & !PLACES == rule & !PLACES) & (note > rule);
-            (note == rule) | (has_more_places & (digits % 10 != 0))
-        };
         let rule = match used {
             [only] => *only,
             _ => {
@@ -205,7 +240,7 @@ impl Numbers {
             }
         };
         let (mut spelling, mut styles) = (CellSpelling::default(), vec![rule]);
-        if used.len() > 1 || self.null_tokens.list().len() > 1 {
+        if (used.len() > 1 && !self.all_fit(rule)) || self.null_tokens.list().len() > 1 {
             for (row, (&digits, &note)) in cells().enumerate() {
                 if note >= NULL {
                     spelling.codes.set(row, (note - NULL).into());
@@ -222,6 +257,15 @@ impl Numbers {
         spelling.null_tokens = std::mem::take(&mut self.null_tokens);
         spelling
     }
+}
+
+/// A rule with fewer places prints a cell too, unless the cell ends in a zero.
+#[inline(always)]
+fn fits(rule: u8, digits: i64, note: u8) -> bool {
+    let has_more_places = (note & !PLACES == rule & !PLACES) & (note > rule);
+    // A multiple of five times the inverse of five is its fifth. The compiler puts no remainder into a vector.
+    let tenth = digits.unsigned_abs().wrapping_mul(0xCCCC_CCCC_CCCC_CCCD).rotate_right(1);
+    (note == rule) | (has_more_places & (tenth > u64::MAX / 10))
 }
 
 /// The digits and note of a cell that is long, quoted, padded, minus zero or null.

@@ -245,6 +245,18 @@ impl Printer {
         plain_places(&self.styles[0])
     }
 
+    /// The number of quotes on each side of this cell, if the rule otherwise prints it as it is.
+    #[inline(always)]
+    pub(crate) fn plain_quotes(&self, cell: &[u8]) -> Option<usize> {
+        match (self.shortcuts.first()?, &self.styles[0], self.syntax) {
+            (Shortcut::Copy { quotes }, ..) => Some(*quotes),
+            (_, Style { form: Form::Text, after_space: false, quote, .. }, Syntax::Csv { delimiter, .. }) => {
+                quote.plain_quotes(cell, delimiter)
+            }
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn print(&self, row: usize, out: &mut Vec<u8>) {
         let code = self.codes.get(row).map_or(0, |&code| code as usize);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use arrow_buffer::ScalarBuffer;
 use rayon::prelude::*;
 
-use super::slots::{GridColumn, LONG, Recent, SLOT, SPILL, Slot, Table, exceptions};
+use super::slots::{GridColumn, LONG, Long, Recent, SLOT, SPILL, Slot, Table, exceptions};
 use crate::cell::punctuation::Delimiter;
 use crate::column::printer::Printer;
 use crate::column::spelling::Streams;
@@ -18,7 +18,8 @@ use crate::limits::may_print;
 pub(super) const SHORT_COPY: usize = 48;
 
 const BLOCK_SLOTS: usize = 1024;
-const MIN_BLOCK_ROWS: usize = 8;
+/// A block fills whole vectors of any width.
+const ROW_STEP: usize = 16;
 
 pub(crate) struct Grid {
     columns: Vec<GridColumn>,
@@ -83,10 +84,11 @@ impl Grid {
                 .ok_or(TableError::TooMuchText);
         }
         let (width, stride) = (self.columns.len(), self.columns.len() + 1);
-        let block_rows = (BLOCK_SLOTS / stride).max(MIN_BLOCK_ROWS);
+        let block_rows = (BLOCK_SLOTS / stride).max(1).next_multiple_of(ROW_STEP);
         let mut slots = vec![[0; SLOT]; block_rows.min(rows.len()) * stride];
         let (mut spill, mut recent) = (Vec::new(), vec![Recent::for_rows(rows.len()); width]);
         let mut end = out.len();
+        let buffers = Vec::from_iter(self.columns.iter().map(GridColumn::buffer).chain([&self.endings.bytes[..]]));
         for first in rows.clone().step_by(block_rows) {
             let block = first..rows.end.min(first + block_rows);
             let slots = &mut slots[..block.len() * stride];
@@ -101,13 +103,13 @@ impl Grid {
             for (at, count) in exceptions(&self.missing, &block) {
                 slots[at * stride..][width - count..width].fill([0; SLOT]);
             }
-            end = self
-                .join(slots, &spill, out, end)
+            end = join(slots, &buffers, &spill, out, end)
                 .filter(|_| may_print(&mut spill, 0))
                 .ok_or(TableError::TooMuchText)?;
-            if first == rows.start {
-                // The other blocks are likely to be about as long.
-                out.reserve((end * (rows.len() / block_rows) * 9 / 8).min(1 << 24));
+            // The other blocks are likely to be about as long.
+            let likely = end * (rows.len() / block_rows);
+            if first == rows.start && out.capacity() < likely / 2 {
+                out.reserve((likely * 9 / 8).min(1 << 24));
             }
         }
         out.truncate(end);
@@ -125,56 +127,59 @@ impl Grid {
         }
         let slot = self.endings.slot(code(&self.ending_codes).into());
         let (text, length) = match slot[SLOT - 1] {
-            LONG => self.long_text(&slot, &[])?,
+            LONG => (self.endings.bytes.get(Long::of(&slot).start as usize..)?, Long::of(&slot).length as usize),
             length => (&slot[..], length.into()),
         };
         out.extend_from_slice(text.get(..length)?);
         may_print(out, 0).then_some(())
     }
+}
 
-    /// Writes the slots' text from `end` on, and returns the new end. `out` is kept longer than that.
-    #[inline(never)]
-    fn join(&self, mut slots: &[Slot], spill: &[u8], out: &mut Vec<u8>, mut end: usize) -> Option<usize> {
-        loop {
-            out.resize(out.len().max(end + (slots.len() + 1) * SHORT_COPY), 0);
-            let (mut room, mut rest) = (&mut out[end..], slots.iter());
-            let room_before = room.len();
-            let longest = loop {
-                let Some(slot) = rest.next() else { return Some(end + room_before - room.len()) };
-                let length = if slot[SLOT - 1] != LONG {
-                    *room.first_chunk_mut()? = *slot;
-                    usize::from(slot[SLOT - 1]) % SLOT
-                } else {
-                    let (text, length) = self.long_text(slot, spill)?;
-                    match text.first_chunk::<SHORT_COPY>() {
-                        Some(text) if length <= SHORT_COPY => *room.first_chunk_mut()? = *text,
-                        _ => break text.get(..length)?,
-                    }
-                    length
-                };
-                room = room.get_mut(length..)?;
-            };
-            end += room_before - room.len();
-            slots = rest.as_slice();
-            if !may_print(out, longest.len()) {
-                return None;
+/// Writes the slots' text from `end` on, and returns the new end. `out` is kept longer than that.
+#[inline(never)]
+fn join(slots: &[Slot], buffers: &[&[u8]], spill: &[u8], out: &mut Vec<u8>, mut end: usize) -> Option<usize> {
+    /// A fixed move, and what goes around its text.
+    const MOST: usize = SHORT_COPY + 4;
+    let mut slots = slots.iter();
+    loop {
+        // Most slots take far less than they may, and the room that is not used would be cleared for nothing.
+        out.resize(out.len().max(end + slots.len() * SLOT + MOST), 0);
+        let mut room = &mut out[end..];
+        let room_before = room.len();
+        let mut longest = None;
+        while let Some(window) = room.first_chunk_mut::<MOST>() {
+            let Some(slot) = slots.next() else { return Some(end + room_before - room.len()) };
+            if slot[SLOT - 1] != LONG {
+                window[..SLOT].copy_from_slice(slot);
+                room = &mut room[usize::from(slot[SLOT - 1]) % SLOT..];
+                continue;
             }
-            out.resize(out.len().max(end + longest.len()), 0);
-            out[end..end + longest.len()].copy_from_slice(longest);
-            end += longest.len();
+            let long = Long::of(slot);
+            let buffer = if long.buffer == SPILL { spill } else { buffers.get(long.buffer as usize)? };
+            let text = buffer.get(long.start as usize..)?;
+            let start = usize::from(long.opening_length);
+            let stop = start + long.length as usize;
+            window[..2].copy_from_slice(&long.opening);
+            match text.first_chunk::<SHORT_COPY>() {
+                Some(text) if long.length as usize <= SHORT_COPY => {
+                    window[start..start + SHORT_COPY].copy_from_slice(text)
+                }
+                _ if stop < room.len() => room[start..stop].copy_from_slice(text.get(..long.length as usize)?),
+                _ => {
+                    longest = Some((text.get(..long.length as usize)?, long));
+                    break;
+                }
+            }
+            room[stop] = b'"';
+            room = &mut room[stop + usize::from(long.closing_quotes)..];
         }
-    }
-
-    /// The buffer from where a long slot's text begins, and that text's length.
-    #[inline(always)]
-    fn long_text<'a>(&'a self, slot: &Slot, spill: &'a [u8]) -> Option<(&'a [u8], usize)> {
-        let packed = u128::from_le_bytes(*slot);
-        let (start, length, name) = (packed as u32 as usize, (packed >> 32) as u32 as usize, (packed >> 64) as u32);
-        let buffer = match self.columns.get(name as usize) {
-            Some(column) => &column.table.as_ref()?.bytes,
-            None if name == SPILL => spill,
-            None => &self.endings.bytes,
-        };
-        Some((buffer.get(start..)?, length))
+        end += room_before - room.len();
+        let (text, opening, quotes) =
+            longest.map_or((&[][..], 0, 0), |(text, long)| (text, long.opening_length, long.closing_quotes));
+        out.truncate(end + usize::from(opening));
+        may_print(out, text.len() + slots.len() * SLOT).then_some(())?;
+        out.extend_from_slice(text);
+        out.resize(out.len() + usize::from(quotes), b'"');
+        end = out.len();
     }
 }

@@ -19,7 +19,8 @@ use crate::source::parsed::{Column, Parsed, PieceText, Stop, Tally};
 
 /// Fields are handed to their columns in blocks that stay in the processor's nearest caches.
 const BLOCK_FIELDS: usize = 4096;
-const MIN_BLOCK_ROWS: usize = 16;
+/// In a wide table, each column's own state must first be fetched from memory, which fewer rows would not repay.
+const MIN_BLOCK_ROWS: usize = 128;
 
 pub(crate) fn parse(piece: &PieceText<'_>, dialect: &Dialect, hints: &Hints) -> Result<Parsed, Stop> {
     let segments = piece.cuts.par_windows(2).map(|ends| Segment::scan(piece, ends[0]..ends[1], dialect, hints));

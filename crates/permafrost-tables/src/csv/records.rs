@@ -3,8 +3,8 @@
 //! A quote opens a field only at its start. One that is never closed, or is closed badly on a later line, is an
 //! ordinary character, so that a stray quote does not swallow the rows after it.
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr2, memchr3};
-use wide::u8x16;
 
 use crate::cell::quoting::closing_quote;
 use crate::column::Span;
@@ -80,6 +80,7 @@ pub(crate) fn after_line_end(text: &[u8], at: usize) -> usize {
 pub(crate) struct Records<'a> {
     text: &'a [u8],
     separator: Separator,
+    level: Level,
     /// Where the next record begins.
     pub(crate) position: usize,
     /// The number of quoted fields so far.
@@ -90,12 +91,17 @@ pub(crate) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub(crate) fn new(text: &'a [u8], position: usize, separator: Separator) -> Self {
-        Self { text, separator, position, quoted_fields: 0, escaped_quotes: 0 }
+        Self { text, separator, level: Level::new(), position, quoted_fields: 0, escaped_quotes: 0 }
     }
 
     /// Appends the next record's fields, but not many more than `limit`, and returns its extent without the line end.
     #[inline]
     pub(crate) fn next(&mut self, fields: &mut Vec<Span>, limit: usize) -> Option<Span> {
+        dispatch!(self.level, simd => self.next_with(simd, fields, limit))
+    }
+
+    #[inline(always)]
+    fn next_with<S: Simd>(&mut self, simd: S, fields: &mut Vec<Span>, limit: usize) -> Option<Span> {
         let (text, record) = (self.text, self.position);
         if record >= text.len() {
             return None;
@@ -106,13 +112,23 @@ impl<'a> Records<'a> {
                 self.position = text.len();
                 break text.len();
             }
-            let (delimiters, others) = classify(&text[window..], self.separator.delimiter);
+            let (delimiters, others) = classify(simd, &text[window..], self.separator.delimiter);
             let mut before_other = delimiters & others.wrapping_sub(1) & !others;
-            fields.extend((0..before_other.count_ones()).map(|_| {
-                let at = window + before_other.trailing_zeros() as usize;
-                before_other &= before_other - 1;
-                Span::new(std::mem::replace(&mut field, at + 1), at)
-            }));
+            let count = fields.len() + before_other.count_ones() as usize;
+            // A fixed number at a time, and then the surplus is dropped: how many there are is hard to predict.
+            while fields.len() < count {
+                let mut spans = [Span::default(); 8];
+                for span in &mut spans {
+                    let at = window + before_other.trailing_zeros() as usize;
+                    before_other &= before_other.wrapping_sub(1);
+                    *span = Span::new(std::mem::replace(&mut field, at + 1), at);
+                }
+                fields.extend_from_slice(&spans);
+                if fields.len() >= count {
+                    fields.truncate(count);
+                    field = fields[count - 1].end as usize + 1;
+                }
+            }
             if others == 0 {
                 window += 64;
                 continue;
@@ -141,7 +157,7 @@ impl<'a> Records<'a> {
 
 /// For the first 64 bytes, a bit for each delimiter, and a bit for each quote or line end.
 #[inline(always)]
-fn classify(text: &[u8], delimiter: u8) -> (u64, u64) {
+fn classify<S: Simd>(simd: S, text: &[u8], delimiter: u8) -> (u64, u64) {
     let padded;
     let window = match text.first_chunk::<64>() {
         Some(window) => window,
@@ -150,13 +166,9 @@ fn classify(text: &[u8], delimiter: u8) -> (u64, u64) {
             &padded
         }
     };
-    let (mut delimiters, mut others) = (0, 0);
-    for (lane, bytes) in window.as_chunks::<16>().0.iter().enumerate() {
-        let is = |byte| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
-        delimiters |= u64::from(is(delimiter).to_bitmask()) << (16 * lane);
-        others |= u64::from((is(b'"') | is(b'\n') | is(b'\r')).to_bitmask()) << (16 * lane);
-    }
-    (delimiters, others)
+    let bytes = u8x64::from_slice(simd, window);
+    let others = bytes.simd_eq(b'"') | bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r');
+    (bytes.simd_eq(delimiter).to_bitmask(), others.to_bitmask())
 }
 
 /// Whether a record holds no cell: it is separators and spaces, a Markdown fence, or the end-of-file mark of DOS.

@@ -221,6 +221,17 @@ impl Items {
     fn print(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
         let first = self.offsets[row] as usize;
         let count = self.offsets[row + 1] as usize - first;
+        // Nearly always, every gap is the usual one.
+        if self.codes.is_empty() && count > 1 {
+            let mut gap = self.gaps[Gap::Opening as usize].first()?;
+            let between = self.gaps[Gap::Between as usize].first()?;
+            for item in first..first + count {
+                std::mem::replace(&mut gap, between).print(out);
+                self.item.print(item, out)?;
+            }
+            self.gaps[Gap::Closing as usize].first()?.print(out);
+            return Some(());
+        }
         for at in 0..=count {
             let code = self.codes.get(first + row + at).map_or(0, |&code| code as usize);
             self.gaps[Gap::before(at, count) as usize].get(code)?.print(out);

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use permafrost_format::v2::{BlockEntry, ChunkEntry, ChunkHead, ChunkLayout, FrameKind, FrameRef, Record, digest};
 use permafrost_model::Result;
 use permafrost_predictors::v2::Budget;
+use rayon::prelude::*;
 
 use super::allowance;
 use crate::v2::ArchiveError;
@@ -98,6 +99,12 @@ impl StoredChunk {
                 self.sealer.open_block(index, intact.ok_or(ArchiveError::Unhealable { part: "data" })?)
             }
         };
-        needed.iter().enumerate().map(|(index, needed)| needed.then(|| open(index)).transpose()).collect()
+        // Fewer bytes take less time to check than a thread takes to wake.
+        const PARALLEL_BYTES: usize = 256 << 10;
+        let open_if_needed = |(index, needed): (usize, &bool)| needed.then(|| open(index)).transpose();
+        match stored.iter().map(Bytes::len).sum::<usize>() < PARALLEL_BYTES {
+            true => needed.iter().enumerate().map(open_if_needed).collect(),
+            false => needed.par_iter().enumerate().map(open_if_needed).collect(),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The layer that guards stored bytes. It needs no key, and never knows what the content means.
 
 mod content;
+mod engine;
 mod locate;
 mod mend;
 mod parity;

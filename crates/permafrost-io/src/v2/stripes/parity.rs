@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use permafrost_format::v2::{Geometry, Mark, checksum};
 use permafrost_model::Result;
-use reed_solomon_simd::engine::{DefaultEngine, Engine, Naive};
+use rayon::prelude::*;
+use reed_solomon_simd::engine::{DefaultEngine, tables};
 use reed_solomon_simd::rate::{HighRateDecoder, HighRateEncoder, RateDecoder, RateEncoder};
 
+use super::engine::Multipliers;
 use crate::v2::ArchiveError;
 
 /// The code treats each 64 bytes of a shard alone, so coding this much of each at a time keeps its work space small.
 const SLICE_LEN: usize = 512;
-/// The vector engine first fills 8 MiB of tables, which takes longer than coding less than this without them.
-const VECTOR_ENGINE_LEN: usize = 2 << 20;
 
 /// The shortest stripe with `percent` of parity that heals a burst of half that share, and of at least `burst` bytes.
 pub fn plan(front: usize, back: usize, percent: u8, burst: usize) -> Option<Geometry> {
@@ -29,13 +29,9 @@ pub fn plan(front: usize, back: usize, percent: u8, burst: usize) -> Option<Geom
     shards.filter_map(smallest_with).min_by_key(Geometry::stored_len)
 }
 
-/// Builds the vector engine's tables while chunks are still encoded, once a stripe is long enough to need them.
-pub fn prepare_in_background(stripe_len: usize) {
-    static STARTED: std::sync::Once = std::sync::Once::new();
-    // Without the thread, the first stripe builds them.
-    if stripe_len >= VECTOR_ENGINE_LEN {
-        STARTED.call_once(|| drop(std::thread::Builder::new().spawn(DefaultEngine::new)));
-    }
+/// Builds the field's tables on a thread that is still idle, so that the end of the archive need not wait for them.
+pub fn prepare_in_background() {
+    rayon::spawn(|| _ = tables::get_skew());
 }
 
 /// All of a stripe that follows its front.
@@ -58,28 +54,26 @@ pub fn guard(mark: &Mark, data: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn encode(geometry: &Geometry, data: &[u8]) -> Result<Vec<Vec<u8>>, reed_solomon_simd::Error> {
-    if data.len() < VECTOR_ENGINE_LEN {
-        encode_with(geometry, data, Naive::new)
-    } else {
-        encode_with(geometry, data, DefaultEngine::new)
+    if geometry.parity == 0 {
+        return Ok(Vec::new());
     }
-}
-
-fn encode_with<E: Engine>(
-    geometry: &Geometry,
-    data: &[u8],
-    engine: fn() -> E,
-) -> Result<Vec<Vec<u8>>, reed_solomon_simd::Error> {
-    let (mut parity, mut work) = (vec![Vec::new(); geometry.parity], None);
-    for slice in slices(geometry).filter(|_| geometry.parity > 0) {
-        let (originals, engine) = (geometry.data_shards(), engine());
-        let mut encoder = HighRateEncoder::new(originals, geometry.parity, slice.len(), engine, work)?;
+    let originals = geometry.data_shards();
+    let multipliers = Multipliers::new(originals, geometry.parity);
+    let encode_slice = |work: &mut Option<_>, slice: Range<usize>| {
+        let mut encoder = HighRateEncoder::new(originals, geometry.parity, slice.len(), &multipliers, work.take())?;
         (0..originals)
             .try_for_each(|index| encoder.add_original_shard(&padded(geometry, data, index)[slice.clone()]))?;
-        parity.iter_mut().zip(encoder.encode()?.recovery_iter()).for_each(|(shard, part)| shard.extend(part));
-        work = Some(encoder.into_parts().1);
-    }
-    Ok(parity)
+        let parts = Vec::from_iter(encoder.encode()?.recovery_iter().map(<[u8]>::to_vec));
+        *work = Some(encoder.into_parts().1);
+        Ok(parts)
+    };
+    // Each half keeps one work space.
+    let slices = Vec::from_iter(slices(geometry));
+    let half = slices.len().div_ceil(2);
+    let encoded = slices.into_par_iter().with_min_len(half).map_init(|| None, encode_slice);
+    let encoded = encoded.collect::<Result<Vec<_>, reed_solomon_simd::Error>>()?;
+    let shard = |index: usize| encoded.iter().flat_map(|parts| &parts[index]).copied().collect();
+    Ok((0..geometry.parity).map(shard).collect())
 }
 
 /// `data` with the `lost` shards computed anew, if there is enough `parity`. Both lists ascend.

@@ -55,6 +55,9 @@ impl StripeWriter {
             1..=100 => STRIPE_LEN,
             _ => return Err(ArchiveError::ParityPercent { percent }.into()),
         };
+        if percent > 0 {
+            parity::prepare_in_background();
+        }
         let (runs, data, digest) = Default::default();
         let mut writer =
             Self { sink, percent, stripe_len, runs, offset: 0, position: 0, data, written: 0, digest, least_burst: 0 };
@@ -104,9 +107,6 @@ impl StripeWriter {
     }
 
     fn flush(&mut self) -> Result<()> {
-        if self.percent > 0 {
-            parity::prepare_in_background(self.data.len());
-        }
         let pending = &self.data[self.written..];
         self.digest.update(pending);
         self.sink.write_all(pending)?;

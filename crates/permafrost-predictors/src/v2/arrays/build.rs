@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, NullArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
+use permafrost_model::vectorized;
 
 use super::flatten::has_validity;
 use super::{fixed, floats, nested, strings};
@@ -145,7 +146,16 @@ impl<'a, 'b> Builder<'a, 'b> {
 }
 
 pub(super) fn bitmap_of(flags: &[i64]) -> Result<BooleanBuffer> {
-    ensure(flags.iter().fold(0, |all, &flag| all | flag) as u64 <= 1, "a flag is neither 0 nor 1")?;
-    let word_of = |flags: &[i64]| flags.iter().rev().fold(0, |word, &flag| word << 1 | flag as u64).to_le();
-    Ok(BooleanBuffer::new(flags.chunks(64).map(word_of).collect::<Vec<u64>>().into(), 0, flags.len()))
+    let mut words = vec![0; flags.len().div_ceil(64)];
+    let mut all_bits = 0;
+    vectorized!(for (word, flags) in words.iter_mut().zip(flags.chunks(64)) {
+        let mut bits = 0;
+        for (at, &flag) in flags.iter().enumerate() {
+            bits |= (flag as u64) << (at % 64);
+            all_bits |= flag as u64;
+        }
+        *word = bits.to_le();
+    });
+    ensure(all_bits <= 1, "a flag is neither 0 nor 1")?;
+    Ok(BooleanBuffer::new(words.into(), 0, flags.len()))
 }

@@ -41,7 +41,11 @@ fn write_in_segments(bytes: &[u8], segment: usize, encoder: &Encoder, out: &mut 
         let sorted = construction.single_threaded().with_aux_indices(rate).run().map_err(CodecError::library)?;
         sorted.aux_indices().iter().for_each(|&start| out.put_size(start as usize));
         let ((heads, lengths), mut order) = (runs::split(sorted.bwt()), Order::new());
-        let ranks = as_parent(heads.into_iter().map(|byte| order.rank_of(byte).into()).collect());
+        let mut ranks = vec![0; heads.len()];
+        for (rank, byte) in ranks.iter_mut().zip(heads) {
+            *rank = i64::from(order.rank_of(byte));
+        }
+        let ranks = as_parent(ranks.into());
         out.put_size(lengths.len());
         let parents = [&ranks];
         for (stream, scope) in [(ranks.numbers(), Scope::default()), (&lengths, Scope::new(&parents))] {
@@ -60,7 +64,11 @@ pub(super) fn read(reader: &mut Reader, length: usize) -> Result<Vec<u8>> {
         let ranks = as_parent(numbers::read_detached(reader, runs)?.into());
         let lengths = numbers::read(reader, runs, &Scope::new(&[&ranks]))?;
         let mut order = Order::new();
-        let sorted = runs::join(ranks.numbers().iter().map(|&rank| order.byte_at(rank as u8)), &lengths, bytes.len())?;
+        let mut heads = vec![0; runs];
+        for (head, &rank) in heads.iter_mut().zip(ranks.numbers()) {
+            *head = order.byte_at(rank as u8);
+        }
+        let sorted = runs::join(heads.into_iter(), &lengths, bytes.len())?;
         unsort(&sorted, &starts, bytes);
         Ok(())
     })
@@ -109,6 +117,7 @@ impl Order {
         }
     }
 
+    #[inline(always)]
     fn rank_of(&mut self, byte: u8) -> u8 {
         const ONES: u128 = u128::MAX / 255;
         let differences = self.front ^ (ONES * u128::from(byte));

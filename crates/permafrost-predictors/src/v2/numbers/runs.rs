@@ -1,5 +1,7 @@
 //! Runs of one value.
 
+use permafrost_model::vectorized;
+
 use crate::v2::encoder::Encoder;
 use crate::v2::encoding::Encoding;
 use crate::v2::error::{Result, ensure};
@@ -29,10 +31,7 @@ pub(crate) fn split<T: Copy + PartialEq>(values: &[T]) -> (Vec<T>, Vec<i64>) {
     };
     // A mask of the changes among 64 items spares a branch for each, which short runs would mispredict.
     for (block, (before, after)) in values.chunks(64).zip(values[1..].chunks(64)).enumerate() {
-        if before == after {
-            continue;
-        }
-        let mut changes = before.iter().zip(after).rev().fold(0, |mask, (a, b)| mask << 1 | u64::from(a != b));
+        let mut changes = vectorized!(changes(before, after));
         while changes != 0 {
             close_run(block * 64 + changes.trailing_zeros() as usize + 1);
             changes &= changes - 1;
@@ -42,18 +41,31 @@ pub(crate) fn split<T: Copy + PartialEq>(values: &[T]) -> (Vec<T>, Vec<i64>) {
     (heads, lengths)
 }
 
-/// The inverse of [`split`].
-pub(crate) fn join<T: Copy>(heads: impl Iterator<Item = T>, lengths: &[i64], count: usize) -> Result<Vec<T>> {
-    const STRIDE: usize = 8;
-    let mut values = Vec::with_capacity(count + STRIDE);
-    for (head, &length) in heads.zip(lengths) {
-        ensure(length as u64 <= (count - values.len()) as u64, "the runs are too long")?;
-        let end = values.len() + length as usize;
-        // For a short run, writing a whole stride and dropping the surplus is quicker than an exact fill.
-        values.extend_from_slice(&[head; STRIDE]);
-        values.resize(end, head);
+#[inline(always)]
+fn changes<T: PartialEq>(before: &[T], after: &[T]) -> u64 {
+    let mut mask = 0;
+    for (at, (a, b)) in before.iter().zip(after).enumerate() {
+        mask |= u64::from(a != b) << (at % 64);
     }
-    ensure(values.len() == count, "the runs are too short").map(|()| values)
+    mask
+}
+
+/// The inverse of [`split`].
+pub(crate) fn join<T: Copy + Default>(heads: impl Iterator<Item = T>, lengths: &[i64], count: usize) -> Result<Vec<T>> {
+    const STRIDE: usize = 8;
+    let mut values = vec![T::default(); count + STRIDE];
+    let mut end = 0;
+    for (head, &length) in heads.zip(lengths) {
+        ensure(length as u64 <= (count - end) as u64, "the runs are too long")?;
+        // For a short run, writing a whole stride and then over its surplus is quicker than an exact fill.
+        values[end..end + STRIDE].fill(head);
+        if length as usize > STRIDE {
+            values[end + STRIDE..end + length as usize].fill(head);
+        }
+        end += length as usize;
+    }
+    values.truncate(count);
+    ensure(end == count, "the runs are too short").map(|()| values)
 }
 
 #[cfg(test)]

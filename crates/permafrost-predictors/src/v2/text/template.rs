@@ -58,6 +58,14 @@ pub(crate) fn split(cells: &Cells) -> Option<Split> {
     Some(Split { header, fields, misfits: (!misfits.is_empty()).then(|| (flags, misfits.into_iter().collect())) })
 }
 
+/// What follows `piece` in a cell that starts with it. Pieces are short or empty, and a call to `memcmp` takes longest
+/// for an empty one.
+#[inline]
+fn after<'a>(piece: &[u8], cell: &'a [u8]) -> Option<&'a [u8]> {
+    let (start, rest) = cell.split_at_checked(piece.len())?;
+    start.iter().zip(piece).all(|(a, b)| a == b).then_some(rest)
+}
+
 fn runs_of_digits(cell: &[u8]) -> impl Iterator<Item = &[u8]> {
     cell.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
 }
@@ -107,7 +115,7 @@ impl Template<'_> {
     /// Succeeds only if printing the `values` gives the cell back.
     fn parse(&self, mut cell: &[u8], values: &mut [i64; MAX_FIELDS]) -> Option<()> {
         for (field, value) in self.fields.iter().zip(values) {
-            cell = cell.strip_prefix(field.before)?;
+            cell = after(field.before, cell)?;
             let (radix, mut length) = (ALPHABETS[field.alphabet].len() as i64, 0);
             let digits = cell.iter().take(field.most).map(|&byte| DIGIT_VALUES[field.alphabet][usize::from(byte)]);
             *value = digits.take_while(|&digit| digit != NO_DIGIT).fold(0, |value: i64, digit| {
@@ -119,7 +127,7 @@ impl Template<'_> {
             }
             cell = &cell[length..];
         }
-        (cell == self.ending).then_some(())
+        after(self.ending, cell)?.is_empty().then_some(())
     }
 
     fn header(&self, misfits: usize) -> Vec<u8> {

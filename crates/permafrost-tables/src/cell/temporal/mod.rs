@@ -83,8 +83,17 @@ pub(crate) struct SpelledMoment {
 impl Moment {
     /// From a count of units, of which `per_second` make a second.
     pub(crate) fn from_ticks(ticks: i64, per_second: i64) -> Self {
-        let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
-        Self { seconds: ticks.div_euclid(per_second), nanos: nanos as u32 }
+        let split = |per_second: i64| {
+            let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
+            Self { seconds: ticks.div_euclid(per_second), nanos: nanos as u32 }
+        };
+        // Dividing by a constant takes no division.
+        match per_second {
+            1 => split(1),
+            1_000 => split(1_000),
+            1_000_000 => split(1_000_000),
+            _ => split(per_second),
+        }
     }
 
     /// `None` if the count would be rounded or overflow.

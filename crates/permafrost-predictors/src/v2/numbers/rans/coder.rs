@@ -2,6 +2,8 @@
 
 use std::hint::select_unpredictable;
 
+use permafrost_model::vectorized;
+
 use crate::v2::error::{CodecError, Result, ensure};
 use crate::v2::numbers::tokens::MAX_TOKENS;
 use crate::v2::weights::frequencies;
@@ -72,7 +74,7 @@ impl Tables {
             let token = slots[(context << scale) + slot as usize];
             (token, self.shares[context][usize::from(token)])
         };
-        Self::run(bytes, items, scale, find, remember)
+        vectorized!(Self::run(bytes, items, scale, find, remember))
     }
 
     /// The same with one context. A scale that is known to the compiler spares it the bounds checks and slow shifts.
@@ -104,27 +106,21 @@ impl Tables {
         let (head, words) =
             bytes.split_first_chunk::<{ 4 * LANES }>().ok_or(CodecError::Malformed("it ends too soon"))?;
         let mut lanes: [_; LANES] = std::array::from_fn(|lane| (u32::from_le_bytes(head.as_chunks().0[lane]), 0));
-        let (words, mut used) = (words.as_chunks::<2>().0, 0);
-        let mut get = |(state, memory): &mut (u32, u8), item: &mut u8| {
-            let slot = *state & ((1 << scale) - 1);
-            let (token, share) = find(*item, *memory, slot);
-            let kept = u32::from(share.size) * (*state >> scale) + (slot - u32::from(share.start));
-            let word = words.get(used).map_or(0, |&word| u16::from_le_bytes(word));
-            *state = select_unpredictable(kept < FLOOR, kept << 16 | u32::from(word), kept);
-            used += usize::from(kept < FLOOR);
-            (*item, *memory) = (token, remember(*memory, token));
-        };
+        let mut decoder = Decoder { words: words.as_chunks().0, used: 0, scale, find, remember };
         let quarter = items.len() / LANES;
         let (front, back) = items.split_at_mut(2 * quarter);
         let ((first, second), (third, fourth)) = (front.split_at_mut(quarter), back.split_at_mut(quarter));
         for ((a, b), (c, d)) in first.iter_mut().zip(second).zip(third.iter_mut().zip(&mut *fourth)) {
-            get(&mut lanes[0], a);
-            get(&mut lanes[1], b);
-            get(&mut lanes[2], c);
-            get(&mut lanes[3], d);
+            decoder.get(&mut lanes[0], a);
+            decoder.get(&mut lanes[1], b);
+            decoder.get(&mut lanes[2], c);
+            decoder.get(&mut lanes[3], d);
         }
-        fourth[quarter..].iter_mut().for_each(|item| get(&mut lanes[3], item));
-        ensure(used == words.len() && lanes.iter().all(|lane| lane.0 == FLOOR), "the symbols do not end as they must")
+        for item in &mut fourth[quarter..] {
+            decoder.get(&mut lanes[3], item);
+        }
+        let has_ended = decoder.used == decoder.words.len() && lanes.iter().all(|lane| lane.0 == FLOOR);
+        ensure(has_ended, "the symbols do not end as they must")
     }
 
     /// The token that owns each slot of each context.
@@ -134,5 +130,27 @@ impl Tables {
             slots.resize(slots.len() + usize::from(share.size), token);
         }
         slots
+    }
+}
+
+/// What the lanes share while they decode.
+struct Decoder<'a, F, R> {
+    words: &'a [[u8; 2]],
+    used: usize,
+    scale: u32,
+    find: F,
+    remember: R,
+}
+
+impl<F: Fn(u8, u8, u32) -> (u8, Share), R: Fn(u8, u8) -> u8> Decoder<'_, F, R> {
+    #[inline(always)]
+    fn get(&mut self, (state, memory): &mut (u32, u8), item: &mut u8) {
+        let slot = *state & ((1 << self.scale) - 1);
+        let (token, share) = (self.find)(*item, *memory, slot);
+        let kept = u32::from(share.size) * (*state >> self.scale) + (slot - u32::from(share.start));
+        let word = self.words.get(self.used).map_or(0, |&word| u16::from_le_bytes(word));
+        *state = select_unpredictable(kept < FLOOR, kept << 16 | u32::from(word), kept);
+        self.used += usize::from(kept < FLOOR);
+        (*item, *memory) = (token, (self.remember)(*memory, token));
     }
 }
