@@ -12,7 +12,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::Type;
 use permafrost_model::ErrorKind;
-use permafrost_tables::typed::parquet_writer;
+use permafrost_tables::typed::{ChunkLimits, parquet_writer, read_parquet};
 
 use crate::samples::{arrow_types, common_types};
 use crate::{Format, PARQUET, single};
@@ -240,5 +240,24 @@ fn keys_widen_only_where_the_dictionaries_together_need_it() {
         let read = PARQUET.round_trip(&[batch(0..100), batch(100..end)]);
         let found = cast::AsArray::as_any_dictionary(read[0].column(0));
         assert_eq!((found.keys().data_type().primitive_width(), found.values().len()), (Some(key_bytes), end as usize));
+    }
+}
+
+#[test]
+fn groups_keep_their_order_whether_or_not_they_are_decoded_ahead() {
+    let numbers = Int64Array::from_iter_values(0..9_000);
+    let whole = RecordBatch::try_from_iter([("n", Arc::new(numbers) as _)]).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), whole.schema(), None).unwrap();
+    let mut first = 0;
+    for rows in [100, 200, 5_000, 1, 300, 2_999, 100, 100, 200] {
+        writer.write(&whole.slice(first, rows)).unwrap();
+        writer.flush().unwrap();
+        first += rows;
+    }
+    let file = Bytes::from(writer.into_inner().unwrap());
+    for chunk_bytes in [500, 4_000, 1 << 20] {
+        let rows = read_parquet(Arc::new(file.clone()), ChunkLimits::new(1 << 20, chunk_bytes)).unwrap();
+        let batches = Vec::from_iter(rows.batches.map(Result::unwrap));
+        assert_eq!(arrow_select::concat::concat_batches(&rows.schema, &batches).unwrap().columns(), whole.columns());
     }
 }

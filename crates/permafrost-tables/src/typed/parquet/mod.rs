@@ -5,6 +5,7 @@ mod column;
 mod coverage;
 mod entries;
 mod footer;
+mod groups;
 mod hint;
 mod int96;
 mod logical;

@@ -2,24 +2,21 @@
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
 use arrow_ipc::convert::try_schema_from_ipc_buffer;
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hashbrown::HashMap;
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit as StoredUnit, Type as PhysicalType};
-use parquet::column::page::PageReader;
-use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData};
-use permafrost_model::{Result, check_room, record_batch};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit as StoredUnit};
+use parquet::file::metadata::{FileMetaData, KeyValue, ParquetMetaData};
+use permafrost_model::Result;
 use permafrost_store::Object;
 
 use super::categories::is_category;
 use super::entries::add_surplus;
 use super::footer::read_footer;
+use super::groups::{ParquetFile, RowGroups};
 use super::logical::{annotated, is_int96, is_unknown, labelled};
 use super::places::{Place, leaves, map_fields, map_nodes, nodes};
 use super::source::Source;
@@ -27,13 +24,6 @@ use super::{FORMAT, int96};
 use crate::typed::guard::{Attempt, Guard};
 use crate::typed::rankings::unranked;
 use crate::typed::{ChunkLimits, TypedRows, rechunk};
-
-/// Rows are decoded in small steps and joined afterwards, because only their mean size is known beforehand.
-const STEP_ROWS: u64 = 4096;
-const STEPS_PER_CHUNK: u64 = 8;
-
-/// A guess at what a decoded value takes, where the file does not say.
-const VALUE_BYTES: u64 = 8;
 
 /// Spark leaves its own schema in the footer under this key.
 const SPARK_SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
@@ -43,8 +33,7 @@ pub fn read_parquet(object: Arc<dyn Object>, limits: ChunkLimits) -> Result<Type
     let guard = Guard::new(FORMAT);
     let source = Source(Arc::new(guard.watch(object)));
     let (metadata, schema) = guard.run(|| open(&source))?;
-    let mut groups =
-        RowGroups { source, metadata, schema: schema.clone(), limits, opened: 0, reader: None, awaited: 0 };
+    let mut groups = RowGroups::new(ParquetFile { source, metadata, schema: schema.clone(), limits });
     Ok(rechunk(guard.rows(schema, move || groups.next_batch()), limits))
 }
 
@@ -139,68 +128,4 @@ fn exact_type(
         Some(DataType::Timestamp(_, written @ Some(_))) => DataType::Timestamp(unit, written.clone()),
         _ => DataType::Timestamp(unit, zone.clone()),
     })
-}
-
-struct RowGroups {
-    source: Source,
-    metadata: ArrowReaderMetadata,
-    schema: SchemaRef,
-    limits: ChunkLimits,
-    /// How many groups have been started.
-    opened: usize,
-    reader: Option<ParquetRecordBatchReader>,
-    /// The rows that the open group has yet to give.
-    awaited: i64,
-}
-
-impl RowGroups {
-    fn next_batch(&mut self) -> Attempt<Option<RecordBatch>> {
-        loop {
-            let batch = self.reader.as_mut().and_then(Iterator::next).transpose()?;
-            self.awaited -= batch.as_ref().map_or(0, |batch| batch.num_rows() as i64);
-            if self.awaited < 0 || (batch.is_none() && self.awaited > 0) {
-                return Err(format!("row group {} does not have the rows that it declares", self.opened).into());
-            }
-            if let Some(batch) = batch {
-                return Ok(Some(record_batch(self.schema.clone(), batch.columns().to_vec(), batch.num_rows())?));
-            }
-            let Some(group) = self.metadata.metadata().row_groups().get(self.opened) else { return Ok(None) };
-            let builder =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-            self.reader = match group.num_rows() {
-                ..=0 => None,
-                _ => Some(builder.with_row_groups(vec![self.opened]).with_batch_size(self.step_rows(group)?).build()?),
-            };
-            (self.awaited, self.opened) = (group.num_rows(), self.opened + 1);
-        }
-    }
-
-    fn step_rows(&self, group: &RowGroupMetaData) -> Attempt<usize> {
-        let mut bytes = 0u64;
-        for column in group.columns() {
-            bytes = bytes.saturating_add(self.decoded_bytes(column, group.num_rows())?);
-        }
-        let row_bytes = bytes.div_ceil(group.num_rows().unsigned_abs()).max(1);
-        check_room(row_bytes.try_into()?)?;
-        let chunk_bytes = self.limits.bytes_for(self.schema.fields().len());
-        Ok((chunk_bytes as u64 / STEPS_PER_CHUNK / row_bytes).clamp(1, STEP_ROWS) as usize)
-    }
-
-    /// An estimate. A column's stored size says little, since a dictionary holds a long value only once.
-    fn decoded_bytes(&self, column: &ColumnChunkMetaData, rows: i64) -> Attempt<u64> {
-        let value_bytes = match (column.column_type(), column.unencoded_byte_array_data_bytes()) {
-            (_, Some(bytes)) => return Ok(bytes.unsigned_abs()),
-            (PhysicalType::FIXED_LEN_BYTE_ARRAY, _) => column.column_descr().type_length().unsigned_abs().into(),
-            (PhysicalType::BYTE_ARRAY, _) => {
-                let first = self.source.pages(column, rows)?.get_next_page()?;
-                first.map_or(0, |page| page.buffer().len() as u64 / u64::from(page.num_values().max(1)))
-            }
-            _ => VALUE_BYTES,
-        };
-        Ok(column
-            .num_values()
-            .unsigned_abs()
-            .saturating_mul(value_bytes)
-            .max(column.uncompressed_size().unsigned_abs()))
-    }
 }
