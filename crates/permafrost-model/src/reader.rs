@@ -46,6 +46,12 @@ pub trait ArchiveReader: Send + Sync {
     /// Checks every stored byte against its digest, without a key and without decoding.
     fn find_damage(&self) -> Result<Vec<Damage>>;
 
+    /// Has the reads that follow do what they can of the next [`find_damage`](Self::find_damage), so that stored bytes
+    /// are fetched once for both. False if this container cannot.
+    fn find_damage_on_the_way(&self) -> bool {
+        false
+    }
+
     /// The damage that reads have met and overcome so far.
     fn healed(&self) -> Vec<Damage> {
         Vec::new()

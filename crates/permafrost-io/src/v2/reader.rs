@@ -16,7 +16,7 @@ use super::borrowing::{Chunks, Opened, PartCache, Shelf};
 use super::chunk::{StoredChunk, decode_spelling, needed_blocks};
 use super::listing::{Frames, Listing};
 use super::sealing::{Locking, Sealer};
-use super::stripes::{Content, Flaw, Version};
+use super::stripes::{Content, Flaw, Inspection, Version};
 use super::summary::summarise;
 use super::{ArchiveError, bloom, repair, statistics};
 
@@ -28,7 +28,7 @@ type Records = Arc<Vec<Vec<u8>>>;
 
 /// An open format 2 archive. Reads heal what parity can, and [`healed`](ArchiveReader::healed) tells of it.
 pub struct Reader {
-    object: Arc<dyn Object>,
+    object: Arc<Inspection>,
     pub(super) version: Version,
     pub(super) content: Content,
     summary: Summary,
@@ -56,6 +56,7 @@ impl Reader {
     pub fn open(object: Arc<dyn Object>, keys: &Keyring) -> Result<Self> {
         let object: Arc<dyn Object> = Arc::new(CachedEnds::new(object));
         let version = Version::locate(std::slice::from_ref(&object))?;
+        let object = Arc::new(Inspection::new(object));
         let content = Content::of(vec![object.clone()], &version);
         let is_locked = version.trailer.header.lock.is_some() && keys.is_empty();
         let unlocked = (!is_locked).then(|| Unlocked::open(&version, &content, keys)).transpose()?;
@@ -309,6 +310,11 @@ impl ArchiveReader for Reader {
     fn usage(&self, table: usize) -> Result<Vec<ColumnUsage>> {
         let usage = nth(&self.unlocked()?.catalog.tables, table, "table")?.usage.iter();
         Ok(usage.map(|usage| ColumnUsage { encoding: usage.encoding.clone(), bytes: Some(usage.bytes) }).collect())
+    }
+
+    fn find_damage_on_the_way(&self) -> bool {
+        self.object.begin(&self.version.stripes);
+        true
     }
 
     fn find_damage(&self) -> Result<Vec<Damage>> {

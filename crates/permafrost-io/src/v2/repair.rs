@@ -7,18 +7,18 @@ use permafrost_model::{Damage, Result};
 use permafrost_store::{Object, Sink};
 
 use super::ArchiveError;
-use super::stripes::{Flaw, Version, mend};
+use super::stripes::{Flaw, Inspection, Version, mend};
 
 /// Checks every stored byte, also of an archive whose catalog is beyond healing. Fails if it is cut short.
 pub fn find_damage(archive: Arc<dyn Object>) -> Result<Vec<Damage>> {
     let version = Version::locate(std::slice::from_ref(&archive))?;
-    Ok(find_flaws(&archive, &version)?.into_iter().map(Damage::from).collect())
+    Ok(find_flaws(&Inspection::new(archive), &version)?.into_iter().map(Damage::from).collect())
 }
 
-pub(super) fn find_flaws(archive: &Arc<dyn Object>, version: &Version) -> Result<Vec<Flaw>> {
+pub(super) fn find_flaws(archive: &Inspection, version: &Version) -> Result<Vec<Flaw>> {
     let mut flaws = version.outer_flaws.clone();
-    for stripe in &version.stripes {
-        flaws.extend(mend(*stripe, std::slice::from_ref(archive))?.flaws);
+    for (position, stripe) in version.stripes.iter().enumerate() {
+        flaws.extend(archive.flaws_of(position, *stripe)?);
     }
     flaws.sort_by_key(|flaw| flaw.range.start);
     Ok(flaws)

@@ -177,6 +177,7 @@ fn check(
     resources: &Resources,
 ) -> Result<Verdict> {
     object.read_all_ahead();
+    let is_remote = object.is_remote();
     let archive = match archive {
         Ok(archive) => archive.with_resources(resources.clone()).allow_partial(),
         // With its catalog beyond healing, the checksums can still say where the damage is.
@@ -187,6 +188,9 @@ fn check(
             return Ok(Verdict { damage, ..Verdict::default() });
         }
     };
+    // What decoding finds counts only if there is no damage to explain it.
+    let decodes_first = is_remote && !archive.summary().locked && archive.reader().find_damage_on_the_way();
+    let decoded = decodes_first.then(|| decode_all(&archive));
     let damage = archive.reader().find_damage().map_err(|error| archive.locate(error))?;
     let mut verdict = Verdict { damage, partial: archive.summary().partial, ..Verdict::default() };
     verdict.torn = !verdict.damage.is_empty() && archive.jazmin().is_ok() && verdict.damage == archive.healed();
@@ -197,7 +201,7 @@ fn check(
         return Ok(verdict);
     }
     let tables = archive.tables()?;
-    verdict.files = decode_all(&archive)?;
+    verdict.files = decoded.unwrap_or_else(|| decode_all(&archive))?;
     let is_repacked = |entry: &&Entry| entry.is_file() && !entry.is_exact();
     verdict.repacked_files = archive.tree()?.entries.iter().filter(is_repacked).count() as u64;
     verdict.rows = Some(tables.iter().map(|table| table.table().rows).sum());

@@ -2,6 +2,7 @@
 
 mod content;
 mod engine;
+mod inspection;
 mod locate;
 mod mend;
 mod parity;
@@ -9,6 +10,7 @@ mod scrape;
 mod writer;
 
 pub use content::Content;
+pub use inspection::Inspection;
 pub use locate::{Version, find_marks, is_format_2, search};
 pub use mend::{Flaw, mend};
 #[cfg(test)]

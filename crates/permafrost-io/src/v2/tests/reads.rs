@@ -26,6 +26,27 @@ fn blocks_read(object: &LoggedObject<Bytes>) -> Vec<u64> {
 }
 
 #[test]
+fn decoding_and_finding_damage_can_share_one_download() {
+    let batches = Vec::from_iter((0..12).map(|seed| numbers(seed, 4, 2000)));
+    let whole = freeze_striped(&batches, Options { parity_percent: 10, ..fast() }, 100_000);
+    for archive in [hurt(&whole, 250_000..250_010), whole] {
+        let expected = open(&archive).find_damage().unwrap();
+        for decoded in [0, 5, batches.len()] {
+            let object = Arc::new(LoggedObject::new(Bytes::from(archive.clone())));
+            let reader = crate::open(object.clone(), &Keyring::default()).unwrap();
+            object.take_reads();
+            assert!(reader.find_damage_on_the_way());
+            for (index, chunk) in reader.chunks(0).unwrap().iter().enumerate().take(decoded) {
+                assert_eq!(reader.read_chunk(0, index, &Projection::whole(chunk)).unwrap(), batches[index]);
+            }
+            assert_eq!(reader.find_damage().unwrap(), expected);
+            let fetched: u64 = object.take_reads().iter().map(|range| range.end - range.start).sum();
+            assert!(fetched <= archive.len() as u64, "{fetched} of {}", archive.len());
+        }
+    }
+}
+
+#[test]
 fn an_audit_takes_two_requests_however_much_parity_there_is() {
     let (object, reader) = logged(numbers(3, 5, 2000), Options { parity_percent: 60, ..fast() });
     assert_eq!((reader.chunks(0).unwrap().len(), reader.usage(0).unwrap().len()), (3, 1));
