@@ -61,6 +61,9 @@ pub struct BenchSurvey {
     /// Leave out the crate and the Python package, which saves two builds
     #[arg(long, conflicts_with_all = ["wheel", "library"])]
     only_binary: bool,
+    /// Measure only each command's serial share
+    #[arg(long, conflicts_with_all = ["wheel", "library"])]
+    only_serial: bool,
     /// The sizes of the tables as CSV, roughly
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "10,100000,1000000")]
     kilobytes: Vec<u32>,
@@ -122,11 +125,12 @@ impl BenchRemote {
 impl BenchSurvey {
     pub fn run(self) -> Result {
         let (module, scratch) = ("bench.survey", tempfile::tempdir()?);
-        let survey = match self.only_binary {
+        let survey = match self.only_binary || self.only_serial {
             true => among_peers(module)?,
             false => self.libraries.measured_by(module, scratch.path())?,
         };
         let mut python = self.subject.measured_by(survey)?;
+        python.args(self.only_serial.then_some("--only-serial"));
         tools::run(python.arg("--kilobytes").args(self.kilobytes.iter().map(u32::to_string)))
     }
 }

@@ -135,5 +135,6 @@ fn memory_for_chunks(limit: u64) -> u64 {
 
 fn start_threads(threads: Option<u16>) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    let pool = pool.thread_name(|index| format!("worker-{index}"));
     pool.build_global().map_err(|error| permafrost::Error::new(ErrorKind::Io, error))
 }

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from statistics import median_high
 
 import duckdb
 import polars as pl
@@ -20,6 +21,8 @@ POLARS, DUCKDB = "Polars", "DuckDB"
 # The best of several runs counts, but slow work is not repeated once it has taken this long.
 MOST_RUNS, ENOUGH_SECONDS = 5, 2.0
 THREADS = str(os.cpu_count())
+Work = Callable[[], object]
+Clock = Callable[[Work, Path | None], float]
 
 
 @dataclass(frozen=True)
@@ -45,18 +48,27 @@ def timed(work: Callable[..., object], *arguments: object, **options: object) ->
     return run
 
 
-def best_of(seconds: Callable[[], float], output: Path | None = None) -> float:
+def times_of(seconds: Callable[[], float], output: Path | None) -> list[float]:
     """Each run finds no `output`, since truncating the last one would be timed too."""
     times: list[float] = []
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
         if output:
             output.unlink(missing_ok=True)
         times.append(seconds())
-    return min(times)
+    return times
+
+
+def best_of(seconds: Callable[[], float], output: Path | None = None) -> float:
+    return min(times_of(seconds, output))
 
 
 def best_time(work: Callable[[], object], output: Path | None = None) -> float:
     return best_of(timed(work), output)
+
+
+def usual_time(work: Callable[[], object], output: Path | None) -> float:
+    """A new process must get all its memory from the kernel, at a cost that varies, so its best run flatters it."""
+    return median_high(times_of(timed(work), output))
 
 
 def run(*command: str | Path, stdout: Path = Path(os.devnull)) -> None:
@@ -92,12 +104,12 @@ class Trial:
             print(f"{self.source.name:18} {name:9} {measurement or 'skipped'}", flush=True)
         return Result(self.source.name, self.source.stat().st_size, measured)
 
-    def timed(self, store: Callable[[], object], restore: Callable[[], object]) -> Measurement:
-        store_seconds = best_time(store, self.stored)
-        return Measurement(self.stored.stat().st_size, store_seconds, best_time(restore, self.restored))
+    def timed(self, store: Work, restore: Work, clock: Clock = best_time) -> Measurement:
+        store_seconds = clock(store, self.stored)
+        return Measurement(self.stored.stat().st_size, store_seconds, clock(restore, self.restored))
 
-    def exact(self, store: Callable[[], object], restore: Callable[[], object]) -> Measurement:
-        measurement = self.timed(store, restore)
+    def exact(self, store: Work, restore: Work, clock: Clock = best_time) -> Measurement:
+        measurement = self.timed(store, restore, clock)
         filecmp.clear_cache()
         if not filecmp.cmp(self.source, self.restored, shallow=False):
             raise SystemExit(f"{self.source} did not come back byte for byte")
@@ -114,6 +126,7 @@ class Trial:
         return self.exact(
             partial(run, binary, "freeze", self.source, "-o", self.stored, "--force", "--quiet", "--level", level),
             partial(run, binary, "thaw", self.stored, stdout=self.restored),
+            usual_time,
         )
 
     def polars(self) -> Measurement:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from .. import flags, page
 from ..measure import best_time
-from . import growth
+from . import growth, serial
 from .cost import cost_of
 from .jobs import jobs_for
 from .shapes import Table, rows_for
 
 WIDTHS = {"narrow": 8, "wide": 1_000}
+SERIAL_BYTES = 100 * 10**6
 # A job's name, our seconds, and those of Polars.
 Timing = tuple[str, float, float | None]
 
@@ -53,11 +54,31 @@ def growth_row(grown: growth.Growth) -> list[str]:
     return row
 
 
+def serial_row(job: str, share: serial.Share) -> list[str]:
+    row = [job, f"{share.cpu_seconds * 1e3:,.0f}", f"{share.serial:.0%}", f"{1 / share.serial:.1f}×"]
+    print(*row, sep=" | ", flush=True)
+    return row
+
+
+def rewrite_serial_shares(binary: Path, cache: Path, docs: Path) -> None:
+    columns = WIDTHS["narrow"]
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        table = Table(binary, Path(scratch), rows_for(SERIAL_BYTES, columns), columns)
+        rows = [serial_row(job, share) for job, share in serial.measure(table)]
+    shares = page.markdown(["Job", "CPU, ms", "Serial share", "Ceiling"], rows)
+    page.rewrite(docs, "serial", f"the narrow table of {size_name(SERIAL_BYTES)}", [shares])
+
+
 def main() -> None:
     parser = flags.parser(__doc__)
     parser.add_argument("--library", type=Path)
     parser.add_argument("--kilobytes", type=int, nargs="+", required=True)
+    parser.add_argument("--only-serial", action="store_true")
     arguments = parser.parse_args()
+
+    rewrite_serial_shares(arguments.binary, arguments.cache, arguments.docs)
+    if arguments.only_serial:
+        return
 
     shapes = {}
     for size in (1000 * kilobytes for kilobytes in arguments.kilobytes):
