@@ -1,6 +1,7 @@
 //! Fetches the lenders of a chunk, wherever they are kept.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow_schema::{Schema, SchemaRef};
@@ -14,7 +15,9 @@ use crate::v2::ArchiveError;
 use crate::v2::chunk::{StoredChunk, allowance, needed_blocks};
 
 /// Holds the two or three whole chunks that neighbours share, and the small ones that lean on those.
-const CACHED_BYTES: usize = 128 << 20;
+const CACHED_BYTES: RangeInclusive<usize> = 8 << 20..=128 << 20;
+/// Within that, the cache grows with the chunks, which are small in an archive that was made for little memory.
+const CACHED_CHUNKS: usize = 5;
 /// Parts are looked for one by one, and tiny ones would otherwise pile up.
 const CACHED_PARTS: usize = 256;
 /// The lenders of a chunk may together hold this many times what one chunk of their length may decode to.
@@ -68,10 +71,12 @@ impl PartCache {
         let mut entries = self.lock();
         entries.retain(|entry| entry.chunk != chunk || entry.projection != projection);
         entries.push_front(Cached { chunk, projection, part, bytes });
+        let largest = entries.iter().map(|entry| entry.bytes).max().unwrap_or(0);
+        let limit = largest.saturating_mul(CACHED_CHUNKS).clamp(*CACHED_BYTES.start(), *CACHED_BYTES.end());
         let mut total = 0;
         let fitting = entries.iter().take(CACHED_PARTS).take_while(|entry| {
             total += entry.bytes;
-            total <= CACHED_BYTES
+            total <= limit
         });
         let count = fitting.count();
         entries.truncate(count);

@@ -106,7 +106,10 @@ pub fn guess(reader: &Reader, table: usize, new: &RecordBatch, is_new: impl Fn(u
     let scores = Vec::from_iter(recent.filter(|&chunk| is_new(chunk)).filter_map(score));
     let best = scores.iter().map(|(_, score)| *score).reduce(f32::max)?;
     // An older version may agree in a column more by chance.
-    let (chunk, _) = *scores.iter().find(|(_, score)| *score >= best - 1.0)?;
+    let likely = || scores.iter().filter(|(_, score)| *score >= best - 1.0).map(|(chunk, _)| *chunk);
+    // A source is repeated from its start, and the scout follows it from there.
+    let newest_source = chunks[likely().next()?].source;
+    let chunk = likely().rfind(|&chunk| chunks[chunk].source == newest_source)?;
     let is_comparable = chunks[chunk].rows <= MAX_GUESSED_GROWTH * new.num_rows() as u64;
     (is_comparable || reader.head(table, chunk).ok()?.layout.lineage.is_some()).then_some(chunk)
 }

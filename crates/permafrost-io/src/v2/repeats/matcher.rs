@@ -1,7 +1,7 @@
 //! Finds an earlier version of each row of a chunk, among the rows of its bases and its own.
 
 use arrow_array::ArrayRef;
-use permafrost_model::{Batch, locate_columns};
+use permafrost_model::{Batch, Level, locate_columns};
 use rayon::prelude::*;
 
 use super::profile::{Key, MIN_DISTANCE, Profile};
@@ -15,6 +15,9 @@ const FAR_BITS: f32 = 22.0;
 const NEAR_STEPS: [isize; 3] = [-1, 1, 2];
 /// A row of which more than this share has changed is new.
 const MAX_CHANGED_SHARE: f32 = 0.7;
+/// So is one that has lost more than this share of what most rows keep, in more than one cell of so many.
+const MAX_UNUSUAL_SHARE: f32 = 0.4;
+const CELLS_PER_UPDATED_CELL: usize = 4;
 /// Of the last 32 rows, so many were found where the chunk is repeating itself.
 const MIN_RECENT_MATCHES: u32 = 24;
 
@@ -39,6 +42,14 @@ pub struct Matches {
     pub stored_bits: f64,
     /// What their runs and their changes take.
     pub borrowed_bits: f64,
+}
+
+/// A row and its origin, with the bits of the jump there and of the cells that differ.
+struct Found {
+    position: usize,
+    earlier: usize,
+    jump: f32,
+    changed: f32,
 }
 
 /// The last position of each value of a key.
@@ -117,15 +128,18 @@ impl<'a> Window<'a> {
 
     /// Goes through the rows once. Each takes the cheapest of the row after the last one's origin, the rows beside
     /// that, and the last rows with the same `keys`.
-    pub fn find_matches(&self, keys: &[&Key]) -> Matches {
+    pub fn find_matches(&self, keys: &[&Key], level: Level) -> Matches {
         let attributes = self.profile.attributes();
-        // Among the many new rows of a first version, the columns' own dictionaries find a single value for less.
-        let attributes = &attributes[..if self.bases.is_empty() { 1 } else { 2 }];
+        let attributes = match (level, self.bases) {
+            (Level::Fast, _) => &[],
+            // Among the many new rows of a first version, the columns' own dictionaries find a single value for less.
+            (_, []) => &attributes[..1],
+            _ => &attributes[..],
+        };
         let all_keys = keys.par_iter().copied().chain(attributes);
         let mut indexes = Vec::from_par_iter(all_keys.map(|key| self.index(key)));
         let row_bits = self.profile.row_bits();
-        let origins = Origins { rows: self.own.columns.num_rows(), ..Origins::default() };
-        let mut matches = Matches { origins, stored_bits: 0.0, borrowed_bits: 0.0 };
+        let mut found = Vec::new();
         let mut expected = None;
         // A bit for each of the last rows, which is set if it was found.
         let mut recent = 0_u32;
@@ -164,6 +178,27 @@ impl<'a> Window<'a> {
             if jump < FAR_BITS || !is_repeating {
                 expected = Some(earlier + 1);
             }
+            found.push(Found { position, earlier, jump, changed });
+        }
+        self.matches_among(found)
+    }
+
+    /// Leaves out the rows that have changed far more than most. In a table with a row for each place and day, those
+    /// are the new days, which the columns' encodings predict better.
+    fn matches_among(&self, found: Vec<Found>) -> Matches {
+        let row_bits = self.profile.row_bits();
+        let mut changes = Vec::from_iter(found.iter().map(|row| row.changed));
+        let usual =
+            if found.is_empty() { 0.0 } else { *changes.select_nth_unstable_by(found.len() / 2, f32::total_cmp).1 };
+        let most = usual + MAX_UNUSUAL_SHARE * (row_bits - usual);
+        let is_update = |row: &Found| {
+            let changed_cells =
+                || self.hashes.iter().filter(|hashes| hashes[row.position] != hashes[row.earlier]).count();
+            row.changed <= most || changed_cells() <= self.hashes.len().div_ceil(CELLS_PER_UPDATED_CELL)
+        };
+        let origins = Origins { rows: self.own.columns.num_rows(), ..Origins::default() };
+        let mut matches = Matches { origins, stored_bits: 0.0, borrowed_bits: 0.0 };
+        for Found { position, earlier, jump, changed } in found.into_iter().filter(is_update) {
             matches.stored_bits += f64::from(row_bits);
             matches.borrowed_bits += f64::from(jump + changed);
             self.add_match(&mut matches.origins.runs, position, earlier);

@@ -67,7 +67,7 @@ fn borrow(
     let bases = names.iter().map(read).collect::<Result<Vec<_>>>()?;
     let window = Window::new(profile, &bases, batch);
     let keys = Vec::from_iter(lead.keys.iter().map(|&key| &profile.keys[key]));
-    let Matches { origins, stored_bits, borrowed_bits } = window.find_matches(&keys);
+    let Matches { origins, stored_bits, borrowed_bits } = window.find_matches(&keys, encoder.level);
     let whole_bits = f64::from(profile.row_bits()) * origins.rows as f64;
     if stored_bits - borrowed_bits < (MIN_SAVED_SHARE * whole_bits).max(MIN_SAVED_BITS) {
         return Ok(None);

@@ -19,14 +19,12 @@ const ENOUGH_SHARE: f32 = 0.6;
 const MIN_MEETINGS: usize = 3;
 /// Reading another chunk is not worth fewer rows.
 const MIN_OVERHANG_ROWS: usize = 32;
-/// Each key costs a table of all rows.
-const MAX_KEYS: usize = 2;
 
 /// Where to look for a chunk's rows, besides among its own.
 pub struct Lead<T> {
     /// The newest first.
     pub bases: Vec<T>,
-    /// The positions of the profile's keys that found the most.
+    /// The positions of one or two of the profile's keys. Each costs a table of all rows.
     pub keys: Vec<usize>,
 }
 
@@ -45,6 +43,13 @@ pub struct Scout {
 struct Meeting {
     row: usize,
     earlier_row: usize,
+}
+
+/// The meetings that a key brought about, and the bits in which their rows agree.
+#[derive(Clone, Default)]
+struct Yield {
+    rows: usize,
+    bits: f32,
 }
 
 impl Scout {
@@ -106,7 +111,7 @@ impl Scout {
     pub fn lead(&self, sample: &Sample) -> Option<Lead<usize>> {
         let own_ticket = self.sources.len();
         let sketch_of = |ticket: usize| self.sketches.get(&ticket).unwrap_or(&sample.sketch);
-        let (mut meetings, found_bits) = self.meetings(sample, sketch_of);
+        let (mut meetings, yields) = self.meetings(sample, sketch_of);
         meetings.retain(|_, meetings| meetings.len() >= MIN_MEETINGS);
         let share = |ticket: usize, meetings: &[Meeting]| {
             let sketch = sketch_of(ticket);
@@ -127,25 +132,30 @@ impl Scout {
         if found < MIN_SHARE {
             bases.clear();
         }
-        let mut keys = Vec::from_iter((0..found_bits.len()).filter(|&key| found_bits[key] > 0.0));
-        keys.sort_by(|&a, &b| found_bits[b].total_cmp(&found_bits[a]));
-        keys.truncate(MAX_KEYS);
+        // The key whose rows agree best may miss some, and the one that finds most may find mere relatives.
+        let best_by = |measure: fn(&Yield) -> f32| {
+            let useful = (0..yields.len()).rev().filter(|&key| yields[key].rows >= MIN_MEETINGS);
+            useful.max_by(|&a, &b| measure(&yields[a]).total_cmp(&measure(&yields[b])))
+        };
+        let mut keys =
+            Vec::from_iter([best_by(|own| own.bits / own.rows as f32), best_by(|own| own.bits)].into_iter().flatten());
+        keys.dedup();
         (found.max(own_share) >= MIN_SHARE).then_some(Lead { bases, keys })
     }
 
-    /// The meetings with each ticket, the chunk's own included, and the bits in which those of each key agree.
+    /// The meetings with each ticket, the chunk's own included, and what each key has yielded.
     fn meetings<'a>(
         &self,
         sample: &Sample,
         sketch_of: impl Fn(usize) -> &'a Arc<SampledRows>,
-    ) -> (BTreeMap<usize, Vec<Meeting>>, Vec<f32>) {
+    ) -> (BTreeMap<usize, Vec<Meeting>>, Vec<Yield>) {
         let Sample { profile, sketch, probe } = sample;
         let own_ticket = self.sources.len();
         let own_index = HashMap::from_iter(entries(sketch).map(|(hash, position)| (hash, (own_ticket, position))));
         let least_bits = MIN_AGREEMENT * profile.bits.iter().take(probe.columns.len()).sum::<f32>();
         let mut pairings = BTreeMap::<usize, Vec<Option<&[u32]>>>::new();
         let mut meetings = BTreeMap::<usize, Vec<Meeting>>::new();
-        let mut found_bits = vec![0.0; probe.keys.len()];
+        let mut yields = vec![Yield::default(); probe.keys.len()];
         for (position, &row) in probe.rows.iter().enumerate() {
             for (key, hashes) in probe.keys.iter().enumerate() {
                 let found = [&self.index, &own_index].map(|index| index.get(&hashes[position]));
@@ -159,7 +169,8 @@ impl Scout {
                     if bits < least_bits || (ticket == own_ticket && row.abs_diff(earlier_row) < MIN_DISTANCE) {
                         continue;
                     }
-                    found_bits[key] += bits;
+                    yields[key].rows += 1;
+                    yields[key].bits += bits;
                     let meetings = meetings.entry(ticket).or_default();
                     if meetings.last().is_none_or(|last| last.row != row) {
                         meetings.push(Meeting { row, earlier_row });
@@ -167,7 +178,7 @@ impl Scout {
                 }
             }
         }
-        (meetings, found_bits)
+        (meetings, yields)
     }
 
     /// The neighbours of a base into which a chunk of so many `rows` reaches, by too little for a sample to show it.

@@ -53,11 +53,11 @@ fn lenders(archive: &[u8], keys: &Keyring) -> Vec<Vec<usize>> {
 }
 
 #[test]
-fn a_snapshot_costs_its_changes_in_a_freeze_and_in_an_append() {
+fn a_snapshot_that_is_appended_costs_its_changes() {
     let days = Vec::from_iter((0..4).map(snapshot));
     for (keys, level) in [(Keyring::default(), Level::Default), (key(1), Level::Fast)] {
-        let frozen = freeze(&days[..2], Options { keys: keys.clone(), level, ..fast() });
-        let archive = append(&append(&frozen, &days[2..3], &keys), &days[3..], &keys);
+        let frozen = freeze(&days[..1], Options { keys: keys.clone(), level, ..fast() });
+        let archive = append(&append(&frozen, &days[1..2], &keys), &days[2..], &keys);
         assert_eq!(thaw(&archive, &keys).unwrap(), days);
         assert_eq!(lenders(&archive, &keys), [vec![], vec![0], vec![0, 1], vec![0, 1, 2]]);
         let lengths = Vec::from_iter(places(&archive, &keys).iter().map(|place| place.len()));
@@ -109,6 +109,14 @@ fn a_snapshot_of_several_chunks_borrows_across_their_ends_whatever_the_threads()
     assert_eq!(lenders[4..8], [vec![0, 1], vec![1, 2], vec![2, 3], vec![3]]);
     // Chunk 5 borrows from chunk 2, but none of the rows that chunk 8 repeats.
     assert_eq!(lenders[8], [0, 1, 4, 5]);
+}
+
+#[test]
+fn an_append_finds_the_start_of_a_snapshot_whose_chunks_have_like_bounds() {
+    let chunks_of = |day| Vec::from_iter((0..4).map(|chunk| rows_on(day, (0..ROWS).map(|row| row * 4 + chunk))));
+    let none = Keyring::default();
+    let archive = append(&freeze(&chunks_of(0), fast()), &chunks_of(1), &none);
+    assert_eq!(lenders(&archive, &none)[4..], [[0], [1], [2], [3]]);
 }
 
 #[test]
