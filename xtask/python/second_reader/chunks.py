@@ -62,16 +62,17 @@ def read_chunk(frames: Frames, entry: ChunkEntry, earlier: dict[bytes, Chunk]) -
     for n in TopologicalSorter({n: parents for n, (parents, _) in enumerate(links)}).static_order():
         (parents, filter_block), block = links[n], Fields(blocks[n])
         kind, offered = fields[n].type, [offers[parent] for parent in parents]
+        distance = n - parents[0] if parents else 0
         lent = [lending_column(lender, fields, n) for lender in lenders]
         spelling = Streams([])
         if records is not None:
             spelling = spelling_of(block.sized(), [column.spelling if column else None for column in lent])
         if origins and block.flag():
             patch = read_patch(block, origins, kind)
-            new, offers[n] = read_column(block, kind, origins.origins.count(None), offered)
+            new, offers[n] = read_column(block, kind, origins.origins.count(None), offered, distance)
             values = patch.apply(origins, new, [column.values if column else None for column in lent])
         else:
-            values, offers[n] = read_column(block, kind, rows, offered)
+            values, offers[n] = read_column(block, kind, rows, offered, distance)
         columns[n] = Column(fields[n], values, spelling, None if filter_block is None else blocks[filter_block])
     record_spelling = None if records is None else spelling_of(blocks[records], [own.spelling for own in lenders])
     return Chunk(place, rows, schema, record_spelling, [columns[n] for n in range(len(links))])

@@ -18,6 +18,7 @@ FEATURES = [
     "sql-spelling",
     "dialects",
     "message-templates",
+    "more-encodings",
     "borrowed-rows",
 ]
 

@@ -91,9 +91,9 @@ class WeightSet:
         total: int = sum(map(mul, held, inputs))
         return min(max(wrap(total, 32) >> 12, -LOGIT_LIMIT), LOGIT_LIMIT)
 
-    def learn(self, inputs: list[int], error: int) -> None:
+    def learn(self, inputs: list[int], error: int, rate: int = 14) -> None:
         if abs(error) >= 256:
-            step = error * (14 + (self.boost >> 10)) >> 8
+            step = error * (rate + (self.boost >> 10)) >> 8
             self.boost -= self.boost >> 10
             self.weights = [wrap(w + (x * step + 256 >> 9), 32) for w, x in zip(self.weights, inputs, strict=True)]
 
@@ -103,8 +103,11 @@ class Mixer:
         self.coder = coder
         self.selectors = [[WeightSet([2**20 // divisor] * inputs) for _ in range(count)] for count in set_counts]
 
+    def choose(self, selections: list[int]) -> list[WeightSet]:
+        return [sets[min(n, len(sets) - 1)] for sets, n in zip(self.selectors, selections, strict=True)]
+
     def answer(self, inputs: list[int], selections: list[int]) -> int:
-        chosen = [sets[min(n, len(sets) - 1)] for sets, n in zip(self.selectors, selections, strict=True)]
+        chosen = self.choose(selections)
         logits = [weights.logit(inputs) for weights in chosen]
         y = self.coder.answer(squash(divide(sum(logits), 3)))
         for weights, logit in zip(chosen, logits, strict=True):

@@ -1,7 +1,9 @@
 """What a stream may know of other columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import pyarrow as pa
 
 from .errors import require
 from .wire import wrap
@@ -14,6 +16,9 @@ class Parent:
     numbers: list[int]
     nulls: list[int]
     cells: list[bytes]
+    is_text: bool = False
+    matrix: dict[int, pa.Array] = field(default_factory=dict)
+    """The columns of the matrix that it holds, by their distance from it."""
 
 
 @dataclass
@@ -40,6 +45,11 @@ class Items:
     def cells(self, position: int) -> list[bytes]:
         parent = self.parent(position)
         return [parent.cells[row] for row in self.rows]
+
+    def first_uses(self, codes: list[int | None], size: int) -> "Items":
+        """For each entry of a dictionary, the first item with its code, or else the first of all."""
+        firsts = {code: item for item, code in reversed(list(enumerate(codes)))}
+        return self.only(firsts.get(entry, 0) for entry in range(size))
 
     def feature(self, code: int) -> list[int]:
         """Each item's value of a feature from 2 on."""

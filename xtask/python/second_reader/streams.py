@@ -7,12 +7,15 @@ from itertools import accumulate, islice
 import zstandard
 from pcodec import standalone
 
+from .deep_mixing import read_deep_mixing
 from .errors import Unsupported, require
 from .number_mixing import read_number_mixing
 from .parents import Items, Parent, detached
 from .rans import read_rans
 from .text_mixing import read_segments, read_text_mixing
 from .wire import U64, Bits, Fields, wrap
+
+ENTRIES = 61
 
 
 def read_numbers(fields: Fields, items: Items) -> list[int]:
@@ -64,6 +67,12 @@ def unwrapped_numbers(fields: Fields, items: Items) -> list[int]:
             return read_steps(fields, items)
         case 14:
             return read_move_to_front(fields, items)
+        case 15:
+            return read_fresh(fields, items)
+        case 16:
+            return read_linear(fields, items)
+        case 17:
+            return read_positional(fields, n)
     raise Unsupported(f"unknown encoding of numbers {encoding}")
 
 
@@ -113,6 +122,34 @@ def read_move_to_front(fields: Fields, items: Items) -> list[int]:
     return numbers
 
 
+def read_fresh(fields: Fields, items: Items) -> list[int]:
+    count, by_age = fields.varint(len(items)), fields.flag()
+    gaps = read_numbers(fields, detached(count))
+    newest = [(code, step > 0) for code, gap in enumerate(gaps) for step in range(gap + 1)]
+    repeats = read_some(fields, items, [i for i, (_, is_repeat) in enumerate(newest) if is_repeat])
+    return [code - repeats.get(i, 0) if by_age else repeats.get(i, code) for i, (code, _) in enumerate(newest)]
+
+
+def read_linear(fields: Fields, items: Items) -> list[int]:
+    taps = [(fields.varint(len(items)), fields.signed()) for _ in range(fields.varint(8))]
+    numbers: list[int] = []
+    for residual in read_numbers(fields, items):
+        total = sum(weight * numbers[-lag] for lag, weight in taps if lag <= len(numbers))
+        numbers.append(wrap(residual + (wrap(total + 2048) >> 12)))
+    return numbers
+
+
+def read_positional(fields: Fields, n: int) -> list[int]:
+    width = fields.varint(n)
+    stored, order = read_numbers(fields, detached(n)), list(range(width))
+    numbers: list[int] = []
+    for start in range(0, n, width):
+        row = dict(zip(order, stored[start : start + width], strict=True))
+        numbers += (row[column] for column in range(width))
+        order.sort(key=row.__getitem__)
+    return numbers
+
+
 def read_text(fields: Fields, items: Items) -> list[bytes]:
     return read_text_and_lead(fields, items)[0]
 
@@ -133,7 +170,7 @@ def read_text_and_lead(fields: Fields, items: Items) -> tuple[list[bytes], list[
             return cells, None
         case 34:  # Dictionary
             size, codes = fields.varint(n), read_numbers(fields, items)
-            entries = read_text(fields, detached(size))
+            entries = read_text(fields, items.first_uses([*codes], size) if fields.accept(ENTRIES) else detached(size))
             return [entries[code] for code in codes], codes
         case 35:
             return read_template(fields, items)
@@ -148,7 +185,20 @@ def read_text_and_lead(fields: Fields, items: Items) -> tuple[list[bytes], list[
             return [cell.replace(marker, echo, 1) for cell, echo in zip(cells, echoes, strict=True)], None
         case 38:
             return read_messages(fields, items)
+        case 39:
+            return read_excerpts(fields, items), None
     raise Unsupported(f"unknown encoding of text {encoding}")
+
+
+def read_excerpts(fields: Fields, items: Items) -> list[bytes]:
+    parent, marker = fields.varint(), fields.take(1)
+    digits = [str(abs(number)).encode() for number in items.numbers(parent)]
+    sources, cells = items.cells(parent) if items.parent(parent).is_text else digits, read_text(fields, items)
+    marked = [i for i, cell in enumerate(cells) if marker in cell]
+    heads, tails = read_numbers(fields, detached(len(marked))), read_numbers(fields, detached(len(marked)))
+    for i, head, tail in zip(marked, heads, tails, strict=True):
+        cells[i] = cells[i].replace(marker, sources[i][head : len(sources[i]) - tail], 1)
+    return cells
 
 
 def read_template(fields: Fields, items: Items) -> tuple[list[bytes], list[int] | None]:
@@ -208,6 +258,8 @@ def read_bytes(fields: Fields, n: int, lines: Items | None = None) -> bytes:
             data = b"".join(read_bwt(segment, length) for segment, length in read_segments(fields, n))
         case 51:
             data = read_text_mixing(fields, n, lines or detached(0))
+        case 52:
+            data = read_deep_mixing(fields, n, lines or detached(0))
         case _:
             raise Unsupported(f"unknown encoding of bytes {encoding}")
     require(len(data) == n, "a stream has as many bytes as stated")

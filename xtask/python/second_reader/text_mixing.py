@@ -1,9 +1,9 @@
 """The TextMixing encoding of bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from .mixing import Coder, Counter, Mixer, Table, Tree, mix_hash, stretch
 from .parents import Items
@@ -186,13 +186,28 @@ def read_segments(fields: Fields, n: int) -> list[tuple[Fields, int]]:
     return [(Fields(fields.sized()), min(size, n - start)) for start in range(0, n, size)]
 
 
+class ByteDecoder(Protocol):
+    data: bytearray
+
+    def next_byte(self, tree: Tree) -> None: ...
+
+
 def read_text_mixing(fields: Fields, n: int, lines: Items) -> bytes:
+    def start(coder: Coder, length: int, contexts: Contexts, has_parent: bool) -> Decoder:
+        return Decoder(coder, length, 10 if has_parent else 8, contexts)
+
+    return read_mixed(fields, n, lines, start)
+
+
+def read_mixed(
+    fields: Fields, n: int, lines: Items, start: Callable[[Coder, int, Contexts, bool], ByteDecoder]
+) -> bytes:
     terminator, parent, tree = fields.byte(), fields.optional(), Tree(fields, 256)
     sources = [] if parent is None else lines.cells(parent)
     data = bytearray()
     for segment, length in read_segments(fields, n):
         contexts = Contexts(terminator, chain(sources[segment.varint() :], repeat(b"")))
-        decoder = Decoder(Coder(segment.sized()), length, 8 if parent is None else 10, contexts)
+        decoder = start(Coder(segment.sized()), length, contexts, parent is not None)
         segment.end()
         for _ in range(length):
             decoder.next_byte(tree)

@@ -58,6 +58,12 @@ class Fields:
     def byte(self) -> int:
         return self.unsigned(1)
 
+    def accept(self, byte: int) -> bool:
+        """Takes the next byte if it is this one."""
+        is_next = self.data[self.position : self.position + 1] == bytes([byte])
+        self.position += is_next
+        return is_next
+
     def flag(self) -> bool:
         value = self.byte()
         require(value <= 1, "a flag is 0 or 1")

@@ -34,13 +34,15 @@ pub enum Feature {
     MessageTemplates,
     /// Some chunk repeats earlier rows, and stores only what differs.
     BorrowedRows,
+    /// Some block uses another encoding that release 0.1.0 lacks.
+    MoreEncodings,
 }
 
 /// The features that an archive, or one frame of it, needs.
 pub type Features = BTreeSet<Feature>;
 
 impl Feature {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::Partial,
         Self::SourceDates,
         Self::SourceConventions,
@@ -51,6 +53,7 @@ impl Feature {
         Self::Dialects,
         Self::MessageTemplates,
         Self::BorrowedRows,
+        Self::MoreEncodings,
     ];
 
     /// The name as stored.
@@ -66,6 +69,7 @@ impl Feature {
             Self::Dialects => "dialects",
             Self::MessageTemplates => "message-templates",
             Self::BorrowedRows => "borrowed-rows",
+            Self::MoreEncodings => "more-encodings",
         }
     }
 

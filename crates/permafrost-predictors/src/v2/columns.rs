@@ -7,9 +7,9 @@ use arrow_schema::DataType;
 use permafrost_model::{Level, Result};
 use rayon::prelude::*;
 
-use super::arrays::Flat;
+use super::arrays::{Flat, matrix};
 use super::encoding::Encoding;
-use super::error::CodecError;
+use super::error::{self, CodecError};
 use super::limits::Budget;
 use super::plan::{self, Plan};
 use super::schedule::decode;
@@ -27,8 +27,6 @@ pub struct Block {
     pub parents: Vec<usize>,
     /// The plan in words, in which `{n}` stands for the name of `parents[n]`. It holds no cell's value.
     pub summary: String,
-    /// Whether it uses [`Encoding::Messages`], which not every reader knows.
-    pub has_messages: bool,
 }
 
 /// A block as a container hands it back.
@@ -44,25 +42,54 @@ pub struct StoredColumn<'a> {
 
 /// Encodes columns of equal length, in parallel. The bytes do not depend on the number of threads.
 pub fn encode_columns(columns: &[ArrayRef], level: Level) -> Result<Vec<Block>> {
+    encode_some_columns(columns, &Vec::from_iter(0..columns.len()), level)
+}
+
+/// The same for some of a chunk's columns, which have these ascending `positions` in it.
+pub fn encode_some_columns(columns: &[ArrayRef], positions: &[usize], level: Level) -> Result<Vec<Block>> {
+    if positions.len() != columns.len() || !positions.is_sorted_by(|a, b| a < b) {
+        return Err(CodecError::Misuse("the columns of a chunk are out of order").into());
+    }
     if columns.iter().any(|column| column.len() != columns[0].len()) {
         return Err(CodecError::Misuse("the columns of a chunk differ in length").into());
     }
-    let budget = Budget::default();
-    let flats = columns.par_iter().map(|column| Flat::of_column(column, level, &budget));
-    let mut flats = flats.collect::<Result<Vec<_>, _>>()?;
+    let (mut blocks, budget) = (matrix::encode_like_columns(columns, positions, level)?, Budget::default());
+    let others: Vec<usize> = (0..columns.len()).filter(|&column| blocks[column].is_none()).collect();
+    let mut flats = flatten(others.iter().map(|&column| &columns[column]), level, &budget)?;
     if level == Level::Default && flats.iter().map(Flat::weight).sum::<usize>() <= TINY_CHUNK {
         flats.iter_mut().for_each(|flat| flat.level = Level::Max);
     }
-    let panel = plan::panel_width(columns.len(), columns.first().map_or(0, |column| column.len()));
-    let panels = flats.par_chunks(panel).enumerate().map(|(index, flats)| encode_panel(flats, index * panel));
-    Ok(panels.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    for (&column, mut block) in others.iter().zip(encode_flats(&mut flats)?) {
+        block.parents.iter_mut().for_each(|parent| *parent = positions[others[*parent]]);
+        blocks[column] = Some(block);
+    }
+    Ok(blocks.into_iter().flatten().collect())
+}
+
+pub(super) fn flatten<'a>(
+    columns: impl IntoIterator<Item = &'a ArrayRef>,
+    level: Level,
+    budget: &'a Budget,
+) -> error::Result<Vec<Flat<'a>>> {
+    Vec::from_iter(columns).into_par_iter().map(|column| Flat::of_column(column, level, budget)).collect()
+}
+
+/// A block for each column, which may lean on its neighbours.
+pub(super) fn encode_flats(flats: &mut [Flat]) -> error::Result<Vec<Block>> {
+    let panel = plan::panel_width(flats.len(), flats.first().map_or(0, Flat::rows));
+    let panels = flats.par_chunks_mut(panel).enumerate().map(|(index, flats)| encode_panel(flats, index * panel));
+    Ok(panels.collect::<error::Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// Encodes neighbouring columns that may lean on each other, of which the first is column `first` of the chunk.
-fn encode_panel(flats: &[Flat], first: usize) -> Result<Vec<Block>> {
+fn encode_panel(flats: &mut [Flat], first: usize) -> error::Result<Vec<Block>> {
     let (mut columns, mut plans) = (Vec::new(), vec![Plan::default(); flats.len()]);
     if flats.len() > 1 && flats[0].level != Level::Fast {
         columns = flats.par_iter().map(Flat::as_parent).collect();
+        for column in plan::echoing_templates(flats, &columns) {
+            flats[column].give_up_template();
+            columns[column] = flats[column].as_parent();
+        }
         plans = plan::make(flats, &columns);
     }
     let encode = |(flat, plan): (&Flat, Plan)| {
@@ -70,8 +97,7 @@ fn encode_panel(flats: &[Flat], first: usize) -> Result<Vec<Block>> {
         let mut bytes = Vec::new();
         flat.write(&plan, &parents.iter().map(|&parent| &columns[parent]).collect::<Vec<_>>(), &mut bytes)?;
         let summary = plan.summary().unwrap_or_else(|| flat.summary().into());
-        let has_messages = flat.has_form(Encoding::Messages);
-        Ok(Block { bytes, parents: parents.into_iter().map(|parent| first + parent).collect(), summary, has_messages })
+        Ok(Block { bytes, parents: parents.into_iter().map(|parent| first + parent).collect(), summary })
     };
     flats.par_iter().zip(plans).with_max_len(1).map(encode).collect()
 }
@@ -82,10 +108,12 @@ pub fn decode_columns(
     rows: usize,
     budget: &Budget,
 ) -> Result<Vec<Option<ArrayRef>>> {
-    Ok(decode(columns, rows, budget)?.into_iter().map(|column| Some(column?.0.array)).collect())
+    Ok(decode(columns, rows, budget)?.into_iter().map(|column| Some(column?.array)).collect())
 }
 
 /// Decodes the columns to find which encodings their blocks use.
 pub fn encodings_used(columns: &[Option<StoredColumn<'_>>], rows: usize) -> Result<BTreeSet<Encoding>> {
-    Ok(decode(columns, rows, &Budget::default())?.into_iter().flatten().flat_map(|column| column.1).collect())
+    let budget = Budget::default();
+    decode(columns, rows, &budget)?;
+    Ok(budget.encodings().collect())
 }

@@ -53,10 +53,20 @@ encodings! {
     Steps = 13,
     /// Numbers: positions among the latest values of a group of rows.
     MoveToFront = 14,
+    /// Numbers: codes that count up as they first appear, and those that recur.
+    Fresh = 15,
+    /// Numbers: what is left after a weighted sum of earlier items.
+    Linear = 16,
+    /// Numbers: the rows of a matrix, each in the order into which the rows above sort its columns.
+    Positional = 17,
     /// Floats: their bits.
     FloatBits = 24,
     /// Floats: short decimals, with corrections.
     FloatDecimals = 25,
+    /// Floats: a few digits and a power of ten, with corrections.
+    FloatPowers = 26,
+    /// Floats: their exponents, their signs and the rest of their bits.
+    FloatParts = 27,
     /// Text: each cell's length, then all their bytes.
     Lengths = 32,
     /// Text: cells that end with a byte that none holds.
@@ -71,6 +81,8 @@ encodings! {
     Echo = 37,
     /// Text: positions in a list of templates, and the numbers that fill them.
     Messages = 38,
+    /// Text: cells in which a marker stands for a part of a parent's cell or number.
+    Excerpt = 39,
     /// Bytes: as they are.
     Stored = 48,
     /// Bytes: a Zstandard frame.
@@ -79,4 +91,25 @@ encodings! {
     Bwt = 50,
     /// Bytes: context mixing.
     TextMixing = 51,
+    /// Bytes: context mixing with more models, in two layers.
+    DeepMixing = 52,
+    /// Arrays: clock times such as 1330, as minutes or seconds.
+    Clock = 56,
+    /// Arrays: the floats that a program printed to get these numbers or this text.
+    Printed = 57,
+    /// Arrays: a struct whose fields lean on each other.
+    Fields = 58,
+    /// Arrays: many like columns as one array.
+    Matrix = 59,
+    /// Arrays: a column of a parent's matrix.
+    Member = 60,
+    /// Before a dictionary's entries: each belongs to the row that first uses it.
+    Entries = 61,
+}
+
+impl Encoding {
+    /// Whether release 0.1.0 reads it.
+    pub fn is_original(self) -> bool {
+        matches!(self as u8, 0..=14 | 24 | 25 | 32..=37 | 48..=51)
+    }
 }

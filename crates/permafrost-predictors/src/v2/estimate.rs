@@ -122,3 +122,14 @@ pub(crate) fn context_gain(symbols: &[u8], contexts: &[u8], population: usize) -
     // The whole stream teaches the tables more than the sample could: about half a bit for each entry.
     (gain + 0.5 * entries) * population as f32 / sampled - entries * BITS_PER_ENTRY - height as f32 * 16.0
 }
+
+/// One step of Gauss-Jordan elimination. In a matrix of covariances, it leaves in each pivot's row that variable's
+/// least-squares weight for each other, and in the other rows what is still unexplained.
+pub(crate) fn eliminate(matrix: &mut [Vec<f64>], pivot: usize) {
+    let unit: Vec<f64> = matrix[pivot].iter().map(|entry| entry / matrix[pivot][pivot]).collect();
+    for row in &mut *matrix {
+        let factor = row[pivot];
+        row.iter_mut().zip(&unit).for_each(|(entry, unit)| *entry -= factor * unit);
+    }
+    matrix[pivot] = unit;
+}

@@ -45,7 +45,10 @@ pub fn compress_file_bytes(block: &[u8], level: Level) -> Result<Vec<u8>> {
         return Ok(far);
     }
     let modelled = || as_stream(block, level);
-    let candidates = if level == Level::Max || block.len() <= SAMPLE_BYTES {
+    let candidates = if level == Level::Max && block.len() <= bytes::MIXED_SEGMENT {
+        // LZMA could win only by repeats that lie further apart than the mixer looks.
+        vec![modelled()?]
+    } else if level == Level::Max || block.len() <= SAMPLE_BYTES {
         let (modelled, matched) = rayon::join(modelled, || as_lzma2(block));
         vec![modelled?, matched?]
     } else if suits_sorting(block, far.len())? {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use permafrost_model::check_room;
 
+use super::encoding::Encoding;
 use super::error::{CodecError, Result};
 
 /// The largest [`Budget`] of a chunk.
@@ -28,21 +29,33 @@ pub(crate) const MAX_PACKING_RATIO: usize = 128;
 pub(crate) const MAX_PARENTS: usize = 32;
 
 /// What decoding may yield in all: 8 bytes for each item of each array and for each number of each stream, at any
-/// depth, plus the bytes of all text. It is spent before anything is allocated.
+/// depth, plus the bytes of all text. It is spent before anything is allocated. It also notes what it was spent on.
 pub struct Budget {
     limit: u64,
     spent: AtomicU64,
+    /// A bit for the id of each encoding that was met.
+    encodings: AtomicU64,
 }
 
 impl Budget {
     /// A budget of so many bytes.
     pub fn new(limit: u64) -> Self {
-        Self { limit, spent: AtomicU64::new(0) }
+        Self { limit, spent: AtomicU64::new(0), encodings: AtomicU64::new(0) }
     }
 
     /// The bytes spent so far.
     pub fn spent(&self) -> u64 {
         self.spent.load(Ordering::Relaxed)
+    }
+
+    /// The encodings that were decoded so far.
+    pub fn encodings(&self) -> impl Iterator<Item = Encoding> + use<> {
+        let met = self.encodings.load(Ordering::Relaxed);
+        Encoding::ALL.iter().copied().filter(move |&encoding| met >> encoding as u8 & 1 == 1)
+    }
+
+    pub(crate) fn note(&self, encoding: Encoding) {
+        self.encodings.fetch_or(1 << encoding as u8, Ordering::Relaxed);
     }
 
     pub(crate) fn spend_items(&self, items: usize) -> Result<()> {

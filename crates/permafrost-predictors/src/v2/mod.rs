@@ -41,7 +41,8 @@ mod text;
 mod weights;
 mod wire;
 
-pub use columns::{Block, StoredColumn, decode_columns, encode_columns, encodings_used};
+pub use arrays::matrix::MIN_LIKE_COLUMNS;
+pub use columns::{Block, StoredColumn, decode_columns, encode_columns, encode_some_columns, encodings_used};
 pub use encoding::Encoding;
 pub use error::CodecError;
 pub use file_bytes::{MAX_FILE_BYTES, compress_file_bytes, decompress_file_bytes};

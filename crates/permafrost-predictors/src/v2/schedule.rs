@@ -5,14 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::arrays::read_column;
 use super::columns::StoredColumn;
-use super::encoding::Encoding;
 use super::error::{CodecError, Result, ensure};
 use super::limits::{Budget, MAX_PARENTS};
 use super::scope::Parent;
 use super::wire::Reader;
-
-/// A column, and the encodings that its block uses.
-pub(super) type Decoded = (Parent, Vec<Encoding>);
 
 struct Schedule<'a> {
     columns: &'a [Option<StoredColumn<'a>>],
@@ -21,14 +17,14 @@ struct Schedule<'a> {
     children: Vec<Vec<usize>>,
     /// How many parents each column still waits for.
     waiting: Vec<AtomicUsize>,
-    outcomes: Vec<OnceLock<Result<Decoded>>>,
+    outcomes: Vec<OnceLock<Result<Parent>>>,
 }
 
 pub(super) fn decode(
     columns: &[Option<StoredColumn<'_>>],
     rows: usize,
     budget: &Budget,
-) -> Result<Vec<Option<Decoded>>> {
+) -> Result<Vec<Option<Parent>>> {
     // Rows count even without columns, since a reader gives them the columns that the chunk lacks.
     budget.spend_items(rows)?;
     let parents_of = |column: usize| columns[column].map_or(&[][..], |column| column.parents);
@@ -59,7 +55,7 @@ impl Schedule<'_> {
     fn start<'s>(&'s self, column: usize, tasks: &rayon::ScopeFifo<'s>) {
         let Some(stored) = self.columns[column] else { return };
         tasks.spawn_fifo(move |tasks| {
-            let outcome = self.read(stored);
+            let outcome = self.read(column, stored);
             if self.outcomes[column].get_or_init(|| outcome).is_ok() {
                 let is_ready = |&&child: &&usize| self.waiting[child].fetch_sub(1, Ordering::AcqRel) == 1;
                 self.children[column].iter().filter(is_ready).for_each(|&child| self.start(child, tasks));
@@ -67,10 +63,12 @@ impl Schedule<'_> {
         });
     }
 
-    fn read(&self, stored: StoredColumn) -> Result<Decoded> {
-        let decoded = |&parent: &usize| Some(&self.outcomes[parent].get()?.as_ref().ok()?.0);
+    fn read(&self, column: usize, stored: StoredColumn) -> Result<Parent> {
+        let decoded = |&parent: &usize| self.outcomes[parent].get()?.as_ref().ok();
         let parents: Vec<&Parent> = stored.parents.iter().filter_map(decoded).collect();
+        let distance = stored.parents.first().and_then(|&parent| column.checked_sub(parent));
         let mut reader = Reader::new(stored.bytes, self.budget);
-        Ok((read_column(&mut reader, stored.data_type, self.rows, &parents)?, reader.finish()?))
+        let decoded = read_column(&mut reader, stored.data_type, self.rows, &parents, distance)?;
+        reader.finish().map(|()| decoded)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, ArrayRef};
 
+use super::arrays::matrix::Matrix;
 use super::arrays::{CellGetter, text_of_rows};
 use super::error::{CodecError, Result};
 use super::groups::Groups;
@@ -17,11 +18,13 @@ pub(crate) struct Parent {
     /// The column's lead stream, spread over the rows.
     lead: OnceLock<Numbers>,
     groups: OnceLock<Groups>,
+    /// The matrix of which it is the first column.
+    pub matrix: Option<Matrix>,
 }
 
 impl Parent {
     pub fn new(array: ArrayRef, lead: Option<Numbers>) -> Self {
-        Self { array, lead: lead.map_or_else(OnceLock::new, OnceLock::from), groups: OnceLock::new() }
+        Self { array, lead: lead.map_or_else(OnceLock::new, OnceLock::from), groups: OnceLock::new(), matrix: None }
     }
 
     /// A number for each row: zero where the row is null, or the column has no lead stream.

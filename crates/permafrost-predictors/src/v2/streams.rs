@@ -6,7 +6,6 @@ use permafrost_model::{Level, Result};
 
 use super::arrays::{Flat, read_values};
 use super::bytes;
-use super::encoder::Encoder;
 use super::error::CodecError;
 use super::limits::{Budget, MAX_PACKING_RATIO};
 use super::scope::Scope;
@@ -44,7 +43,7 @@ pub fn pack_bytes(bytes: &[u8], level: Level) -> Result<Vec<u8>> {
     Budget::default().spend_text(bytes.len())?;
     let mut out = Vec::new();
     out.put_size(bytes.len());
-    bytes::write(bytes, &Encoder::new(level), &mut out)?;
+    bytes::write_metadata(bytes, level, &mut out)?;
     out.resize(out.len().max(bytes.len().div_ceil(MAX_PACKING_RATIO)), 0);
     Ok(out)
 }

@@ -1,7 +1,5 @@
 //! Varints, ids and bit fields: the small pieces that blocks are made of.
 
-use std::collections::BTreeSet;
-
 use permafrost_model::varint::{self, unzigzag, zigzag};
 use rayon::prelude::*;
 
@@ -56,13 +54,11 @@ pub(crate) struct Reader<'a> {
     rest: &'a [u8],
     pub budget: &'a Budget,
     depth: usize,
-    /// The encodings met so far.
-    seen: BTreeSet<Encoding>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], budget: &'a Budget) -> Self {
-        Self { rest: bytes, budget, depth: 0, seen: BTreeSet::new() }
+        Self { rest: bytes, budget, depth: 0 }
     }
 
     pub fn take(&mut self, count: usize) -> Result<&'a [u8]> {
@@ -100,11 +96,19 @@ impl<'a> Reader<'a> {
         if self.depth == MAX_ENCODING_DEPTH {
             return Err(CodecError::TooDeep(MAX_ENCODING_DEPTH));
         }
-        self.seen.insert(encoding);
+        self.budget.note(encoding);
         self.depth += 1;
         let value = read(self, encoding);
         self.depth -= 1;
         value
+    }
+
+    /// Reads the id of this encoding, if that comes next.
+    pub fn accept(&mut self, encoding: Encoding) -> bool {
+        let Some(rest) = self.rest.strip_prefix(&[encoding as u8]) else { return false };
+        self.budget.note(encoding);
+        self.rest = rest;
+        true
     }
 
     /// Reads `parts`, each from its own bytes and on any thread.
@@ -114,18 +118,15 @@ impl<'a> Reader<'a> {
         read: impl Fn(P, &mut Self) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let read_part = |(part, rest)| {
-            let mut reader = Self { rest, seen: BTreeSet::new(), ..*self };
+            let mut reader = Self { rest, ..*self };
             let value = read(part, &mut reader)?;
-            ensure(reader.rest.is_empty(), "bytes follow a segment's end").map(|()| (value, reader.seen))
+            ensure(reader.rest.is_empty(), "bytes follow a segment's end").map(|()| value)
         };
-        let parts = parts.into_par_iter().map(read_part).collect::<Result<Vec<_>>>()?;
-        self.seen.extend(parts.iter().flat_map(|(_, seen)| seen));
-        Ok(parts.into_iter().map(|part| part.0).collect())
+        parts.into_par_iter().map(read_part).collect()
     }
 
-    /// Checks that nothing is left, and tells which encodings were met.
-    pub fn finish(self) -> Result<Vec<Encoding>> {
-        ensure(self.rest.is_empty(), "bytes follow its end")?;
-        Ok(self.seen.into_iter().collect())
+    /// Checks that nothing is left.
+    pub fn finish(self) -> Result<()> {
+        ensure(self.rest.is_empty(), "bytes follow its end")
     }
 }

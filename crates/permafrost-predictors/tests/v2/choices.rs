@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array};
+use arrow_array::{ArrayRef, Int64Array, StructArray};
+use arrow_schema::Field;
 use permafrost_model::Level;
 use permafrost_predictors::v2::{Block, Budget, Encoding, decode_columns, encode_columns, encodings_used};
 
@@ -113,7 +114,7 @@ fn nulls_in_the_same_rows_are_stored_once() {
 
 #[test]
 fn max_mixes_contexts() {
-    picks_at(Level::Max, Encoding::TextMixing, 36.0, &[text(sentence).slice(0, 500)]);
+    picks_at(Level::Max, Encoding::DeepMixing, 36.0, &[text(sentence).slice(0, 500)]);
     picks_at(
         Level::Max,
         Encoding::NumberMixing,
@@ -137,4 +138,82 @@ fn a_column_decodes_with_its_ancestors_alone_and_at_any_thread_count() {
     assert_eq!(decode_columns(&wanted, ROWS as usize, &Budget::default()).unwrap(), expected);
     wanted[blocks.iter().find_map(|block| block.parents.first()).copied().unwrap()] = None;
     assert!(decode_columns(&wanted, ROWS as usize, &Budget::default()).is_err());
+}
+
+/// A 32-bit float of either sign, of which 26 bits or so are noise.
+fn single(seed: i64, row: i64) -> f32 {
+    (noise(seed, row, 1 << 40) - (1 << 39)) as f32 / (1u64 << 43) as f32
+}
+
+#[test]
+fn printed_floats_cost_what_the_floats_do() {
+    let parsed = |number: String| number.parse::<f64>().unwrap();
+    picks(Encoding::FloatParts, 26.5, &[floats(|row| single(1, row).into())]);
+    picks(Encoding::Printed, 26.5, &[floats(|row| parsed(single(1, row).to_string()))]);
+    picks(Encoding::Printed, 26.5, &[floats(|row| parsed(format!("{:.8e}", single(1, row))))]);
+    let savetxt = |row| format!("{:.18e}", single(1, row)).replace("e-", "e-0");
+    picks(Encoding::Printed, 26.5, &[text(|row| if row % 500 == 0 { "nan".into() } else { savetxt(row) })]);
+    let p_value = |row| format!("{}e-{}", 100 + noise(1, row, 900), noise(2, row, 128));
+    picks(Encoding::FloatPowers, 17.5, &[floats(|row| parsed(p_value(row)))]);
+}
+
+#[test]
+fn one_number_that_no_float_prints_as_keeps_its_digits() {
+    let printed = |row| format!("{:.18e}", single(1, row)).replace("e-", "e-0");
+    let odd = text(|row| if row == ROWS - 2 { "1.000000000000000001e-01".into() } else { printed(row) });
+    let blocks = round_trip(&[odd], Level::Default);
+    assert_ne!(blocks[0].summary, "printed floats");
+}
+
+#[test]
+fn clock_times_add_up() {
+    let (start, length) = (|row| noise(1, row, 1024), |row| noise(2, row, 256));
+    let clock = |minutes: i64| minutes / 60 * 100 + minutes % 60;
+    let columns =
+        [integers(|row| clock(start(row))), integers(length), integers(|row| clock(start(row) + length(row)))];
+    picks(Encoding::Clock, 18.6, &columns);
+}
+
+#[test]
+fn a_period_is_predicted() {
+    picks(Encoding::Linear, 4.5, &[integers(|row| noise(1, row % 24, 4000) + row * 3 + noise(2, row, 4))]);
+}
+
+#[test]
+fn a_new_entry_needs_no_code() {
+    picks(Encoding::Fresh, 22.5, &[text(|row| word(1, noise(1, row, ROWS / 2)))]);
+}
+
+#[test]
+fn text_that_nearly_repeats_others_costs_little() {
+    let (name, id) = (|row| word(1, row) + &word(2, row), |row| 1_000_000 + noise(3, row, 1 << 20));
+    let alone = [text(|row| format!("http://{}", name(row))), integers(id)];
+    let size = round_trip(&alone, Level::Default).iter().map(|block| block.bytes.len()).sum::<usize>();
+    let link = text(|row| format!("https://{}/{}", name(row), id(row)));
+    picks(Encoding::Excerpt, size as f64 * 8.0 / ROWS as f64 * 1.08, &[&alone[..], &[link]].concat());
+}
+
+#[test]
+fn fields_of_a_struct_lean_on_each_other() {
+    let field = |name: &str, array: ArrayRef| (Arc::new(Field::new(name, array.data_type().clone(), true)), array);
+    let inner = StructArray::from(vec![field("twice", integers(|row| 2 * noise(1, row, 1 << 16)))]);
+    let outer = vec![field("once", integers(|row| noise(1, row, 1 << 16))), field("inner", Arc::new(inner))];
+    picks(Encoding::Fields, 16.3, &[Arc::new(StructArray::from(outer))]);
+}
+
+#[test]
+fn like_columns_share_a_matrix_and_others_stay_apart() {
+    let genotype = |row, sample| ["0|0", "0|0", "0|1", "1|1"][noise(noise(1, sample, 8) + 2, row, 4) as usize].into();
+    let mut columns = Vec::from_iter((0..200).map(|sample| text(|row| genotype(row, sample)).slice(0, 300)));
+    columns.insert(7, text(sentence).slice(0, 300));
+    let blocks = picks_at(Level::Default, Encoding::Positional, 110.0, &columns);
+    assert_eq!((&blocks[7].parents[..], &blocks[8].parents[..]), (&[][..], &[0][..]));
+}
+
+#[test]
+fn a_costly_column_is_derived_from_the_cheap_ones_that_settle_it() {
+    let walk = |seed| move |row: i64| (0..8).map(|back| noise(seed, row - back, 3)).sum::<i64>() + row / 200 % 9;
+    let humidity = |row| noise(3, walk(1)(row) * 64 + walk(2)(row), 1 << 14);
+    let summaries = picks(Encoding::MoveToFront, 6.5, &[integers(walk(1)), integers(walk(2)), integers(humidity)]);
+    assert!(summaries[2].contains("looked up by {0}, {1}"), "{summaries:?}");
 }

@@ -5,7 +5,7 @@ use arrow_schema::DataType;
 use permafrost_format::v2::{Cursor, Put};
 use permafrost_model::varint::{unzigzag, zigzag};
 use permafrost_model::{Level, Result};
-use permafrost_predictors::v2::{Block, Budget, StoredColumn, decode_columns, encode_columns};
+use permafrost_predictors::v2::{Budget, StoredColumn, decode_columns, encode_columns};
 
 use super::cells::{can_borrow, gather};
 use super::{Origins, inconsistent};
@@ -45,7 +45,7 @@ impl ColumnPatch {
     }
 
     /// Returns the block of the replacements too, which tells what a reader must know.
-    pub fn encode(&self, origins: &Origins, level: Level) -> Result<(Vec<u8>, Option<Block>)> {
+    pub fn encode(&self, origins: &Origins, level: Level) -> Result<Vec<u8>> {
         let steps = Vec::from_iter(self.changes.iter().map(|change| match change {
             Change::Replaced(_) => 0,
             Change::Stepped(step) => *step,
@@ -55,12 +55,10 @@ impl ColumnPatch {
         let mut out = Vec::new();
         origins.put_changes(&self.rows, [codes, Vec::new()], level, &mut out)?;
         out.put_varint(unit);
-        let block = match self.replacements.is_empty() {
-            true => None,
-            false => encode_columns(std::slice::from_ref(&self.replacements), level)?.pop(),
-        };
-        block.iter().for_each(|block| out.put_bytes(&block.bytes));
-        Ok((out, block))
+        if !self.replacements.is_empty() {
+            out.put_bytes(&encode_columns(std::slice::from_ref(&self.replacements), level)?[0].bytes);
+        }
+        Ok(out)
     }
 
     pub fn decode(input: &mut Cursor<'_>, origins: &Origins, data_type: &DataType, budget: &Budget) -> Result<Self> {

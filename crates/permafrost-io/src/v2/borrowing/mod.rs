@@ -11,6 +11,7 @@ mod part;
 mod shelf;
 mod spelling;
 
+pub use cells::plain_type;
 pub use chain::Chain;
 pub use column::{Change, ColumnPatch};
 pub use origins::{Origins, Run};

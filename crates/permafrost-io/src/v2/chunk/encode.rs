@@ -1,18 +1,20 @@
 //! Turns a batch into a chunk that is ready to be placed. All of this runs in the workers.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_schema::{Fields, SchemaRef};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use arrow_select::take::take;
 use bytes::Bytes;
 use permafrost_format::v2::{
     BlockEntry, ChunkLayout, ColumnEntry, Feature, Fingerprint, FrameKind, Lender, Lineage, Put, Record, Usage, digest,
 };
-use permafrost_model::{Batch, Check, Chunk, Level, Projection, Result, Spelling};
-use permafrost_predictors::v2::{Block, Budget, encode_columns, encode_streams};
+use permafrost_model::{Batch, Check, Chunk, Level, Projection, Result, Spelling, record_batch};
+use permafrost_predictors::v2::{Block, Budget, Encoding, MIN_LIKE_COLUMNS, encode_columns, encode_streams};
 
 use super::allowance::least_stored_len;
-use crate::v2::borrowing::{Chain, Part, Shelf};
+use crate::v2::borrowing::{Chain, Part, Shelf, plain_type};
 use crate::v2::files::Role;
 use crate::v2::sealing::{FrameSealer, Sealer, pack};
 use crate::v2::{ArchiveError, bloom, schema, statistics};
@@ -57,8 +59,6 @@ pub struct Coded {
 pub struct CodedColumn {
     pub spelling: Option<Vec<u8>>,
     pub values: Block,
-    /// The values that replace borrowed ones, whose bytes are among those of `values` already.
-    pub replacements: Option<Block>,
 }
 
 /// A chunk before it is sealed. Its layout lists no blocks yet.
@@ -91,6 +91,7 @@ impl Plain {
             Some(shelf) => shelf.resolve(&part, &all, &budget)?,
             None => Chain::new(&part, &[]).batch(&all, &budget)?,
         };
+        self.layout.features.extend(budget.encodings().filter_map(feature_for));
         self.blocks.extend(padding(&self.blocks, least_stored_len(&budget)).map(Some));
         Ok(Proved { plain: self, decoded })
     }
@@ -129,6 +130,8 @@ impl Encoder {
 
     /// As a chunk that borrows nothing.
     pub fn lay_out_whole(&self, whole: &Batch) -> Result<Plain> {
+        let plain = (self.level != Level::Fast).then(|| with_plain_text(whole)).transpose()?.flatten();
+        let whole = plain.as_ref().unwrap_or(whole);
         let Batch { columns: batch, spelling } = whole;
         if spelling.as_ref().is_some_and(|spelling| spelling.columns.len() != batch.num_columns()) {
             return Err(ArchiveError::Misuse { what: "a spelling has streams for other columns than its batch" }.into());
@@ -137,7 +140,7 @@ impl Encoder {
         let level = if Role::of(batch.schema_ref()) == Some(Role::Bytes) { Level::Fast } else { self.level };
         let code = |(column, values): (usize, Block)| {
             let spelling = spelling.as_ref().map(|spelling| encode_streams(&spelling.columns[column], self.level));
-            Ok(CodedColumn { spelling: spelling.transpose()?, values, replacements: None })
+            Ok(CodedColumn { spelling: spelling.transpose()?, values })
         };
         let columns =
             encode_columns(batch.columns(), level)?.into_iter().enumerate().map(code).collect::<Result<_>>()?;
@@ -154,9 +157,7 @@ impl Encoder {
             blocks.len() - 1
         };
         let role = Role::of(batch.schema_ref());
-        let encoded = || coded.columns.iter().flat_map(|column| column.replacements.iter().chain([&column.values]));
-        let for_messages = encoded().any(|block| block.has_messages).then_some(Feature::MessageTemplates);
-        for CodedColumn { spelling, values, .. } in coded.columns {
+        for CodedColumn { spelling, values } in coded.columns {
             let mut block = Vec::new();
             spelling.into_iter().for_each(|spelling| block.put_bytes(spelling));
             block.extend_from_slice(&values.bytes);
@@ -173,8 +174,7 @@ impl Encoder {
                 entry.filter = bloom::build(column).map(&mut add);
             }
         }
-        let features =
-            [role.map(|_| Feature::Files), for_spelling, for_messages, for_origins].into_iter().flatten().collect();
+        let features = [role.map(|_| Feature::Files), for_spelling, for_origins].into_iter().flatten().collect();
         let layout = ChunkLayout { rows, schema, blocks: Vec::new(), spelling, columns, features, lineage };
         Ok(Plain {
             schema: batch.schema(),
@@ -213,6 +213,33 @@ impl Encoder {
         let packed_layout = pack(&layout.to_bytes(), self.level, "chunk's head")?;
         Ok(EncodedChunk { source, schema, layout, packed_layout, stored_blocks, sealer, statistics, usage })
     }
+}
+
+fn feature_for(encoding: Encoding) -> Option<Feature> {
+    match encoding {
+        Encoding::Messages => Some(Feature::MessageTemplates),
+        _ => (!encoding.is_original()).then_some(Feature::MoreEncodings),
+    }
+}
+
+/// The batch with plain text for its dictionaries, if it has enough columns of text to share one matrix. A chunk with
+/// a spelling may have any types that print its text.
+fn with_plain_text(batch: &Batch) -> Result<Option<Batch>> {
+    let schema = batch.columns.schema();
+    let is_text = |field: &FieldRef| plain_type(field.data_type()) == DataType::Utf8;
+    if batch.spelling.is_none() || schema.fields().iter().filter(|field| is_text(field)).count() < MIN_LIKE_COLUMNS {
+        return Ok(None);
+    }
+    let (mut fields, mut columns) = (schema.fields().to_vec(), batch.columns.columns().to_vec());
+    for (field, column) in fields.iter_mut().zip(&mut columns).filter(|(field, _)| is_text(field)) {
+        if let Some(dictionary) = column.as_any_dictionary_opt() {
+            *column = take(dictionary.values(), dictionary.keys(), None).map_err(ArchiveError::Columns)?;
+            *field = Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8));
+        }
+    }
+    let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
+    let columns = record_batch(schema, columns, batch.columns.num_rows()).map_err(ArchiveError::Columns)?;
+    Ok(Some(Batch { columns, spelling: batch.spelling.clone() }))
 }
 
 fn syntax(spelling: &Spelling) -> Option<&[u8]> {

@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, UInt32Array};
 use arrow_schema::Schema;
 use permafrost_format::v2::{Fingerprint, Lineage};
 use permafrost_model::{Batch, Chunk, Level, Result, record_batch};
-use permafrost_predictors::v2::{Block, Budget, encode_columns};
+use permafrost_predictors::v2::{Block, Budget, encode_columns, encode_some_columns};
 use rayon::prelude::*;
 
 use super::bases;
@@ -157,15 +157,12 @@ impl<'a> Patcher<'a> {
             };
             let spelling = spelling.map(|own| self.encode_spelling(&own.columns[column], streams_of)).transpose()?;
             let mut start = vec![patch.is_some().into()];
-            let mut replacements = None;
             if let Some(patch) = patch {
-                let (bytes, block) = patch.encode(self.listed, self.level)?;
-                start.extend(bytes);
-                replacements = block;
+                start.extend(patch.encode(self.listed, self.level)?);
                 values.summary = format!("earlier rows, else {}", values.summary);
             }
             values.bytes.splice(..0, start);
-            Ok(CodedColumn { spelling, values, replacements })
+            Ok(CodedColumn { spelling, values })
         };
         let records_of = |base| Some(&self.window.batch(base).spelling.as_ref()?.records);
         Ok(Coded {
@@ -177,9 +174,7 @@ impl<'a> Patcher<'a> {
 
     /// Lets the `arrays` of these `columns` lean on each other.
     fn encode_together(&self, columns: &[usize], arrays: &[ArrayRef]) -> Result<Vec<(usize, Block)>> {
-        let mut blocks = encode_columns(arrays, self.level)?;
-        blocks.iter_mut().flat_map(|block| &mut block.parents).for_each(|parent| *parent = columns[*parent]);
-        Ok(columns.iter().copied().zip(blocks).collect())
+        Ok(columns.iter().copied().zip(encode_some_columns(arrays, columns, self.level)?).collect())
     }
 
     /// The smallest way to say how these `rows` changed. `None` where the column is better stored whole.
@@ -198,7 +193,7 @@ impl<'a> Patcher<'a> {
         let size_of = |array: ArrayRef| Result::Ok(encode_columns(&[array], Level::Fast)?[0].bytes.len());
         let new_size = size_of(gather(&[array], &self.new_rows, &Budget::default())?)?;
         let size = |way: &Option<ColumnPatch>| match way {
-            Some(patch) => Ok(new_size + patch.encode(self.listed, Level::Fast)?.0.len()),
+            Some(patch) => Ok(new_size + patch.encode(self.listed, Level::Fast)?.len()),
             None => size_of(array.clone()),
         };
         let sizes = ways.iter().map(size).collect::<Result<Vec<_>>>()?;

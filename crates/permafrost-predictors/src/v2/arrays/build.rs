@@ -2,30 +2,48 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, NullArray};
+use arrow_array::{Array, ArrayRef, NullArray};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 use permafrost_model::vectorized;
 
 use super::flatten::has_validity;
-use super::{fixed, floats, nested, strings};
+use super::matrix::Matrix;
+use super::recast::Recast;
+use super::{fields, fixed, floats, nested, strings};
+use crate::v2::encoding::Encoding;
 use crate::v2::error::{CodecError, Result, ensure};
 use crate::v2::limits::MAX_NESTING;
 use crate::v2::numbers::{self, Numbers};
 use crate::v2::scope::{Parent, Scope};
+use crate::v2::text::dictionary::first_uses;
 use crate::v2::text::{self, Cells};
 use crate::v2::wire::Reader;
 
+/// `distance` is how far the column lies after its first parent.
 pub(crate) fn read_column(
     reader: &mut Reader,
     data_type: &DataType,
     rows: usize,
     parents: &[&Parent],
+    distance: Option<usize>,
 ) -> Result<Parent> {
     reader.budget.spend_items(rows)?;
-    let mut builder = Builder::new(reader);
-    let array = builder.array_in(Scope::new(parents), data_type, rows)?;
-    Ok(Parent::new(array, builder.lead))
+    let (mut builder, mut matrix) = (Builder::new(reader), None);
+    let array = builder.recast(data_type, |builder, data_type| {
+        if has_validity(data_type) && builder.reader.accept(Encoding::Matrix) {
+            matrix.insert(Matrix::read(builder.reader, data_type, rows)?).column(0, data_type)
+        } else if has_validity(data_type) && builder.reader.accept(Encoding::Member) {
+            let found = parents.first().and_then(|parent| parent.matrix.as_ref()).zip(distance);
+            let (matrix, distance) = found.ok_or(CodecError::Malformed("a column's parent holds no matrix"))?;
+            matrix.column(distance, data_type)
+        } else {
+            builder.array_as_stored(Scope::new(parents), data_type, rows)
+        }
+    })?;
+    let mut column = Parent::new(array, builder.lead);
+    column.matrix = matrix;
+    Ok(column)
 }
 
 /// The inverse of `Flat::of_values`.
@@ -42,6 +60,10 @@ pub(super) struct Slots {
 }
 
 impl Slots {
+    pub fn of(array: &dyn Array) -> Self {
+        Self { len: array.len(), nulls: array.nulls().cloned() }
+    }
+
     pub fn valid(&self) -> usize {
         self.len - self.nulls.as_ref().map_or(0, NullBuffer::null_count)
     }
@@ -68,7 +90,7 @@ pub(super) struct Builder<'a, 'b> {
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
-    fn new(reader: &'a mut Reader<'b>) -> Self {
+    pub fn new(reader: &'a mut Reader<'b>) -> Self {
         Self { reader, depth: 0, slots_scope: Scope::default(), scope: Scope::default(), lead: None }
     }
 
@@ -104,9 +126,37 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.array_in(Scope::default(), data_type, len)
     }
 
+    /// The entries of the current array's dictionary, which may belong to the rows of the `keys` that first use them.
+    pub fn entries(&mut self, data_type: &DataType, len: usize, keys: &Numbers, slots: &Slots) -> Result<ArrayRef> {
+        self.reader.budget.spend_items(len)?;
+        let is_valid = |&(slot, _): &(usize, usize)| slots.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(slot));
+        let uses = || first_uses(keys.iter().map(|&key| key as usize).enumerate().filter(is_valid), len);
+        let is_attached = has_validity(data_type) && slots.len > 0 && self.reader.accept(Encoding::Entries);
+        self.array_in(if is_attached { self.slots_scope.select(uses) } else { Scope::default() }, data_type, len)
+    }
+
     fn array_in(&mut self, scope: Scope<'a>, data_type: &DataType, len: usize) -> Result<ArrayRef> {
+        self.recast(data_type, |builder, data_type| builder.array_as_stored(scope, data_type, len))
+    }
+
+    /// Lets `read` read an array of this type, or the one that it was recast as.
+    fn recast(
+        &mut self,
+        data_type: &DataType,
+        read: impl FnOnce(&mut Self, &DataType) -> Result<ArrayRef>,
+    ) -> Result<ArrayRef> {
+        match has_validity(data_type).then(|| Recast::read(self.reader)).transpose()?.flatten() {
+            Some(recast) => recast.undo(&read(self, &recast.inner_type())?, data_type, self.reader.budget),
+            None => read(self, data_type),
+        }
+    }
+
+    fn array_as_stored(&mut self, scope: Scope<'a>, data_type: &DataType, len: usize) -> Result<ArrayRef> {
         if self.depth == MAX_NESTING {
             return Err(CodecError::TooDeep(MAX_NESTING));
+        }
+        if has_validity(data_type) && self.reader.accept(Encoding::Fields) {
+            return fields::read(self.reader, data_type, len);
         }
         let mut slots = Slots { len, nulls: None };
         self.scope = scope.clone();

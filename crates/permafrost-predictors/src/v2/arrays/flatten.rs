@@ -3,10 +3,12 @@
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
+use permafrost_model::Level;
 
 use super::parts::Flat;
+use super::recast::Recast;
 use super::selection::Selection;
-use super::{fixed, floats, nested, strings};
+use super::{fields, fixed, floats, nested, strings};
 use crate::v2::error::{CodecError, Result};
 use crate::v2::limits::MAX_NESTING;
 
@@ -15,6 +17,20 @@ impl Flat<'_> {
         if self.depth == MAX_NESTING {
             return Err(CodecError::TooDeep(MAX_NESTING));
         }
+        if let Some(range) = selected.contiguous().filter(|_| self.level != Level::Fast) {
+            let part = array.slice(range.start, range.len());
+            if let Some((recast, inner)) = Recast::find(&part, self.level) {
+                self.header(recast.header());
+                return self.array_as_it_is(&inner, &Selection::all(inner.len()));
+            }
+            if matches!(part.data_type(), DataType::Struct(_)) && fields::flatten(self, &part)? {
+                return Ok(());
+            }
+        }
+        self.array_as_it_is(array, selected)
+    }
+
+    fn array_as_it_is(&mut self, array: &dyn Array, selected: &Selection) -> Result<()> {
         self.budget.spend_items(selected.len())?;
         self.depth += 1;
         let valid = self.validity(array, selected);

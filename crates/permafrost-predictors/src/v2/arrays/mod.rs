@@ -1,11 +1,17 @@
 //! Arrow arrays to streams of numbers and text, and back.
 
 mod build;
+mod clock;
+mod decimal;
+mod fields;
 mod fixed;
 mod flatten;
 mod floats;
+pub(crate) mod matrix;
 mod nested;
 mod parts;
+mod printed;
+mod recast;
 mod selection;
 mod strings;
 

@@ -135,6 +135,7 @@ pub(super) fn build_union(
 pub(super) fn flatten_dictionary(flat: &mut Flat, array: &dyn AnyDictionaryArray, valid: &Selection) -> Result<()> {
     fixed::flatten(flat, array.keys(), valid)?;
     flat.size(array.values().len());
+    flat.begin_entries();
     flat.array(array.values(), &Selection::all(array.values().len()))
 }
 
@@ -144,9 +145,12 @@ pub(super) fn build_dictionary(
     value: &DataType,
     slots: Slots,
 ) -> Result<ArrayRef> {
-    let keys = fixed::build(builder, key, slots)?;
-    let count = builder.reader.size(usize::MAX)?;
-    let values = builder.array(value, count)?;
+    if !key.is_dictionary_key_type() {
+        return Err(CodecError::InvalidType(DataType::Dictionary(key.clone().into(), value.clone().into())));
+    }
+    let (numbers, count) = (builder.numbers(&slots)?, builder.reader.size(usize::MAX)?);
+    let values = builder.entries(value, count, &numbers, &slots)?;
+    let keys = fixed::join(key, &slots, || Ok(numbers.clone()))?;
     macro_rules! dictionary {
         ($key:ty) => {
             Ok(Arc::new(DictionaryArray::try_new(keys.as_primitive::<$key>().clone(), values)?))

@@ -50,6 +50,6 @@ pub(super) fn clamp(logit: i32) -> i32 {
 
 /// Never 0, so that either bit can be coded.
 #[inline(always)]
-pub(super) fn squash(logit: i32) -> u16 {
+pub(crate) fn squash(logit: i32) -> u16 {
     SQUASHED[(clamp(logit) + MAX_LOGIT) as usize]
 }

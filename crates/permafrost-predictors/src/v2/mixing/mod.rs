@@ -11,7 +11,7 @@ mod tree;
 
 pub(crate) use self::coder::{BitCoder, BitDecoder, BitEncoder};
 pub(crate) use self::counter::Counter;
-pub(crate) use self::logit::stretch;
+pub(crate) use self::logit::{squash, stretch};
 pub(crate) use self::mixer::Mixer;
 pub(crate) use self::table::{Table, hash};
 pub(crate) use self::tree::{Node, Tree};

@@ -5,7 +5,7 @@ use permafrost_model::Level;
 use super::ranked::Ranking;
 use super::thresholds::*;
 use super::tokens::MAX_TOKENS;
-use super::{delta, number_mixing, packed, pco, planes, rans, runs, scaled};
+use super::{delta, fresh, number_mixing, packed, pco, planes, rans, runs, scaled};
 use crate::v2::encoder::{Encoder, Shortest};
 use crate::v2::encoding::Encoding;
 use crate::v2::error::Result;
@@ -96,7 +96,18 @@ impl<'a> Stream<'a> {
                 shortest.offer(|out| self.write(way, out))?;
             }
         }
+        self.offer_fresh(shortest)?;
         self.offer_libraries(shortest)
+    }
+
+    fn offer_fresh(&self, shortest: &mut Shortest) -> Result<()> {
+        let Self { values, encoder, .. } = *self;
+        let may_pay = encoder.level != Level::Fast && encoder.depth < MAX_TRIAL_DEPTH;
+        let Some(places) = may_pay.then(|| fresh::first_places(values)).flatten() else { return Ok(()) };
+        if fresh::gain(values.len(), places.len()) > MIN_FRESH_SHARE * 8.0 * shortest.len() as f32 + LIST_HEADER_BITS {
+            shortest.offer(|out| fresh::write(values, &places, encoder, out))?;
+        }
+        Ok(())
     }
 
     fn offer_scaled(&self, sample: &[i64], shortest: &mut Shortest) -> Result<bool> {

@@ -13,7 +13,7 @@ pub(super) fn write(values: &[i64], encoder: &Encoder, out: &mut Vec<u8>) -> Res
     differences.extend(values.windows(2).map(|pair| pair[1].wrapping_sub(pair[0])));
     out.put_encoding(Encoding::Delta);
     out.put_signed(values[0].wrapping_sub(differences[0]));
-    super::write(&differences, &encoder.inner(), out)
+    super::linear::write_steps(&differences, &encoder.inner(), out)
 }
 
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Vec<i64>> {

@@ -7,12 +7,15 @@ pub(crate) mod buckets;
 mod choose;
 mod delta;
 pub(crate) mod formula;
+pub(crate) mod fresh;
 mod grouping;
+mod linear;
 pub(crate) mod move_to_front;
 pub(crate) mod number_mixing;
 mod packed;
 mod pco;
 mod planes;
+pub(crate) mod positional;
 pub(crate) mod ranked;
 pub(crate) mod rans;
 pub(crate) mod ratio;
@@ -54,6 +57,9 @@ pub(crate) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<V
         Encoding::Ratio => ratio::read(reader, count, scope),
         Encoding::Steps => steps::read(reader, count, scope),
         Encoding::MoveToFront => move_to_front::read(reader, count, scope),
+        Encoding::Fresh => fresh::read(reader, count, scope),
+        Encoding::Linear => linear::read(reader, count, scope),
+        Encoding::Positional => positional::read(reader, count),
         _ => Err(CodecError::Malformed("numbers have an encoding of another kind")),
     })
 }

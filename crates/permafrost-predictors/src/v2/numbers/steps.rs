@@ -15,11 +15,14 @@ pub(crate) fn write(values: &[i64], keys: &[usize], encoder: &Encoder, out: &mut
     let mut last = vec![0; grouping.bound];
     let step = |(&value, &id): (&i64, &u32)| value.wrapping_sub(std::mem::replace(&mut last[id as usize], value));
     let steps: Vec<i64> = values.iter().zip(&*grouping.ids).map(step).collect();
-    for items in [positions(grouping.opens.iter().copied()), grouping.followers()] {
+    let part = |items: Vec<usize>| {
         let stream: Vec<i64> = items.iter().map(|&item| steps[item]).collect();
-        super::write(&stream, &encoder.within(encoder.scope.select(|| items)), out)?;
-    }
-    Ok(())
+        (stream, encoder.within(encoder.scope.select(|| items)))
+    };
+    let (heads, within) = part(positions(grouping.opens.iter().copied()));
+    super::write(&heads, &within, out)?;
+    let (steps, within) = part(grouping.followers());
+    super::linear::write_steps(&steps, &within, out)
 }
 
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Vec<i64>> {

@@ -83,6 +83,9 @@ pub const MAX_LIST_SHARE: f32 = 0.5;
 /// Below this the values have no gaps, to the precision of the logarithm: they are ranks already.
 pub const GAPLESS_SPARSENESS: f32 = 0.01;
 
+/// Codes that first appear in order are written again as such if that may save this share.
+pub const MIN_FRESH_SHARE: f32 = 0.03;
+
 // Byte coders, for sequences that recur.
 
 /// A result of this many bytes is less than the planes' own headers and first matches would take.

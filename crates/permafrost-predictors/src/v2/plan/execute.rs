@@ -10,7 +10,10 @@ use crate::v2::error::Result;
 use crate::v2::estimate::log2;
 use crate::v2::groups::{Groups, bounds};
 use crate::v2::numbers::ranked::Ranking;
-use crate::v2::numbers::{self, move_to_front, number_mixing, ratio, steps};
+use crate::v2::numbers::{self, move_to_front, number_mixing, positional, ratio, steps};
+
+/// Below this length the mixer is quick, and learns too little to be sure of beating the transforms.
+const SHORT_STREAM: usize = 1 << 14;
 
 /// Whether values that take `bytes` in tables seem to be drawn evenly and independently, which no model can improve on.
 fn is_noise(values: &[i64], bytes: usize) -> bool {
@@ -22,6 +25,9 @@ impl Plan {
     pub fn write(&self, values: &[i64], encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
         if encoder.level == Level::Fast {
             return numbers::write(values, encoder, out);
+        }
+        if let Some(width) = self.matrix_width.filter(|&width| values.len().is_multiple_of(width)) {
+            return positional::write(values, width, encoder, out);
         }
         let (mut shortest, tabled) = (Shortest::default(), &encoder.at(Level::Default));
         shortest.offer(|out| self.write_steps(values, tabled, out, Self::write_grouped))?;
@@ -37,7 +43,7 @@ impl Plan {
             if suits_mixer {
                 shortest.offer(|out| self.write_steps(values, encoder, out, Self::write_mixed))?;
             }
-            if !suits_mixer || values.len() < 1024 {
+            if !suits_mixer || values.len() < SHORT_STREAM {
                 shortest.offer(|out| self.write_steps(values, encoder, out, Self::write_grouped))?;
             }
         }

@@ -3,6 +3,7 @@
 use super::Plan;
 use super::profile::Panel;
 use super::rating::Rater;
+use crate::v2::estimate::eliminate;
 use crate::v2::numbers::formula::{Formula, MAX_TERMS, Term};
 use crate::v2::wire::bit_width;
 use crate::v2::wire::members;
@@ -148,13 +149,7 @@ impl Covariances {
             let explained = |at: usize| matrix[at][target] * matrix[at][target] / matrix[at][at];
             let best = (0..matrix.len()).filter(is_open).max_by(|&a, &b| explained(a).total_cmp(&explained(b)));
             let Some(pivot) = best.filter(|&best| explained(best) > 0.15 * matrix[target][target]) else { break };
-            // Gauss-Jordan elimination leaves each chosen row's coefficient in the target's column.
-            let unit: Vec<f64> = matrix[pivot].iter().map(|entry| entry / matrix[pivot][pivot]).collect();
-            for row in &mut matrix {
-                let factor = row[pivot];
-                row.iter_mut().zip(&unit).for_each(|(entry, unit)| *entry -= factor * unit);
-            }
-            matrix[pivot] = unit;
+            eliminate(&mut matrix, pivot);
             chosen.push(pivot);
             let matters =
                 |&&at: &&usize| matrix[at][target].powi(2) * self.matrix[at][at] > self.matrix[target][target] * 1e-12;

@@ -3,6 +3,7 @@
 /// The longest chain of parents that plans may make. It bounds both a query's extra work and a decoder's waiting.
 const MAX_DEPTH: usize = 5;
 
+#[derive(Clone)]
 pub(super) struct Graph {
     parents: Vec<u64>,
     pub max_depth: usize,

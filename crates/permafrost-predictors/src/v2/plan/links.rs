@@ -9,10 +9,11 @@ use super::graph::Graph;
 use super::profile::Panel;
 use super::proposals::{rate, regroupings};
 use super::rating::ContextRater;
-use crate::v2::arrays::{Flat, text_of_rows};
+use crate::v2::arrays::Flat;
 use crate::v2::estimate::{entropy, spread};
 use crate::v2::scope::Parent;
-use crate::v2::text::{echo, shared_prefix};
+use crate::v2::text::excerpt::{self, Sources};
+use crate::v2::text::{Cells, shared_prefix};
 use crate::v2::wire::members;
 
 /// A gain, a column and its would-be parent.
@@ -34,29 +35,54 @@ fn link(
     }
 }
 
-/// Links text to a column whose cells it often holds.
+/// Links text to the columns whose cells or numbers it often holds, whole or in part.
 pub(super) fn link_echoes(flats: &[Flat], columns: &[Parent], plans: &mut [Plan], graph: &mut Graph) {
-    let mut links = Vec::new();
-    let sources =
-        std::cell::LazyCell::new(|| columns.iter().map(|column| text_of_rows(&column.array)).collect::<Vec<_>>());
-    for (column, flat) in flats.iter().enumerate() {
-        let Some(cells) = flat.prose() else { continue };
-        let (rows, sample) = (flat.prose_rows(), spread(cells.len(), 256));
-        let total: usize = sample.iter().map(|&item| cells.get(item).len()).sum();
-        for (parent, source_of) in sources.iter().enumerate().filter(|&(parent, _)| parent != column) {
-            let Some(source_of) = source_of else { continue };
-            let echoed = |&item: &usize| {
-                let (cell, source) = (cells.get(item), source_of(rows[item]));
-                let shared = if flat.level == Level::Max { shared_prefix(cell, source) } else { 0 };
-                echo::find(cell, source).map_or(shared, |_| source.len()).saturating_sub(2)
-            };
-            let echoed: usize = sample.iter().map(echoed).sum();
-            if echoed * 32 > total {
-                links.push(((echoed * cells.len()) as f32 / sample.len() as f32, column, parent));
-            }
-        }
-    }
-    link(links, graph, plans, |plan| plan.echo.is_none(), |plan, parent| plan.echo = Some(parent));
+    const MAX_ECHOES: usize = 2;
+    let links_of = |(column, flat): (usize, &Flat)| {
+        let Some(cells) = flat.prose() else { return Vec::new() };
+        let gains = echo_gains(cells, &flat.prose_rows(), column, columns, flat.level).into_iter();
+        let pays = |&(gain, _): &(f32, usize)| gain > (cells.bytes().len() as f32 / 32.0).max(64.0);
+        gains.filter(pays).map(|(gain, parent)| (gain, column, parent)).collect()
+    };
+    let links = flats.par_iter().enumerate().flat_map_iter(links_of).collect();
+    link(links, graph, plans, |plan| plan.echoes.len() < MAX_ECHOES, |plan, parent| plan.echoes.push(parent));
+}
+
+/// The columns that are templates of several numbers, and of whose digits a good part is in columns of numbers.
+pub(crate) fn echoing_templates(flats: &[Flat], columns: &[Parent]) -> Vec<usize> {
+    let echoes = |&column: &usize| {
+        let (flat, Some(cells)) = (&flats[column], flats[column].templated()) else { return false };
+        let gains = echo_gains(cells, &Vec::from_iter(flat.valid_rows()), column, columns, flat.level);
+        // Text that holds the same digits can echo the template instead.
+        let counts = |parent: usize| !Sources::of(&columns[parent]).is_text();
+        let gain: f32 = gains.into_iter().filter(|&(_, parent)| counts(parent)).map(|(gain, _)| gain).sum();
+        gain * 4.0 > cells.bytes().iter().filter(|byte| byte.is_ascii_digit()).count() as f32
+    };
+    (0..flats.len()).filter(echoes).collect()
+}
+
+/// How many bytes of a column's `cells`, which lie in these `rows`, each other column holds, and that column.
+fn echo_gains(cells: &Cells, rows: &[usize], column: usize, columns: &[Parent], level: Level) -> Vec<(f32, usize)> {
+    let sample: Vec<_> = spread(cells.len(), 256).into_iter().map(|item| (cells.get(item), rows[item])).collect();
+    let gain_from = |parent: usize| {
+        let mut sources = Sources::of(&columns[parent]);
+        (echoed(&sample[..sample.len().min(24)], &mut sources, level) > 0).then_some(())?;
+        Some(((echoed(&sample, &mut sources, level) * cells.len()) as f32 / sample.len() as f32, parent))
+    };
+    (0..columns.len()).filter(|&parent| parent != column).filter_map(gain_from).collect()
+}
+
+/// How many more bytes some cells share with the sources of their own rows than with those of others.
+fn echoed(sample: &[(&[u8], usize)], sources: &mut Sources, level: Level) -> usize {
+    let guides_mixer = level == Level::Max && sources.is_text();
+    let mut shared = |cell: &[u8], row: usize| {
+        let source = sources.get(row);
+        let start = if guides_mixer { shared_prefix(cell, source) } else { 0 };
+        excerpt::find(cell, source).map_or(0, |(_, part)| part.len()).max(start).saturating_sub(2)
+    };
+    let own: usize = sample.iter().map(|&(cell, row)| shared(cell, row)).sum();
+    let strangers = sample.iter().zip(sample.iter().skip(1)).filter(|_| own > 0);
+    own.saturating_sub(strangers.map(|(&(cell, _), &(_, row))| shared(cell, row)).sum())
 }
 
 /// Links a column to one that is null in much the same rows, unless its nulls come in runs, which cost little.

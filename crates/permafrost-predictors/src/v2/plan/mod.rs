@@ -11,12 +11,14 @@ mod links;
 mod profile;
 mod proposals;
 mod rating;
+mod reversal;
 mod summary;
 
 use permafrost_model::Level;
 use rayon::prelude::*;
 
 use self::graph::Graph;
+pub(crate) use self::links::echoing_templates;
 use self::profile::Panel;
 use self::proposals::Proposal;
 use super::arrays::Flat;
@@ -35,8 +37,10 @@ pub(crate) struct Plan {
     contexts: Vec<usize>,
     /// Further parents, for the context mixer or for the column's nulls.
     hints: Vec<usize>,
-    /// A parent whose text the column's resembles.
-    pub echo: Option<usize>,
+    /// Parents whose text or digits the column's text resembles.
+    pub echoes: Vec<usize>,
+    /// If the column is the rows of a matrix, its width.
+    matrix_width: Option<usize>,
     /// What the column's numbers would take with no plan, by estimate.
     plain_bits: f32,
 }
@@ -58,6 +62,15 @@ enum Method {
 }
 
 impl Plan {
+    pub fn for_matrix(width: usize) -> Self {
+        Self { matrix_width: Some(width), ..Self::default() }
+    }
+
+    /// The plan for the column's text alone, with none for its numbers.
+    fn bare(&self) -> Self {
+        Self { echoes: self.echoes.clone(), ..Self::default() }
+    }
+
     /// Each mention of a column, the most telling first.
     fn mentions(&mut self) -> impl Iterator<Item = &mut usize> {
         let keys = self.grouping.iter_mut().flat_map(|grouping| &mut grouping.keys);
@@ -67,7 +80,7 @@ impl Plan {
             .chain(&mut self.hints)
             .chain(&mut self.divisor)
             .chain(terms)
-            .chain(&mut self.echo)
+            .chain(&mut self.echoes)
     }
 
     /// A bit for each parent.
@@ -102,7 +115,8 @@ pub(crate) fn make(flats: &[Flat], columns: &[Parent]) -> Vec<Plan> {
     }
     let (panel, mut graph) = (Panel::new(flats, columns), Graph::new(columns.len()));
     links::link_echoes(flats, columns, &mut plans, &mut graph);
-    improve(&panel, &mut plans, &mut graph);
+    improve(&panel, panel.varying().collect(), &mut plans, &mut graph);
+    reversal::reverse_costly_parents(&panel, &mut plans, &mut graph);
     links::link_nulls(columns, &mut plans, &mut graph);
     if flats[0].level == Level::Max {
         links::link_hints(&panel, &mut plans, &mut graph);
@@ -110,8 +124,9 @@ pub(crate) fn make(flats: &[Flat], columns: &[Parent]) -> Vec<Plan> {
     plans
 }
 
-fn improve(panel: &Panel, plans: &mut [Plan], graph: &mut Graph) {
-    let (mut stale, mut open): (Vec<usize>, Vec<Proposal>) = (panel.varying().collect(), Vec::new());
+/// Improves the plans of the `stale` columns.
+fn improve(panel: &Panel, mut stale: Vec<usize>, plans: &mut [Plan], graph: &mut Graph) {
+    let mut open: Vec<Proposal> = Vec::new();
     for _ in 0..MAX_ROUNDS {
         let propose = |&column: &usize| proposals::best(panel, column, &plans[column], graph.allowed(column));
         open.extend(stale.par_iter().with_max_len(1).filter_map(propose).collect::<Vec<_>>());

@@ -6,14 +6,19 @@ use rayon::prelude::*;
 
 use super::fitting::Covariances;
 use crate::v2::arrays::{Flat, text_of_rows};
+use crate::v2::encoding::Encoding;
 use crate::v2::estimate::{log2, spread, unit_of};
 use crate::v2::groups::{Groups, bounds, ranks_in};
 use crate::v2::numbers::buckets::{Buckets, sorted_few};
+use crate::v2::numbers::fresh;
 use crate::v2::scope::Parent;
 
 /// The earlier rows with the same value, the latest first, then `NO_ROW`s.
 pub(super) type Trail = [u32; 20];
 pub(super) const NO_ROW: u32 = u32::MAX;
+
+/// About what it costs to say where a code first appears, if they do so in order.
+const NEW_CODE_BITS: f32 = 3.0;
 
 /// The buckets of a coarse signal.
 pub(super) const COARSE: usize = 5;
@@ -49,12 +54,24 @@ impl<'a> Panel<'a> {
         let sample: Vec<usize> =
             spread(rows - 1, (rows / 24).clamp(1024, 4096)).into_iter().map(|row| row + 1).collect();
         let profile = |(flat, column): (&Flat, &'a Parent)| {
-            flat.lead().filter(|lead| lead.iter().any(|&value| value != lead[0])).map(|_| Profile::new(column, &sample))
+            flat.lead()
+                .filter(|lead| lead.iter().any(|&value| value != lead[0]))
+                .map(|_| Profile::new(flat, column, &sample))
         };
         let profiles = flats.par_iter().zip(columns).with_max_len(1).map(profile).collect();
         let mut panel = Self { rows, sample, profiles, covariances: Vec::new() };
         panel.covariances = Covariances::of(&panel);
         panel
+    }
+
+    /// The trail of each sampled row among those that agree with it in two columns, if that is quick to find.
+    pub fn pair_trails(&self, first: usize, second: usize) -> Option<Vec<Trail>> {
+        /// It takes a pass over all the rows, which is then no more than a few times what a rating takes.
+        const MAX_ROWS: usize = 1 << 16;
+        let (first, second) = (self[first].groups, self[second].groups);
+        let pair = |(&left, &right): (&u32, &u32)| i64::from(left) * second.len() as i64 + i64::from(right);
+        let pairs = || first.ids.iter().zip(&second.ids).map(pair).collect::<Vec<_>>();
+        (self.rows <= MAX_ROWS).then(|| trails(&Groups::of(&pairs()), &self.sample))
     }
 
     pub fn varying(&self) -> impl Iterator<Item = usize> {
@@ -71,19 +88,24 @@ impl<'a> std::ops::Index<usize> for Panel<'a> {
 }
 
 impl<'a> Profile<'a> {
-    fn new(column: &'a Parent, sample: &[usize]) -> Self {
+    fn new(flat: &Flat, column: &'a Parent, sample: &[usize]) -> Self {
         let (numbers, groups, nulls) = (column.numbers(), column.groups(), column.array.nulls());
         let (sizes, (min, max)) = (groups.sizes(), bounds(&groups.values));
         let places = (max.abs_diff(min) / unit_of(&groups.values).max(1)) as f32 + 1.0;
         let sparseness = log2(places / groups.len() as f32);
         let valid = (numbers.len() - column.array.null_count()) as f32;
+        let first_rows = fresh::first_places(numbers);
         let surprise = |&row: &usize| {
             let size = sizes[groups.ids[row] as usize] as f32;
-            log2(valid / size).max(0.0) + (sparseness + 2.5) / size
+            match &first_rows {
+                Some(first_rows) if first_rows.get(numbers[row] as usize) == Some(&row) => NEW_CODE_BITS,
+                Some(_) => log2(valid / size).max(0.0) + 2.5 / size,
+                None => log2(valid / size).max(0.0) + (sparseness + 2.5) / size,
+            }
         };
         let sampled: Vec<i64> = sample.iter().map(|&row| numbers[row]).collect();
         let changes: Vec<i64> = sample.iter().map(|&row| numbers[row].wrapping_sub(numbers[row - 1])).collect();
-        let is_text = text_of_rows(&column.array.slice(0, 0)).is_some();
+        let is_text = text_of_rows(&column.array.slice(0, 0)).is_some() && !flat.has_form(Encoding::Printed);
         Self {
             numbers,
             nulls: nulls.filter(|nulls| nulls.null_count() > 0),

@@ -27,6 +27,12 @@ pub(super) fn rate(panel: &Panel, column: usize, plan: &mut Plan, size: usize) -
     rating
 }
 
+/// What a column takes under a plan, contexts and all.
+pub(super) fn bits(panel: &Panel, column: usize, plan: &Plan) -> f32 {
+    let rating = rate(panel, column, &mut plan.clone(), usize::MAX);
+    rating.bits - ContextRater::new(panel, &rating, &plan.contexts).gain
+}
+
 /// `allowed` are the columns that may become parents.
 pub(super) fn best(panel: &Panel, column: usize, plan: &Plan, allowed: u64) -> Option<Proposal> {
     let allowed = panel.varying().fold(0, |varying, other| varying | 1 << other) & allowed;

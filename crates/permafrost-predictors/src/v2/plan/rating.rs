@@ -1,5 +1,7 @@
 //! Estimates what a column takes under a plan.
 
+use std::cell::OnceCell;
+
 use super::profile::{COARSE, NO_ROW, Panel, Profile, Trail, bucketed};
 use super::{Grouping, Method, Plan};
 use crate::v2::estimate::{self, context_gain, entropy, smooth_bits};
@@ -24,12 +26,14 @@ pub(super) struct Rater<'a> {
     column: &'a Profile<'a>,
     plan: &'a Plan,
     size: usize,
+    /// Without these, a pair of keys is judged by what the first key's trails reach.
+    pair_trails: OnceCell<Option<Vec<Trail>>>,
 }
 
 impl<'a> Rater<'a> {
     /// Goes by the first `size` sampled rows.
     pub fn new(panel: &'a Panel<'a>, column: usize, plan: &'a Plan, size: usize) -> Self {
-        Self { panel, column: &panel[column], plan, size: size.min(panel.sample.len()) }
+        Self { panel, column: &panel[column], plan, size: size.min(panel.sample.len()), pair_trails: OnceCell::new() }
     }
 
     /// What the formula leaves of a row's number.
@@ -100,13 +104,19 @@ impl<'a> Rater<'a> {
         }
     }
 
-    /// The earlier rows of the group of the sampled row at `place`, as far as the first key's trail reaches.
+    /// The earlier rows of the group of the sampled row at `place`, as far as its trail reaches.
     #[inline]
     fn earlier(&self, keys: &[usize], place: usize) -> impl Iterator<Item = usize> {
         let row = self.panel.sample[place];
-        let trail: Trail = match keys.first() {
-            Some(&key) => self.panel[key].trails[place],
-            None => std::array::from_fn(|step| row.checked_sub(step + 1).map_or(NO_ROW, |row| row as u32)),
+        let trail: Trail = match *keys {
+            [first, second]
+                if self.size > GLANCE
+                    && let Some(trails) = self.pair_trails.get_or_init(|| self.panel.pair_trails(first, second)) =>
+            {
+                trails[place]
+            }
+            [key, ..] => self.panel[key].trails[place],
+            [] => std::array::from_fn(|step| row.checked_sub(step + 1).map_or(NO_ROW, |row| row as u32)),
         };
         let second = keys.get(1).map(|&key| self.panel[key].numbers);
         let rows = trail.into_iter().take_while(|&other| other != NO_ROW).map(|other| other as usize);

@@ -21,7 +21,9 @@ impl Plan {
             let verb = if matches!(grouping.method, Method::MoveToFront { .. }) { "looked up" } else { "grouped" };
             clauses.push(format!("{verb} by {}", names(&mut grouping.keys.iter())));
         }
-        clauses.extend(self.echo.map(|parent| format!("echoes {{{parent}}}")));
+        if !self.echoes.is_empty() {
+            clauses.push(format!("echoes {}", names(&mut self.echoes.iter())));
+        }
         if !self.contexts.is_empty() || !self.hints.is_empty() {
             let hints = self.hints.iter().filter(|hint| !self.contexts.contains(hint));
             clauses.push(format!("given {}", names(&mut self.contexts.iter().chain(hints))));

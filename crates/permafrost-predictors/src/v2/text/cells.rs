@@ -27,9 +27,18 @@ impl Cells {
 
     /// A few stretches of neighbouring cells, of about `bytes` bytes in all.
     pub fn sample(&self, bytes: usize) -> Self {
+        if self.bytes().len() + self.len() <= bytes {
+            return self.clone();
+        }
+        let cells = self.sampled_items(bytes).into_iter().map(|cell| self.get(cell));
+        cells.map(|cell| &cell[..cell.len().min(bytes)]).collect()
+    }
+
+    /// The positions of those cells.
+    pub fn sampled_items(&self, bytes: usize) -> Vec<usize> {
         const STRETCHES: usize = 4;
         if self.bytes().len() + self.len() <= bytes || self.len() < STRETCHES {
-            return self.clone();
+            return (0..self.len()).collect();
         }
         let share = self.len() / STRETCHES;
         let stretch = |part: usize| {
@@ -37,7 +46,7 @@ impl Cells {
             let fits = move |&cell: &usize| self.offsets[cell] as usize - start + cell % share < bytes / STRETCHES;
             (part * share..(part + 1) * share).take_while(fits)
         };
-        (0..STRETCHES).flat_map(stretch).map(|cell| self.get(cell)).map(|cell| &cell[..cell.len().min(bytes)]).collect()
+        (0..STRETCHES).flat_map(stretch).collect()
     }
 
     /// A byte that no cell holds; a line feed if that is one.

@@ -14,7 +14,7 @@ use crate::v2::numbers;
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
-/// The header, the codes and the list, in the order of the block; `None` unless most cells repeat another.
+/// The header, the codes and the list, in the order of the block; `None` unless many cells repeat another.
 pub(crate) fn split(cells: &Cells, level: Level) -> Option<(Vec<u8>, Vec<i64>, Cells)> {
     // Among n cells that each occur twice, a sample of k holds about k * k / 2n ties.
     let sample = spread(cells.len(), cells.len().isqrt() * 8);
@@ -22,7 +22,7 @@ pub(crate) fn split(cells: &Cells, level: Level) -> Option<(Vec<u8>, Vec<i64>, C
     if cells.len() < 8 || ties * cells.len() * if level == Level::Fast { 1 } else { 4 } < sample.len().pow(2) {
         return None;
     }
-    let (codes, distinct) = number(cells.iter(), cells.len() / 2)?;
+    let (codes, distinct) = number(cells.iter(), cells.len() / 4 * if level == Level::Fast { 2 } else { 3 })?;
     // Where what repeats is only a few short cells among long ones, the codes would save nothing.
     if distinct.iter().map(|cell| cell.len()).sum::<usize>() * 4 > cells.bytes().len() * 3 {
         return None;
@@ -74,10 +74,28 @@ fn short_key(cell: &[u8]) -> Option<u128> {
     Some(u128::from(head) << 64 | u128::from(tail << 8 | length as u64))
 }
 
+/// For each of `size` entries, the first item that uses it, or else item 0. `uses` are items and their entries.
+pub(crate) fn first_uses(uses: impl Iterator<Item = (usize, usize)>, size: usize) -> Vec<usize> {
+    let (mut firsts, mut unused) = (vec![None; size], size);
+    for (item, entry) in uses {
+        if let Some(first @ None) = firsts.get_mut(entry) {
+            *first = Some(item);
+            unused -= 1;
+            if unused == 0 {
+                break;
+            }
+        }
+    }
+    firsts.into_iter().map(Option::unwrap_or_default).collect()
+}
+
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<(Cells, Vec<i64>)> {
     let size = reader.size(count)?;
-    let (codes, distinct) = (numbers::read(reader, count, scope)?, super::read_detached(reader, size)?);
+    let codes = numbers::read(reader, count, scope)?;
     ensure(codes.iter().all(|&code| (code as u64) < size as u64), "a code is out of range")?;
+    let uses = || first_uses(codes.iter().map(|&code| code as usize).enumerate(), size);
+    let scope = if reader.accept(Encoding::Entries) { scope.select(uses) } else { Scope::default() };
+    let (distinct, _) = super::read_with_lead(reader, size, &scope)?;
     let lengths = distinct.lengths();
     let length = codes.iter().fold(0usize, |sum, &code| sum.saturating_add(lengths[code as usize] as usize));
     reader.budget.spend_text(length)?;
@@ -116,7 +134,7 @@ crate::v2::testing::property! {
         check_text(&cells, |encoder, out| {
             out.extend(header);
             numbers::write(&codes, encoder, out)?;
-            crate::v2::text::write(&distinct, None, encoder, out)
+            crate::v2::text::write(&distinct, &[], encoder, out)
         });
     }
 }

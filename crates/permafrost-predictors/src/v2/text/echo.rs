@@ -32,7 +32,7 @@ pub(super) fn write(cells: &Cells, parent: usize, marker: u8, encoder: &Encoder,
     out.put_encoding(Encoding::Echo);
     out.put_size(parent);
     out.push(marker);
-    super::write(&marked.finish(), None, &encoder.detached(), out)
+    super::write(&marked.finish(), &[], &encoder.detached(), out)
 }
 
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Cells> {

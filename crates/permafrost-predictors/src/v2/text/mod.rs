@@ -4,6 +4,7 @@ mod cells;
 pub(crate) mod dictionary;
 mod digits;
 pub(crate) mod echo;
+pub(crate) mod excerpt;
 mod lengths;
 pub(crate) mod messages;
 mod prefixed;
@@ -19,19 +20,21 @@ use super::error::{CodecError, Result};
 use super::scope::Scope;
 use super::wire::Reader;
 
-/// Writes cells that are no dictionary, template or messages. `echo` is a parent whose text they resemble.
-pub(crate) fn write(cells: &Cells, echo: Option<usize>, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
-    const SAMPLE_BYTES: usize = 1 << 15;
+/// Ways to write cells are compared on this much of them.
+const SAMPLE_BYTES: usize = 1 << 15;
+
+/// Writes cells that are no dictionary, template or messages. `echoes` are parents whose text or digits they resemble.
+pub(crate) fn write(cells: &Cells, echoes: &[usize], encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
     if cells.len() == 0 {
         return Ok(());
     }
-    if let (Some(parent), Level::Default) = (echo, encoder.level)
+    if let Some((&parent, others)) = echoes.split_first()
         && let Some(marker) = cells.unused_byte()
     {
-        return echo::write(cells, parent, marker, encoder, out);
+        return write_echoing(cells, parent, others, marker, encoder, out);
     }
     let sample = cells.sample(SAMPLE_BYTES);
-    if echo.is_none() && prefixed::may_pay(&sample) {
+    if prefixed::may_pay(&sample) {
         let (mut whole, mut cut) = (Vec::new(), Vec::new());
         write_whole(&sample, None, &encoder.detached(), &mut whole)?;
         prefixed::write(&sample, &encoder.detached(), &mut cut)?;
@@ -39,7 +42,54 @@ pub(crate) fn write(cells: &Cells, echo: Option<usize>, encoder: &Encoder, out: 
             return prefixed::write(cells, encoder, out);
         }
     }
-    write_whole(cells, echo, encoder, out)
+    write_whole(cells, None, encoder, out)
+}
+
+/// Lets the parent's whole cells stand in the text or guide the mixer, or takes parts of them, as a sample suggests.
+fn write_echoing(
+    cells: &Cells,
+    parent: usize,
+    others: &[usize],
+    marker: u8,
+    encoder: &Encoder,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let by_parts = |cells: &Cells, encoder: &Encoder, out: &mut Vec<u8>| {
+        excerpt::write(cells, parent, others, marker, encoder, out)
+    };
+    let by_cells = |cells: &Cells, encoder: &Encoder, out: &mut Vec<u8>| match encoder.level {
+        _ if encoder.scope.text(parent).is_err() => write(cells, others, encoder, out),
+        Level::Max => write_whole(cells, Some(parent), encoder, out),
+        _ => echo::write(cells, parent, marker, encoder, out),
+    };
+    let items = cells.sampled_items(SAMPLE_BYTES);
+    let sample: Cells = items.iter().map(|&item| cells.get(item)).collect();
+    let trial = Encoder { scope: encoder.scope.select(|| items), ..encoder.clone() };
+    let (mut parts, mut whole) = (Vec::new(), Vec::new());
+    by_parts(&sample, &trial, &mut parts)?;
+    by_cells(&sample, &trial, &mut whole)?;
+    // The mixer goes on learning from the parent long after a sample has ended.
+    let share = if encoder.level == Level::Max && sample.len() < cells.len() { 0.9 } else { 0.99 };
+    match ((parts.len() as f32) < share * whole.len() as f32, sample.len() == cells.len()) {
+        (true, true) => out.extend(parts),
+        (false, true) => out.extend(whole),
+        (true, false) => by_parts(cells, encoder, out)?,
+        (false, false) => by_cells(cells, encoder, out)?,
+    }
+    Ok(())
+}
+
+/// Writes a dictionary's entries, which may be numbers in a template.
+pub(crate) fn write_entries(cells: &Cells, echoes: &[usize], encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+    let (template, mut shortest) = (template::split(cells), Shortest::default());
+    if let Some(template) = &template {
+        shortest.offer(|out| template.write(&encoder.detached(), out))?;
+    }
+    if template.is_none() || !echoes.is_empty() {
+        shortest.offer(|out| write(cells, echoes, encoder, out))?;
+    }
+    shortest.finish(out);
+    Ok(())
 }
 
 fn write_whole(cells: &Cells, echo: Option<usize>, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
@@ -72,6 +122,7 @@ pub(crate) fn read_with_lead(reader: &mut Reader, count: usize, scope: &Scope) -
         Encoding::Prefixed => Ok((prefixed::read(reader, count)?, None)),
         Encoding::Echo => Ok((echo::read(reader, count, scope)?, None)),
         Encoding::Messages => messages::read(reader, count, scope).map(|(cells, codes)| (cells, Some(codes))),
+        Encoding::Excerpt => Ok((excerpt::read(reader, count, scope)?, None)),
         _ => Err(CodecError::Malformed("text has an encoding of another kind")),
     })
 }

@@ -2,10 +2,12 @@
 
 use super::cells::{Cells, CellsBuilder};
 use super::digits::{ALPHABETS, DIGIT_VALUES, Digits, MAX_DIGITS, NO_DIGIT};
+use crate::v2::encoder::Encoder;
 use crate::v2::encoding::Encoding;
 use crate::v2::error::{Result, ensure};
 use crate::v2::estimate::spread;
 use crate::v2::numbers;
+use crate::v2::plan::Plan;
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
@@ -31,6 +33,15 @@ pub(crate) struct Split {
     pub fields: Vec<Vec<i64>>,
     /// A flag for each cell that is 1 where the template does not fit, and those cells.
     pub misfits: Option<(Vec<i64>, Cells)>,
+}
+
+impl Split {
+    pub fn write(&self, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
+        out.extend_from_slice(&self.header);
+        let flags = self.misfits.as_ref().map(|(flags, _)| flags);
+        self.fields.iter().chain(flags).try_for_each(|stream| Plan::default().write(stream, encoder, out))?;
+        self.misfits.iter().try_for_each(|(_, cells)| super::write(cells, &[], encoder, out))
+    }
 }
 
 /// `None` unless one template fits nearly all the cells.
@@ -208,11 +219,7 @@ crate::v2::testing::property! {
         let near_misses = [&b"id-000001"[..], b"id-1", b"01.2/", b"#0000000g"];
         let cells: Cells = printed.iter().map(String::as_bytes).chain(odd.iter().take(2)).chain(near_misses).collect();
         let parts = split(&cells).unwrap();
-        check_text(&cells, |encoder, out| {
-            out.extend(parts.header);
-            let (flags, misfits) = parts.misfits.unwrap();
-            parts.fields.iter().chain([&flags]).try_for_each(|stream| numbers::write(stream, &encoder.detached(), out))?;
-            crate::v2::text::write(&misfits, None, encoder, out)
-        });
+        assert!(parts.misfits.is_some());
+        check_text(&cells, |encoder, out| parts.write(&encoder.detached(), out));
     }
 }

@@ -9,7 +9,8 @@ pub(super) const MAX_CONTEXTS: usize = 10;
 pub(super) struct Contexts<'s, 'a> {
     /// The last eight bytes, the latest lowest.
     pub latest: u64,
-    word: u64,
+    /// A hash of the word so far; 0 between words.
+    pub word: u64,
     last_word: u64,
     /// The bytes so far of a UTF-8 character, how many more it needs, and the whole character before it.
     partial: u32,

@@ -2,6 +2,11 @@
 
 use std::sync::LazyLock;
 
+use crate::v2::mixing::Counter;
+
+/// A slot holds the histories of four answers in a row.
+pub(super) const SLOT_STATES: usize = 15;
+
 /// How many of one bit a state can count, given that many of the other.
 const MOST: [u8; 8] = [40, 28, 14, 9, 7, 6, 6, 0];
 
@@ -27,6 +32,21 @@ pub(super) static STATES: LazyLock<States> = LazyLock::new(|| {
     }
     states
 });
+
+impl States {
+    /// How many bits a state has seen.
+    #[inline(always)]
+    pub fn worth(&self, state: u8) -> u32 {
+        let [zeros, ones] = self.counts[usize::from(state)];
+        u32::from(zeros + ones)
+    }
+
+    /// For each state, a counter that starts at what its counts suggest.
+    pub fn meanings(&self) -> [Counter; 256] {
+        let first_guess = |[zeros, ones]: [u8; 2]| (u32::from(ones) * 2 + 1) * 0x8000 / (u32::from(zeros + ones) + 1);
+        self.counts.map(|counts| Counter::leaning(first_guess(counts) as u16))
+    }
+}
 
 /// A bit adds to its own count, and discounts the other's: what is recent matters more.
 fn after(mut counts: [u8; 2], bit: usize) -> [u8; 2] {

@@ -1,21 +1,23 @@
 //! Context mixing over text, a bit at a time.
 
 mod contexts;
+mod deep;
 mod history;
 mod matcher;
 mod predictor;
 
-use self::predictor::Predictor;
+use self::contexts::Contexts;
+use self::deep::Models;
 use super::{Lines, segments};
 use crate::v2::encoding::Encoding;
 use crate::v2::error::{Result, ensure, heed_cancel};
-use crate::v2::mixing::{BitDecoder, BitEncoder, Tree};
+use crate::v2::mixing::{BitCoder, BitDecoder, BitEncoder, Tree};
 use crate::v2::numbers::count_bytes;
 use crate::v2::scope::Scope;
 use crate::v2::wire::{Put, Reader};
 
 /// Longer segments would overfill the model's table.
-const SEGMENT: usize = 12 << 20;
+pub(crate) const SEGMENT: usize = 12 << 20;
 
 /// Gives the parent's cell for each line of a stream.
 type Sources<'a> = dyn Fn(usize) -> &'a [u8] + Sync + 'a;
@@ -25,20 +27,54 @@ fn sources<'a>(parent: usize, scope: &'a Scope) -> Result<Box<Sources<'a>>> {
     Ok(Box::new(move |line| scope.checked_row(line).map_or(&[], &cell)))
 }
 
-pub(super) fn write(bytes: &[u8], lines: Lines, scope: &Scope, out: &mut Vec<u8>) -> Result<()> {
-    write_in_segments(bytes, SEGMENT, lines, scope, out)
+/// Which model predicts the bytes.
+enum Predictor<'s, 'a> {
+    Basic(Box<predictor::Predictor<'s, 'a>>),
+    Deep(Box<deep::Predictor<'s, 'a>>),
 }
 
-fn write_in_segments(bytes: &[u8], segment: usize, lines: Lines, scope: &Scope, out: &mut Vec<u8>) -> Result<()> {
-    out.put_encoding(Encoding::TextMixing);
+impl<'s, 'a> Predictor<'s, 'a> {
+    fn new(tree: &'s Tree, length: usize, contexts: Contexts<'s, 'a>, models: Option<Models>) -> Self {
+        match models {
+            None => Self::Basic(predictor::Predictor::new(tree, length, contexts).into()),
+            Some(models) => Self::Deep(deep::Predictor::new(tree, length, contexts, models).into()),
+        }
+    }
+
+    fn code(&mut self, past: &[u8], byte: u8, coder: &mut impl BitCoder) -> u8 {
+        match self {
+            Self::Basic(predictor) => predictor.code(past, byte, coder),
+            Self::Deep(predictor) => predictor.code(past, byte, coder),
+        }
+    }
+}
+
+/// `encoding` is one of the two that mix bytes.
+pub(super) fn write(bytes: &[u8], encoding: Encoding, lines: Lines, scope: &Scope, out: &mut Vec<u8>) -> Result<()> {
+    write_in_segments(bytes, encoding, SEGMENT, lines, scope, out)
+}
+
+fn write_in_segments(
+    bytes: &[u8],
+    encoding: Encoding,
+    segment: usize,
+    lines: Lines,
+    scope: &Scope,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let counts = count_bytes(bytes);
+    let models = (encoding == Encoding::DeepMixing).then(|| Models::choose(&counts, lines.echo.is_some()));
+    out.put_encoding(encoding);
+    models.into_iter().for_each(|models| models.write(out));
     out.push(lines.terminator);
     out.put_size(lines.echo.map_or(0, |parent| parent + 1));
     let sources = lines.echo.map(|parent| sources(parent, scope)).transpose()?;
-    let tree = Tree::write(&count_bytes(bytes), out);
+    let tree = Tree::write(&counts, out);
     segments::write(bytes.len(), segment, out, |range, out| {
         let line = memchr::memchr_iter(lines.terminator, &bytes[..range.start]).count();
         let (bytes, mut coder) = (&bytes[range], BitEncoder::new());
-        let mut predictor = Predictor::new(&tree, bytes.len(), lines.terminator, sources.as_deref(), line);
+        let contexts = Contexts::new(lines.terminator, sources.as_deref(), line);
+        let mut predictor = Predictor::new(&tree, bytes.len(), contexts, models);
         for (position, &byte) in bytes.iter().enumerate() {
             heed_cancel(position)?;
             predictor.code(&bytes[..position], byte, &mut coder);
@@ -49,12 +85,14 @@ fn write_in_segments(bytes: &[u8], segment: usize, lines: Lines, scope: &Scope, 
     })
 }
 
-pub(super) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<Vec<u8>> {
+pub(super) fn read(reader: &mut Reader, encoding: Encoding, length: usize, scope: &Scope) -> Result<Vec<u8>> {
+    let models = (encoding == Encoding::DeepMixing).then(|| Models::read(reader)).transpose()?;
     let (terminator, echo) = (reader.byte()?, reader.size(scope.parents.len())?.checked_sub(1));
     let sources = echo.map(|parent| sources(parent, scope)).transpose()?;
     let tree = Tree::read(reader, 256)?;
     segments::read(reader, length, |bytes, reader| {
-        let mut predictor = Predictor::new(&tree, bytes.len(), terminator, sources.as_deref(), reader.size(length)?);
+        let contexts = Contexts::new(terminator, sources.as_deref(), reader.size(length)?);
+        let mut predictor = Predictor::new(&tree, bytes.len(), contexts, models);
         let mut coder = BitDecoder::new(reader.sized()?);
         for position in 0..bytes.len() {
             heed_cancel(position)?;
@@ -67,9 +105,11 @@ pub(super) fn read(reader: &mut Reader, length: usize, scope: &Scope) -> Result<
 
 #[cfg(test)]
 crate::v2::testing::property! {
-    12,
-    fn any_bytes_come_back(values in any_numbers(), terminator in 0..4u8) {
+    24,
+    fn any_bytes_come_back(values in any_numbers(), terminator in 0..4u8, is_deep: bool) {
         let bytes: Vec<u8> = values.iter().map(|&value| value as u8).collect();
-        check_bytes(&bytes, |encoder, out| write_in_segments(&bytes, 200, Lines { terminator, echo: None }, &encoder.scope, out));
+        let encoding = if is_deep { Encoding::DeepMixing } else { Encoding::TextMixing };
+        let lines = Lines { terminator, echo: None };
+        check_bytes(&bytes, |encoder, out| write_in_segments(&bytes, encoding, 200, lines, &encoder.scope, out));
     }
 }

@@ -1,14 +1,10 @@
 //! Predicts each bit of text from the history of bits under each context, and from the longest match.
 
-use super::Sources;
 use super::contexts::{Contexts, MAX_CONTEXTS};
-use super::history::{STATES, States};
+use super::history::{SLOT_STATES, STATES, States};
 use super::matcher::{MAX_LENGTH, Matcher};
 use crate::v2::mixing::{BitCoder, Counter, Mixer, Node, Table, Tree, hash, stretch};
 use crate::v2::wire::bit_width;
-
-/// A slot holds the histories of four answers in a row.
-const SLOT_STATES: usize = 15;
 
 pub(super) struct Predictor<'s, 'a> {
     tree: &'s Tree,
@@ -31,21 +27,18 @@ pub(super) struct Predictor<'s, 'a> {
 }
 
 impl<'s, 'a> Predictor<'s, 'a> {
-    pub fn new(tree: &'s Tree, length: usize, terminator: u8, sources: Option<&'s Sources<'a>>, line: usize) -> Self {
+    pub fn new(tree: &'s Tree, length: usize, contexts: Contexts<'s, 'a>) -> Self {
         let (bits, states) = (bit_width(length as u64), &*STATES);
-        let first_guess = |[zeros, ones]: [u8; 2]| {
-            Counter::leaning(((u32::from(ones) * 2 + 1) * 0x8000 / (u32::from(zeros + ones) + 1)) as u16)
-        };
         Self {
             tree,
             keys: [0; MAX_CONTEXTS],
             slots: [0; MAX_CONTEXTS],
             path: 0,
-            contexts: Contexts::new(terminator, sources, line),
+            contexts,
             matcher: Matcher::new(bits.clamp(10, 20)),
             states,
             table: Table::new((bits + 1).min(22)),
-            meanings: [states.counts.map(first_guess); MAX_CONTEXTS],
+            meanings: [states.meanings(); MAX_CONTEXTS],
             order_zero: [Counter::default(); 256],
             matches: Default::default(),
             mixer: Mixer::new(if length < 1 << 14 { [1, 88, 1] } else { [256, 88, 48 * 8] }, 8),
@@ -69,8 +62,8 @@ impl<'s, 'a> Predictor<'s, 'a> {
 
     #[inline(always)]
     fn find_slots(&mut self, split: u8) {
-        let (keys, counts) = (self.keys.map(|key| hash(key, split.into())), &self.states.counts);
-        let worth = |state: u8| u32::from(counts[usize::from(state)][0] + counts[usize::from(state)][1]);
+        let (keys, states) = (self.keys.map(|key| hash(key, split.into())), self.states);
+        let worth = |state| states.worth(state);
         self.table.find(&keys[..self.contexts.len()], &mut self.slots, |key| (key >> 24) as u8, worth);
         self.path = 1;
     }

@@ -51,7 +51,7 @@ pub(crate) fn split_if_shorter(cells: &Cells, level: Level) -> Option<Split> {
         Some((header, codes, templates)) => {
             Split { header, codes, templates, streams: Vec::new() }.write(&encoder, &mut whole)
         }
-        None => super::write(&sample, None, &encoder, &mut whole),
+        None => super::write(&sample, &[], &encoder, &mut whole),
     }
     .ok()?;
     split(&sample)?.write(&encoder, &mut apart).ok()?;
@@ -105,7 +105,7 @@ impl Split {
     fn write(&self, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
         out.extend_from_slice(&self.header);
         numbers::write(&self.codes, encoder, out)?;
-        super::write(&self.templates, None, encoder, out)?;
+        super::write(&self.templates, &[], encoder, out)?;
         self.streams.iter().try_for_each(|stream| numbers::write(stream, &encoder.detached(), out))
     }
 }
