@@ -24,7 +24,7 @@ pub struct Bench {
     #[arg(long, value_name = "DIR")]
     tables: Option<PathBuf>,
     /// Leave these out, unless an earlier run has measured the peer
-    #[arg(long, value_delimiter = ',', value_parser = ["max", "xz", "bzip3", "zpaq"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["tables", "kinds", "max", "xz", "bzip3", "zpaq"])]
     skip: Vec<String>,
 }
 

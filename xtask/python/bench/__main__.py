@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from . import chart, flags, measure, report, tables
+from . import chart, flags, kinds, measure, report, tables
 
 
 def main() -> None:
@@ -13,6 +13,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     folder = arguments.tables or tables.fetch(arguments.cache / "tables")
+    if "kinds" not in arguments.skip and not arguments.tables:
+        kinds.rewrite(arguments.binary, folder, arguments.docs)
+    if "tables" in arguments.skip:
+        return
     sources = sorted(path.resolve() for path in folder.iterdir() if path.suffix in (".csv", ".jsonl"))
     if not sources:
         parser.error(f"{folder} has no .csv or .jsonl file")
