@@ -10,6 +10,7 @@ use permafrost_store::Access;
 use permafrost_tables::{SchemaUnion, export_schema, with_range_index};
 
 use super::Collection;
+use crate::names::stem;
 use crate::read::{Outline, settle_doubts};
 use crate::repeats::{KnownFiles, KnownSources};
 use crate::{Archive, Notice, OperationError, Query, Scan, TableReader};
@@ -98,10 +99,11 @@ impl Collection {
     ) -> Result<Result<(usize, TableReader, Outline), Vec<String>>> {
         let archive = self.borrow(member)?;
         let names = table_names(&archive)?;
-        if name.is_some_and(|name| !names.iter().any(|own| own == name)) {
-            return Ok(Err(names));
-        }
-        let reader = archive.table(name).map_err(|error| if self.len() > 1 { archive.locate(error) } else { error })?;
+        let reader = match name.map(|name| names.iter().position(|own| own == name)) {
+            Some(Some(position)) => archive.tables()?.swap_remove(position),
+            Some(None) => return Ok(Err(names)),
+            None => archive.table(None).map_err(|error| if self.len() > 1 { archive.locate(error) } else { error })?,
+        };
         Ok(Ok((member, reader.clone(), self.outline(member, &reader)?)))
     }
 
@@ -116,9 +118,14 @@ impl Collection {
     }
 }
 
+/// Format 1.3 gives its one table no name, so that goes by its archive's.
 fn table_names(archive: &Archive) -> Result<Vec<String>> {
     archive.check_readable()?;
-    Ok(archive.tables()?.iter().map(|table| table.table().name.clone()).collect())
+    let name_of = |table: &TableReader| match (&table.table().name, archive.place()) {
+        (own, Some(place)) if own.is_empty() => stem(&place.base_name()).to_owned(),
+        (own, _) => own.clone(),
+    };
+    Ok(archive.tables()?.iter().map(name_of).collect())
 }
 
 impl Gathered {
