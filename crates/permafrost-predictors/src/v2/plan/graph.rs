@@ -1,5 +1,7 @@
 //! Which column depends on which. Sets of columns are bit masks.
 
+use crate::v2::wire::members;
+
 /// The longest chain of parents that plans may make. It bounds both a query's extra work and a decoder's waiting.
 const MAX_DEPTH: usize = 5;
 
@@ -23,6 +25,16 @@ impl Graph {
         let all = u64::MAX >> (64 - self.parents.len());
         let too_deep = (height..=self.max_depth).fold(all, |generation, _| self.children_of(generation));
         all & !descendants & !too_deep
+    }
+
+    /// How many columns a reader decodes for one that has these `parents`, besides that one.
+    pub fn ancestors(&self, parents: u64) -> u32 {
+        let (mut generation, mut all) = (parents, 0);
+        while generation != 0 {
+            all |= generation;
+            generation = members(generation).fold(0, |above, column| above | self.parents[column]) & !all;
+        }
+        all.count_ones()
     }
 
     /// Gives `column` these parents instead of its own, if it may have them.

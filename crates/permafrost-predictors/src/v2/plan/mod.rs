@@ -128,7 +128,7 @@ pub(crate) fn make(flats: &[Flat], columns: &[Parent]) -> Vec<Plan> {
 fn improve(panel: &Panel, mut stale: Vec<usize>, plans: &mut [Plan], graph: &mut Graph) {
     let mut open: Vec<Proposal> = Vec::new();
     for _ in 0..MAX_ROUNDS {
-        let propose = |&column: &usize| proposals::best(panel, column, &plans[column], graph.allowed(column));
+        let propose = |&column: &usize| proposals::best(panel, column, &plans[column], graph);
         open.extend(stale.par_iter().with_max_len(1).filter_map(propose).collect::<Vec<_>>());
         open.sort_by(|a, b| b.gain.total_cmp(&a.gain));
         // A small gain waits, lest it block a greater one that a column will propose in the next round.

@@ -2,6 +2,7 @@
 
 use arrow_array::Array;
 use arrow_buffer::NullBuffer;
+use permafrost_model::Level;
 use rayon::prelude::*;
 
 use super::fitting::Covariances;
@@ -20,6 +21,11 @@ pub(super) const NO_ROW: u32 = u32::MAX;
 /// About what it costs to say where a code first appears, if they do so in order.
 const NEW_CODE_BITS: f32 = 3.0;
 
+/// What decoding a column is taken to be worth, in bits a row. Whoever chooses `max` cares only for size.
+const TOLL_BITS: f32 = 0.04;
+/// A column of fewer rows decodes in a fraction of a millisecond.
+const MIN_TOLLED_ROWS: usize = 1 << 15;
+
 /// The buckets of a coarse signal.
 pub(super) const COARSE: usize = 5;
 
@@ -30,6 +36,8 @@ pub(super) struct Panel<'a> {
     /// `None` for a column whose numbers do not vary.
     profiles: Vec<Option<Profile<'a>>>,
     pub covariances: Vec<Covariances>,
+    /// The bits a row that a plan must save for each further column that it makes a reader decode.
+    pub toll: f32,
 }
 
 pub(super) struct Profile<'a> {
@@ -59,7 +67,8 @@ impl<'a> Panel<'a> {
                 .map(|_| Profile::new(flat, column, &sample))
         };
         let profiles = flats.par_iter().zip(columns).with_max_len(1).map(profile).collect();
-        let mut panel = Self { rows, sample, profiles, covariances: Vec::new() };
+        let toll = if flats[0].level == Level::Max || rows < MIN_TOLLED_ROWS { 0.0 } else { TOLL_BITS };
+        let mut panel = Self { rows, sample, profiles, covariances: Vec::new(), toll };
         panel.covariances = Covariances::of(&panel);
         panel
     }

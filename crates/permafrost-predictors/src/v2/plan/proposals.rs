@@ -1,5 +1,6 @@
 //! Finds the one change to a column's plan that saves most.
 
+use super::graph::Graph;
 use super::profile::Panel;
 use super::rating::{ContextRater, GLANCE, Rater, Rating};
 use super::{Grouping, Method, Plan, fitting};
@@ -33,9 +34,9 @@ pub(super) fn bits(panel: &Panel, column: usize, plan: &Plan) -> f32 {
     rating.bits - ContextRater::new(panel, &rating, &plan.contexts).gain
 }
 
-/// `allowed` are the columns that may become parents.
-pub(super) fn best(panel: &Panel, column: usize, plan: &Plan, allowed: u64) -> Option<Proposal> {
-    let allowed = panel.varying().fold(0, |varying, other| varying | 1 << other) & allowed;
+/// The change that saves most, once a reader's time for the further columns that it must decode is counted.
+pub(super) fn best(panel: &Panel, column: usize, plan: &Plan, graph: &Graph) -> Option<Proposal> {
+    let allowed = panel.varying().fold(0, |varying, other| varying | 1 << other) & graph.allowed(column);
     let rating = rate(panel, column, &mut plan.clone(), usize::MAX);
     let contexts = ContextRater::new(panel, &rating, &plan.contexts);
     let bits = rating.bits - contexts.gain;
@@ -57,6 +58,8 @@ pub(super) fn best(panel: &Panel, column: usize, plan: &Plan, allowed: u64) -> O
             proposals.push(Proposal { column, plan, gain: contexts.added_gain(parent) });
         }
     }
+    let toll = |plan: &Plan| graph.ancestors(plan.parents()) as f32 * panel.toll * panel.rows as f32;
+    proposals.iter_mut().for_each(|proposal| proposal.gain -= toll(&proposal.plan) - toll(plan));
     proposals.into_iter().filter(|proposal| proposal.gain > least_gain).max_by(|a, b| a.gain.total_cmp(&b.gain))
 }
 

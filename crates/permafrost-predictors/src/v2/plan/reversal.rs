@@ -34,7 +34,7 @@ pub(super) fn reverse_costly_parents(panel: &Panel, plans: &mut Vec<Plan>, graph
             new_graph.try_set(other, new_plans[other].parents());
         }
         for _ in 0..OWN_STEPS {
-            let Some(proposal) = proposals::best(panel, column, &new_plans[column], new_graph.allowed(column)) else {
+            let Some(proposal) = proposals::best(panel, column, &new_plans[column], &new_graph) else {
                 break;
             };
             new_graph.try_set(column, proposal.plan.parents());
