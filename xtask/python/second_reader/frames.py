@@ -19,6 +19,7 @@ FEATURES = [
     "dialects",
     "message-templates",
     "more-encodings",
+    "implied-layouts",
     "borrowed-rows",
 ]
 

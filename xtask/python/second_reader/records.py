@@ -35,6 +35,25 @@ def print_column(column: Column, syntax: Syntax) -> list[str]:
     return print_values(column.values, column.spelling, syntax)[0]
 
 
+def with_stated_layouts(streams: Streams, chunk: Chunk) -> Streams:
+    """The streams of JSON records, with a layout of its own for each row that a pattern serves."""
+    stored, layouts = streams.numbers(1), []
+    if stored[:1] != [0]:
+        return streams
+    while stored:
+        layouts.append(stored[1 : 1 + stored[0]])
+        stored = stored[1 + stored[0] :]
+    *entries, closing = layouts[1]
+    cells = [column.values.to_pylist() for column in chunk.columns]
+    stated: list[int] = []
+    for row, code in enumerate(streams.numbers(2, chunk.rows)):
+        present = [entries[at : at + 3] for at in range(0, len(entries), 3) if cells[entries[at] - 2][row] is not None]
+        implied = [n for place, (slot, *literals) in enumerate(present) for n in (literals[place > 0], slot)]
+        layout = layouts[code] if code else [*implied, closing]
+        stated += [len(layout), *layout]
+    return Streams([streams.texts(0), stated, list(range(chunk.rows))])
+
+
 def print_rows(chunk: Chunk, spelling: Streams) -> list[str]:
     syntax = syntax_of(spelling)
     columns = [print_column(column, syntax) for column in chunk.columns]
@@ -44,7 +63,9 @@ def print_rows(chunk: Chunk, spelling: Streams) -> list[str]:
         return print_objects(columns, spelling.after(2), chunk.rows, None)
     if syntax.delimiter is None:
         others = [cells for cells, column in zip(columns, chunk.columns, strict=True) if column.field.name == OTHER]
-        return print_objects(columns, spelling.after(2), chunk.rows, others[0] if others else None)
+        return print_objects(
+            columns, with_stated_layouts(spelling.after(2), chunk), chunk.rows, others[0] if others else None
+        )
     endings, ending, lacking = spelling.texts(2), spelling.numbers(3, chunk.rows), spelling.numbers(4, chunk.rows)
     return [
         syntax.delimiter.join(cells[row] for cells in columns[: len(columns) - lacking[row]])

@@ -36,13 +36,15 @@ pub enum Feature {
     BorrowedRows,
     /// Some block uses another encoding that release 0.1.0 lacks.
     MoreEncodings,
+    /// Some chunk of JSON has records whose layouts follow from their nulls.
+    ImpliedLayouts,
 }
 
 /// The features that an archive, or one frame of it, needs.
 pub type Features = BTreeSet<Feature>;
 
 impl Feature {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Partial,
         Self::SourceDates,
         Self::SourceConventions,
@@ -54,6 +56,7 @@ impl Feature {
         Self::MessageTemplates,
         Self::BorrowedRows,
         Self::MoreEncodings,
+        Self::ImpliedLayouts,
     ];
 
     /// The name as stored.
@@ -70,6 +73,7 @@ impl Feature {
             Self::MessageTemplates => "message-templates",
             Self::BorrowedRows => "borrowed-rows",
             Self::MoreEncodings => "more-encodings",
+            Self::ImpliedLayouts => "implied-layouts",
         }
     }
 

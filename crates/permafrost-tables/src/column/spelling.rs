@@ -34,6 +34,11 @@ impl Codes {
     }
 
     /// Zeros at the end are left out.
+    pub(crate) fn into_vec(self) -> Vec<u32> {
+        self.0
+    }
+
+    /// Zeros at the end are left out.
     pub(crate) fn into_stream(self) -> ArrayRef {
         Arc::new(UInt32Array::from(self.0))
     }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, UInt32Array};
 use hashbrown::HashMap;
 
+use super::implied::Layouts;
 use super::keys::UNPARSED;
 use super::tape::{ABSENT, Tape};
 use crate::column::Span;
@@ -212,6 +213,14 @@ impl<'a> Objects<'a> {
         if self.steady.is_some() {
             self.folded.end_string();
         }
+    }
+
+    /// The streams of records whose children are these `columns`, with a pattern where that pays.
+    pub(super) fn take_record_streams(&mut self, columns: &[ArrayRef]) -> Vec<ArrayRef> {
+        let codes = std::mem::take(&mut self.codes).into_vec();
+        let layouts = Layouts { list: std::mem::take(&mut self.layout_list), codes };
+        let Layouts { list, codes } = layouts.condensed(columns).unwrap_or(layouts);
+        vec![byte_stream(self.literals.list()), Arc::new(UInt32Array::from(list)), Arc::new(UInt32Array::from(codes))]
     }
 
     pub(super) fn take_streams(&mut self) -> Vec<ArrayRef> {

@@ -59,6 +59,8 @@ pub(crate) fn parse(
         )
     });
     let mut columns = columns.collect::<Result<Vec<_>, _>>()?;
+    let children = Vec::from_iter(columns.iter().map(|column| column.values.clone()));
+    let record_streams = records.take_record_streams(&children);
     if is_folded {
         let spans = (0..rows).map(|row| records.folded.span(row));
         columns.push(text_column(json_field(OTHER), &records.folded.bytes, spans, Shape::of_kinds(kind::OPAQUE))?);
@@ -71,7 +73,7 @@ pub(crate) fn parse(
     };
     let prefix = lines.first().map_or(text.len(), |line| line.start as usize);
     let row_starts = lines.iter().map(|line| line.start).collect();
-    Ok(Parsed { columns, prefix, row_starts, record_streams: records.take_streams(), tally })
+    Ok(Parsed { columns, prefix, row_starts, record_streams, tally })
 }
 
 /// A piece is cut to suit the memory, but one record cannot be, and each value takes many times its text.

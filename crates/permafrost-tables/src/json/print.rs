@@ -9,6 +9,7 @@ use arrow_schema::{DataType, Field, Fields};
 use permafrost_model::Spelling;
 
 use super::embedded::{Embedded, LineBreaks};
+use super::implied::{Layouts, has_pattern};
 use super::keys::OTHER;
 use super::objects::{FIRST_CHILD, FOLDED_VALUE};
 use super::shred::Gap;
@@ -84,9 +85,13 @@ impl Node {
         let children =
             columns.iter().zip(&spelling.columns).map(|(column, own)| Self::spelled(column, &mut Streams::new(own)));
         let folded = fields.find(OTHER).and_then(|(at, _)| columns[at].as_string_opt().cloned());
-        Ok(Self::Object(
-            Object { children: children.collect::<Result<_, _>>()?, folded, ..Object::spelled(streams)? }.into(),
-        ))
+        let (literals, mut list, mut codes) = (literals(streams)?, streams.numbers()?, streams.numbers()?);
+        if has_pattern(&list) {
+            let expanded = Layouts::expanded(&list, &codes, columns).ok_or(BadSpelling)?;
+            (list, codes) = (expanded.list.into(), expanded.codes.into());
+        }
+        let object = Object::new(literals, list, codes)?;
+        Ok(Self::Object(Object { children: children.collect::<Result<_, _>>()?, folded, ..object }.into()))
     }
 
     /// Records of cells in any syntax, with the literals of their layouts around them.
@@ -146,7 +151,14 @@ impl Node {
 
 impl Object {
     fn spelled(streams: &mut Streams<'_>) -> Result<Self, BadSpelling> {
-        let (literals, layout_list, codes) = (literals(streams)?, streams.numbers()?, streams.numbers()?);
+        Self::new(literals(streams)?, streams.numbers()?, streams.numbers()?)
+    }
+
+    fn new(
+        literals: Vec<Literal>,
+        layout_list: ScalarBuffer<u32>,
+        codes: ScalarBuffer<u32>,
+    ) -> Result<Self, BadSpelling> {
         let (mut layouts, mut at) = (Vec::new(), 0);
         while let Some(&length) = layout_list.get(at) {
             layouts.push(at + 1..at + 1 + length as usize);

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use arrow_select::take::take;
 use bytes::Bytes;
@@ -165,7 +166,7 @@ impl Encoder {
             encodings.push(name_parents(&values.summary, &values.parents, fields));
             columns.push(ColumnEntry { parents: values.parents, filter: None });
         }
-        let for_spelling = spelling.as_ref().and_then(syntax).and_then(Feature::of_syntax);
+        let for_spelling = spelling.as_ref().and_then(feature_of_spelling);
         let (origins, lineage) = coded.origins.unzip();
         let for_origins = origins.map(&mut add).map(|_| Feature::BorrowedRows);
         let spelling = coded.records.map(&mut add);
@@ -240,6 +241,14 @@ fn with_plain_text(batch: &Batch) -> Result<Option<Batch>> {
     let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
     let columns = record_batch(schema, columns, batch.columns.num_rows()).map_err(ArchiveError::Columns)?;
     Ok(Some(Batch { columns, spelling: batch.spelling.clone() }))
+}
+
+fn feature_of_spelling(spelling: &Spelling) -> Option<Feature> {
+    let first_layout = || spelling.records.get(3)?.as_primitive_opt::<UInt32Type>()?.values().first();
+    match syntax(spelling)? {
+        b"j" => (first_layout() == Some(&0)).then_some(Feature::ImpliedLayouts),
+        other => Feature::of_syntax(other),
+    }
 }
 
 fn syntax(spelling: &Spelling) -> Option<&[u8]> {
