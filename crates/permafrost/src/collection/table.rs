@@ -99,8 +99,10 @@ impl Collection {
     ) -> Result<Result<(usize, TableReader, Outline), Vec<String>>> {
         let archive = self.borrow(member)?;
         let names = table_names(&archive)?;
-        let reader = match name.map(|name| names.iter().position(|own| own == name)) {
-            Some(Some(position)) => archive.tables()?.swap_remove(position),
+        let mut tables = archive.tables()?;
+        let is_named = |position: usize, name: &str| names[position] == name || tables[position].table().name == name;
+        let reader = match name.map(|name| (0..names.len()).find(|&position| is_named(position, name))) {
+            Some(Some(position)) => tables.swap_remove(position),
             Some(None) => return Ok(Err(names)),
             None => archive.table(None).map_err(|error| if self.len() > 1 { archive.locate(error) } else { error })?,
         };
