@@ -146,7 +146,7 @@ mod tests {
                 let steps = keys.into_iter().zip(0..).flat_map(|(key, place)| [1 + key * 2 + place.min(1), FIRST_CHILD + key]);
                 Vec::from_iter(steps.chain([0]))
             };
-            let column = |key| Int64Array::from_iter(sets.iter().map(|(set, _)| (set >> key & 1 == 1).then_some(1)));
+            let column = |key: u32| Int64Array::from_iter(sets.iter().map(|(set, _)| (set >> key & 1 == 1).then_some(1)));
             let columns = Vec::from_iter((0..12).map(|key| Arc::new(column(key)) as ArrayRef));
             let mut layouts = Layouts { list: Vec::new(), codes: (0..sets.len() as u32).collect() };
             sets.iter().for_each(|set| push(&layout_of(set), &mut layouts.list));
