@@ -1,6 +1,7 @@
 //! Format 2's column blocks, through the public functions alone.
 
 mod choices;
+mod damage;
 mod limits;
 mod round_trip;
 mod shapes;
