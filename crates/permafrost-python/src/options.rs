@@ -144,6 +144,7 @@ pub fn describe(notices: &[Notice]) -> Notices {
             // The caller asked for these.
             Notice::Regrouped | Notice::Rounded(_) | Notice::Renamed { .. } | Notice::SearchedAsCsv { .. } => "note",
             Notice::FilesStored { .. } | Notice::Compacted { .. } | Notice::RepackWouldSave { .. } => "note",
+            Notice::OnlyBytesDiffer => "note",
             _ => "warning",
         }
     }

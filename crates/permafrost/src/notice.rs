@@ -52,6 +52,7 @@ pub enum Notice {
     FileLost { path: String },
     LinksLeftOut { count: usize, first: String },
     SearchedAsCsv { count: usize, first: String },
+    OnlyBytesDiffer,
     Repeated { first: Box<Notice>, others: usize },
     In { archive: String, notice: Box<Notice> },
 }
@@ -200,6 +201,10 @@ impl Notice {
             }
             Self::SearchedAsCsv { count, first } => {
                 format!("where no lines are stored, the rows were searched as CSV: {}", first_of(*count, first))
+            }
+            Self::OnlyBytesDiffer => {
+                "the rows are the same, but not the files: their names, spelling or order differ, or lines that are no rows"
+                    .to_owned()
             }
             Self::Repeated { first, others } => format!("{} (and {others} more like this)", first.fact()),
             Self::In { archive, notice } => format!("{archive}: {}", notice.fact()),

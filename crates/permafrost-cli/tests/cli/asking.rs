@@ -135,6 +135,15 @@ fn diff_finds_the_same_rows_in_every_container_and_spelling() {
 }
 
 #[test]
+fn diff_tells_when_only_a_title_differs() {
+    let scratch = Scratch::frozen("# approved by Ann\nid,n\n1,5\n2,6\n", "");
+    scratch.write("u.csv", "# approved by Bob\nid,n\n1,5\n2,6\n");
+    scratch.ok("freeze u.csv");
+    scratch.ok("diff t.permafrost u.permafrost").says("the rows are the same, but not the files");
+    assert!(!scratch.ok("diff t.permafrost t.permafrost").stderr.contains("note"));
+}
+
+#[test]
 fn diff_compares_two_sources_of_one_archive() {
     let scratch = Scratch::new();
     scratch.write("d/day=1/t.csv", "id,n\n1,5\n2,6\n2,6\n");

@@ -57,6 +57,15 @@ pub(super) fn without_rows(sides: &[Side; 2]) -> Result<Vec<FileChange>> {
     Ok(changes)
 }
 
+/// Whether a file is known to be missing on a side, or to have other bytes there.
+pub(super) fn any_differs(sides: &[Side; 2]) -> Result<bool> {
+    let partners = partners(sides)?;
+    let has_digests =
+        |side: usize| partners.iter().any(|(_, files)| files[side].iter().any(|own| own.sha256.is_some()));
+    let differs = |(_, [old, new]): &Partners| old.as_ref().map(content) != new.as_ref().map(content);
+    Ok(has_digests(0) && has_digests(1) && partners.iter().any(differs))
+}
+
 /// Returns the table of changes, whose key is the path.
 pub(super) fn compare(sides: &[Side; 2]) -> Result<(TableReader, Counts)> {
     let partners = partners(sides)?;

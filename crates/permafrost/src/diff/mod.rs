@@ -85,6 +85,7 @@ pub fn diff(old: impl Into<Side>, new: impl Into<Side>, options: &DiffOptions) -
     }
     let has_source = sides.iter().any(|side| side.source.is_some());
     let is_of_files = options.files || (!is_chosen && !has_source && files::is_all_to_compare(&sides)?);
+    let is_of_all = options.table.is_none() && !has_source;
     let mut columns = Vec::new();
     let mut other_files = Vec::new();
     let (changes, counts) = if is_of_files {
@@ -92,7 +93,7 @@ pub fn diff(old: impl Into<Side>, new: impl Into<Side>, options: &DiffOptions) -
     } else {
         let table_of = |side: &Side| side.archives.table_with(options.table.as_deref(), side.source.as_deref());
         let plan = columns::Plan::new(&sides, [table_of(&sides[0])?, table_of(&sides[1])?], &options.key)?;
-        if options.table.is_none() && !has_source {
+        if is_of_all {
             other_files = files::without_rows(&sides)?;
         }
         columns.clone_from(&plan.changes);
@@ -107,7 +108,12 @@ pub fn diff(old: impl Into<Side>, new: impl Into<Side>, options: &DiffOptions) -
         notices.extend(Vec::from_iter(archives.notices().into_iter().filter(|notice| !notices.contains(notice))));
     }
     let inputs = sides.iter().flat_map(|side| side.archives.places().cloned()).collect();
-    Ok(Diff { counts, is_of_files, columns, other_files, notices, changes, access, inputs })
+    let mut diff = Diff { counts, is_of_files, columns, other_files, notices, changes, access, inputs };
+    // Otherwise a changed title or footer, or a renamed file, would pass without a word.
+    if is_of_all && !is_of_files && diff.is_empty() && files::any_differs(&sides)? {
+        diff.notices.push(Notice::OnlyBytesDiffer);
+    }
+    Ok(diff)
 }
 
 impl Diff {
