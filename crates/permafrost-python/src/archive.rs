@@ -75,6 +75,11 @@ impl Table {
         self.table.own_schemas().into_iter().map(PySchema::from).collect()
     }
 
+    /// Whether any of the archives is.
+    fn is_encrypted(&self, py: Python<'_>) -> PyResult<bool> {
+        Workers::hire(py, self.threads)?.run(py, |_| self.collection.has_encrypted())
+    }
+
     /// Those of a source, or of all.
     fn rows(&self, py: Python<'_>, source: Option<String>) -> PyResult<u64> {
         if source.is_none() {

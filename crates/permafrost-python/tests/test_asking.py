@@ -248,3 +248,21 @@ def test_a_limit_follows_the_filter_of_its_own_call(days: str) -> None:
     archive = pf.open(days, source="2.csv", limit=2)
     assert (len(archive), archive.read(where="id <> 3")["id"].to_pylist()) == (2, [2])
     assert archive.read(rows=(1, 9))["id"].to_pylist() == [2]
+
+
+def test_a_query_never_spills_an_encrypted_archive(monkeypatch: pytest.MonkeyPatch) -> None:
+    connect = duckdb.connect
+    monkeypatch.setattr(duckdb, "connect", lambda: connect(config={"memory_limit": "30MB", "threads": 1}))
+    names = pa.table({"name": ["Ann", "Bob"]})
+    pf.freeze(names, "open.pf")
+    pf.freeze(names, "locked.pf", key=bytes(32))
+    sort = "select name || range as long from '{}', range(1000000) order by long"
+
+    assert pf.query(sort.format("open.pf"), output="arrow").num_rows == 2_000_000
+    with pytest.raises(pf.LimitError, match="encrypted archive"):
+        pf.query(sort.format("locked.pf"), key=bytes(32), output="arrow")
+
+
+def test_a_query_names_the_source_in_any_letter_case(days: str) -> None:
+    found = pf.query(f"select distinct _SOURCE from '{days}'", source="data/1.csv", output="arrow")
+    assert found.column(0).to_pylist() == ["data/1.csv"]

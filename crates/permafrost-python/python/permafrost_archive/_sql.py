@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _options
-from ._errors import UsageError
+from ._errors import LimitError, UsageError
 from ._options import OpenOptions, Path, Paths
 from ._read import SOURCE_COLUMN, Archive
 
@@ -49,7 +49,11 @@ def query(
         if parsed["error"]:
             raise UsageError(f"the query must be a SELECT: {parsed['error_message']}")
         opened = _open_all(set(_values_of("table_name", parsed)), tables or {}, {"key": key, **options})
-        with_source = any(SOURCE_COLUMN in parts for parts in _values_of("column_names", parsed))
+        is_secret = any(archive._table.is_encrypted() for archive in opened.values())
+        if is_secret:
+            # DuckDB would spill plaintext into the working folder, and cannot encrypt without an extension.
+            connection.execute("set temp_directory = ''")
+        with_source = any(SOURCE_COLUMN in map(str.lower, parts) for parts in _values_of("column_names", parsed))
         datasets = []
         for name, archive in opened.items():
             if len(set(archive.schema.names)) < len(archive.schema):
@@ -61,10 +65,15 @@ def query(
         try:
             result = connection.sql(sql, params=parameters)
             return result.df() if output == "dataframe" else result.to_arrow_table()
-        except Exception:
+        except Exception as error:
             for dataset in datasets:
                 if dataset.failures:
                     raise dataset.failures[0] from None
+            if is_secret and isinstance(error, duckdb.OutOfMemoryException):
+                raise LimitError(
+                    "the query outgrows the memory, and DuckDB would spill an encrypted archive as plaintext;"
+                    " ask for fewer rows or columns, or use `permafrost sql --memory`"
+                ) from error
             raise
 
 

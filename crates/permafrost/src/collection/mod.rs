@@ -111,6 +111,11 @@ impl Collection {
         self.is_many
     }
 
+    /// Whether any of the archives is encrypted.
+    pub fn has_encrypted(&self) -> Result<bool> {
+        (0..self.len()).try_fold(false, |so_far, member| Ok(so_far || self.borrow(member)?.is_encrypted()))
+    }
+
     /// What was passed over, widened or healed so far.
     pub fn notices(&self) -> Vec<Notice> {
         let mut all = locked(&self.notices).clone();
