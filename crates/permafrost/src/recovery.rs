@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use permafrost_crypto::Keyring;
+use permafrost_io::v2::files::Role;
 use permafrost_io::v2::{self, ArchiveError, Rekey};
 use permafrost_model::{Damage, ErrorKind, Result};
 use permafrost_store::{Object, Overwrite};
@@ -73,7 +74,8 @@ pub fn salvage(
         outcome => outcome,
     };
     let salvaged = salvaged.map_err(|error| error.at(archive))?;
-    Ok(Salvage { rows: salvaged.tables.iter().map(|table| table.rows).sum(), lost: salvaged.describe_lost() })
+    let tables = salvaged.tables.iter().filter(|table| Role::of(&table.schema).is_none());
+    Ok(Salvage { rows: tables.map(|table| table.rows).sum(), lost: salvaged.describe_lost() })
 }
 
 /// Changes an archive's key slots in one step, and describes the slots that it then has.

@@ -214,3 +214,35 @@ fn a_second_salvage_counts_rows_as_the_original_did() {
     assert_eq!(lose(3), ["rows 10..20", "rows 40..50"]);
     assert_eq!(lose(1), ["rows 10..30", "rows 40..50"]);
 }
+
+#[test]
+fn salvaged_text_keeps_the_columns_and_types_of_its_later_rows() {
+    let folder = Folder::new();
+    let records =
+        [r#"{"v":1}"#, r#"{"v":7}"#, r#"{"v":2.5,"w":"late"}"#].map(|record| format!("{record}\n").repeat(10));
+    fs::create_dir(folder.0.path().join("in")).unwrap();
+    folder.write("in/a.jsonl", records.concat());
+    let container = Container::V2 { parity_percent: 0, indexes: Vec::new() };
+    let options = FreezeOptions { chunk_rows: Some(10), container, ..FreezeOptions::default() };
+    let open = |name| Archive::open(&folder.place(name), &Keys::default()).unwrap().allow_partial();
+    let hurt = |input: &str, cuts_off_catalog: bool| {
+        freeze(vec![folder.place(input).into()], &folder.place("a"), &options).unwrap();
+        let table = open("a").table(None).unwrap();
+        let (chunks, mut bytes) = (table.chunks().unwrap(), folder.read("a"));
+        bytes[chunks[1].position.start as usize..chunks[1].position.end as usize].fill(0);
+        if cuts_off_catalog {
+            bytes.truncate(chunks[2].position.end as usize);
+        }
+        drop(table);
+        fs::remove_file(folder.0.path().join("a")).unwrap();
+        folder.write("hurt", bytes)
+    };
+    for (input, cuts_off_catalog) in [("in", false), ("in/a.jsonl", false), ("in/a.jsonl", true)] {
+        let saved = salvage(&hurt(input, cuts_off_catalog), &[], &Keys::default(), &folder.place("b"), Overwrite::Yes);
+        assert_eq!(saved.unwrap().rows, 20);
+        let options = ThawOptions { overwrite: Overwrite::Yes, ..ThawOptions::default() };
+        thaw(&open("b"), &folder.place("out.csv"), &options).unwrap();
+        let rows = String::from_utf8(folder.read("out.csv")).unwrap();
+        assert!(rows.starts_with("v,w\n") && rows.ends_with(&"2.5,late\n".repeat(10)), "{rows}");
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use permafrost_filter::ChunkFacts;
 use permafrost_model::{ChunkInfo, ColumnUsage, Result, Source, Statistics, Table};
-use permafrost_tables::{ChunkPlace, SchemaUnion, has_spelling, is_mixed};
+use permafrost_tables::{ChunkPlace, Format, SchemaUnion, has_spelling, is_mixed};
 
 use super::Archive;
 use crate::container::Reader;
@@ -108,8 +108,12 @@ impl TableReader {
     /// The schema that the source at this position came with, metadata and all. Text has the table's columns.
     pub fn source_schema(&self, source: usize) -> Result<SchemaRef> {
         let Table { schema, sources, .. } = self.table();
+        // A salvage gives up the spelling of harmed text, and may not know a source's format. The chunks of such a
+        // source still differ in their columns and types.
+        let may_be_text = |own: &Source| own.format.is_empty() || own.format.parse().is_ok_and(Format::keeps_bytes);
+        let chunks_differ = |own| has_spelling(own) || (self.archive.summary().partial && may_be_text(own));
         Ok(match (sources.get(source), self.chunks()?[self.chunks_of(source..source + 1)?].first()) {
-            (Some(own), Some(chunk)) if !has_spelling(own) => chunk.schema.clone(),
+            (Some(own), Some(chunk)) if !chunks_differ(own) => chunk.schema.clone(),
             (Some(own), _) if has_spelling(own) && !schema.metadata().is_empty() => {
                 Arc::new(Schema::new(schema.fields().clone()))
             }
