@@ -20,6 +20,10 @@ pub(super) const SHORT_COPY: usize = 48;
 const BLOCK_SLOTS: usize = 1024;
 /// A block fills whole vectors of any width.
 const ROW_STEP: usize = 16;
+/// Longer rows are printed in tiles, since a block's slots and the text of all its columns would leave the cache.
+const MAX_UNTILED_SLOTS: usize = 512;
+/// The rows and the columns of a tile, whose slots take 64 KiB.
+const TILE_SIDE: usize = 64;
 
 pub(crate) struct Grid {
     columns: Vec<GridColumn>,
@@ -83,29 +87,16 @@ impl Grid {
                 .try_for_each(|row| self.print_row(row, delimiter, out))
                 .ok_or(TableError::TooMuchText);
         }
-        let (width, stride) = (self.columns.len(), self.columns.len() + 1);
+        let stride = self.columns.len() + 1;
+        let mut filler = Filler::new(self, rows.len());
+        if stride > MAX_UNTILED_SLOTS {
+            return filler.print_in_tiles(rows, out).ok_or(TableError::TooMuchText);
+        }
         let block_rows = (BLOCK_SLOTS / stride).max(1).next_multiple_of(ROW_STEP);
-        let mut slots = vec![[0; SLOT]; block_rows.min(rows.len()) * stride];
-        let (mut spill, mut recent) = (Vec::new(), vec![Recent::for_rows(rows.len()); width]);
         let mut end = out.len();
-        let buffers = Vec::from_iter(self.columns.iter().map(GridColumn::buffer).chain([&self.endings.bytes[..]]));
         for first in rows.clone().step_by(block_rows) {
-            let block = first..rows.end.min(first + block_rows);
-            let slots = &mut slots[..block.len() * stride];
-            for (column, recent) in self.columns.iter().zip(&mut recent) {
-                column.fill(block.clone(), slots, stride, &mut spill, recent);
-            }
-            let ending = self.endings.slot(0);
-            slots.chunks_exact_mut(stride).for_each(|row| row[width] = ending);
-            for (at, code) in exceptions(&self.ending_codes, &block) {
-                slots[at * stride + width] = self.endings.slot(code as i64);
-            }
-            for (at, count) in exceptions(&self.missing, &block) {
-                slots[at * stride..][width - count..width].fill([0; SLOT]);
-            }
-            end = join(slots, &buffers, &spill, out, end)
-                .filter(|_| may_print(&mut spill, 0))
-                .ok_or(TableError::TooMuchText)?;
+            filler.fill(first..rows.end.min(first + block_rows), 0..stride).ok_or(TableError::TooMuchText)?;
+            end = join(&filler.slots, &filler.buffers, &filler.spill, out, end).ok_or(TableError::TooMuchText)?;
             // The other blocks are likely to be about as long.
             let likely = end * (rows.len() / block_rows);
             if first == rows.start && out.capacity() < likely / 2 {
@@ -132,6 +123,80 @@ impl Grid {
         };
         out.extend_from_slice(text.get(..length)?);
         may_print(out, 0).then_some(())
+    }
+}
+
+/// What the printing of one part keeps from block to block.
+struct Filler<'a> {
+    grid: &'a Grid,
+    slots: Vec<Slot>,
+    /// Where the text of each column's long slots lies, and last that of the endings.
+    buffers: Vec<&'a [u8]>,
+    spill: Vec<u8>,
+    recent: Vec<Recent>,
+}
+
+impl<'a> Filler<'a> {
+    fn new(grid: &'a Grid, rows: usize) -> Self {
+        Self {
+            grid,
+            slots: Vec::new(),
+            buffers: grid.columns.iter().map(GridColumn::buffer).chain([&grid.endings.bytes[..]]).collect(),
+            spill: Vec::new(),
+            recent: vec![Recent::for_rows(rows); grid.columns.len()],
+        }
+    }
+
+    /// Makes the slots of these rows and columns. A row's ending counts as its last column.
+    fn fill(&mut self, rows: Range<usize>, columns: Range<usize>) -> Option<()> {
+        let grid = self.grid;
+        let width = grid.columns.len();
+        let stride = columns.len();
+        let fields = columns.start..columns.end.min(width);
+        self.slots.resize(rows.len() * stride, [0; SLOT]);
+        let slots = &mut self.slots[..];
+        for (place, column) in fields.clone().enumerate() {
+            grid.columns[column].fill(rows.clone(), slots, place, stride, &mut self.spill, &mut self.recent[column]);
+        }
+        if columns.contains(&width) {
+            let ending = grid.endings.slot(0);
+            slots.chunks_exact_mut(stride).for_each(|row| row[fields.len()] = ending);
+            for (at, code) in exceptions(&grid.ending_codes, &rows) {
+                slots[at * stride + fields.len()] = grid.endings.slot(code as i64);
+            }
+        }
+        for (at, count) in exceptions(&grid.missing, &rows) {
+            let present = (width - count).clamp(fields.start, fields.end) - fields.start;
+            slots[at * stride..][present..fields.len()].fill([0; SLOT]);
+        }
+        may_print(&mut self.spill, 0).then_some(())
+    }
+
+    /// Prints each tile's stretch of each row, and then puts the stretches in the order of the rows.
+    fn print_in_tiles(&mut self, rows: Range<usize>, out: &mut Vec<u8>) -> Option<()> {
+        let stride = self.grid.columns.len() + 1;
+        let mut text = Vec::with_capacity(out.capacity());
+        for first_row in rows.clone().step_by(TILE_SIDE) {
+            let block = first_row..rows.end.min(first_row + TILE_SIDE);
+            let mut stretches = Vec::new();
+            let mut end = 0;
+            for first_column in (0..stride).step_by(TILE_SIDE) {
+                let columns = first_column..stride.min(first_column + TILE_SIDE);
+                self.fill(block.clone(), columns.clone())?;
+                for slots in self.slots.chunks_exact(columns.len()) {
+                    let start = end;
+                    end = join(slots, &self.buffers, &self.spill, &mut text, start)?;
+                    stretches.push(start..end);
+                }
+            }
+            may_print(out, end).then_some(())?;
+            for row in 0..block.len() {
+                for stretch in stretches[row..].iter().step_by(block.len()) {
+                    out.extend_from_slice(&text[stretch.clone()]);
+                }
+            }
+        }
+        Some(())
     }
 }
 

@@ -268,19 +268,19 @@ impl GridColumn {
         Some(with_length(text, length))
     }
 
-    /// Fills this column's slot in each row of `stride` slots.
+    /// Fills the slot at `place` in each row of `stride` slots.
     #[inline(never)]
     pub(super) fn fill(
         &self,
         rows: Range<usize>,
         slots: &mut [Slot],
+        place: usize,
         stride: usize,
         spill: &mut Vec<u8>,
         recent: &mut Recent,
     ) {
         let printer = &self.printer;
-        let position = self.position;
-        let targets = slots.chunks_exact_mut(stride).map(move |row| &mut row[position]);
+        let targets = slots.chunks_exact_mut(stride).map(move |row| &mut row[place]);
         match (&printer.values, &self.table, printer.plain_rule()) {
             (Values::Dictionary(keys, _), Some(table), _) => {
                 targets.zip(&keys[rows.clone()]).for_each(|(slot, &key)| *slot = table.slot(key.into()));
@@ -322,10 +322,10 @@ impl GridColumn {
         if let Some(nulls) = &self.null_rows {
             let null = slot_of(&|out| out.extend_from_slice(printer.usual_null_token()));
             BitIndexIterator::new(nulls.values(), nulls.offset() + rows.start, rows.len())
-                .for_each(|at| slots[at * stride + self.position] = null);
+                .for_each(|at| slots[at * stride + place] = null);
         }
         for (at, _) in exceptions(&printer.codes, &rows) {
-            slots[at * stride + self.position] = slot_of(&|out| printer.print(rows.start + at, out));
+            slots[at * stride + place] = slot_of(&|out| printer.print(rows.start + at, out));
         }
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, UInt32Array};
+use permafrost_tables::typed::ChunkLimits;
 use permafrost_tables::{Format, Text, TextOptions};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::{read, read_with};
+use crate::{read, read_in_chunks, read_with};
 
 const CELLS: [&str; 12] = [
     "-?[0-9]{1,3}|NA|NaN|",
@@ -126,5 +127,27 @@ proptest! {
                 text.parts().for_each(|rows| drop(text.print(rows)));
             }
         }
+    }
+}
+
+#[test]
+fn very_wide_rows_come_back_though_some_are_short() {
+    let cell = |row: usize, column: usize| match column % 4 {
+        0 => (row * column).to_string(),
+        1 => format!("\"{}, {row}\"", "long".repeat(column % 30)),
+        2 => format!("0.{}", (row + 1).pow(9)),
+        _ => String::new(),
+    };
+    // With 576 columns, the line's end has a tile to itself.
+    for columns in [576, 600] {
+        let mut text = Vec::from_iter((0..columns).map(|column| format!("c{column}"))).join(",") + "\n";
+        for row in 0..70 {
+            let width = if row % 7 == 6 { columns - row * 8 } else { columns };
+            text += &Vec::from_iter((0..width).map(|column| cell(row, column))).join(",");
+            text += if row % 5 == 4 { "\r\n" } else { "\n" };
+        }
+        let limits = ChunkLimits::new(1 << 20, 1 << 25);
+        let reading = read_in_chunks(text.as_bytes(), Format::Csv, &TextOptions::default(), limits).unwrap();
+        assert_eq!((reading.table.num_rows(), reading.table.num_columns()), (70, columns));
     }
 }

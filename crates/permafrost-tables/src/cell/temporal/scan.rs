@@ -87,10 +87,10 @@ impl Scanner<'_> {
     fn month_name(&mut self) -> Option<u32> {
         let (word, rest) =
             self.text.split_at(self.text.iter().take(10).take_while(|b| b.is_ascii_alphabetic()).count());
-        let (month, code) = (1..).zip(MONTHS).find_map(|(month, name)| {
-            let short = Case::of(word, &name[..3]).map(|case| SHORT_MONTH + case as u8);
-            Some((month, short.or_else(|| Some(LONG_MONTH + Case::of(word, name)? as u8))?))
-        })?;
+        let start = word.first_chunk::<3>()?.map(|letter| letter.to_ascii_lowercase());
+        let (month, name) = (1..).zip(MONTHS).find(|(_, name)| name.as_bytes().starts_with(&start))?;
+        let short = Case::of(word, &name[..3]).map(|case| SHORT_MONTH + case as u8);
+        let code = short.or_else(|| Some(LONG_MONTH + Case::of(word, name)? as u8))?;
         self.text = rest;
         self.note(code).map(|()| month)
     }
