@@ -1,16 +1,16 @@
 //! A file on its way into the list of files, and how its content is read again.
 
 use std::collections::VecDeque;
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use permafrost_model::{Error, Result, default_window, map_in_order, map_in_order_waiting};
-use permafrost_store::{FileObject, Listed, Object, ObjectReader, Url};
+use permafrost_store::{FileObject, Listed, Object, ObjectReader, StoreError, Url};
 use permafrost_tables::Wrapper;
 use permafrost_tables::deflated::Members;
 
@@ -25,6 +25,8 @@ pub(super) const BATCH_BYTES: u64 = 4 << 20;
 pub(super) const BATCH_FILES: usize = 1024;
 /// Handing a task to a thread costs about as much as reading a few small files.
 const FILES_PER_TASK: usize = 32;
+/// Reading all of a file up to this long costs less than the calls that it takes to read a part.
+const SMALL_FILE_BYTES: u64 = 16 << 10;
 
 pub(crate) struct Member {
     /// Its digest is there once it has been surveyed, and its extents once all tables are written.
@@ -112,6 +114,10 @@ impl Member {
     /// The file's own bytes.
     pub(super) fn object(&self) -> Result<Arc<dyn Object>> {
         let object: Arc<dyn Object> = match &self.body {
+            // One byte more shows that it has grown.
+            Body::Local { path, .. } if self.entry.bytes <= SMALL_FILE_BYTES => {
+                Arc::new(read_start(path, self.entry.bytes + 1)?)
+            }
             Body::Local { path, .. } => Arc::new(FileObject::open(path)?),
             Body::Remote { url, .. } => Place::Url(Url::clone(url)).object()?,
             Body::Held(object) => object.clone(),
@@ -186,6 +192,14 @@ impl Member {
         self.read(ranges)?.read_to_end(&mut bytes)?;
         Ok(bytes.into())
     }
+}
+
+/// The first `most` bytes of a file, or all that it has.
+fn read_start(path: &Path, most: u64) -> Result<Bytes> {
+    let failure = |action| move |cause| StoreError::File { action, path: path.into(), cause };
+    let mut bytes = Vec::with_capacity(most as usize);
+    File::open(path).map_err(failure("open"))?.take(most).read_to_end(&mut bytes).map_err(failure("read"))?;
+    Ok(bytes.into())
 }
 
 fn with_read_ahead(object: Arc<dyn Object>, ranges: &[Range<u64>]) -> ObjectReader {
