@@ -266,3 +266,8 @@ def test_a_query_never_spills_an_encrypted_archive(monkeypatch: pytest.MonkeyPat
 def test_a_query_names_the_source_in_any_letter_case(days: str) -> None:
     found = pf.query(f"select distinct _SOURCE from '{days}'", source="data/1.csv", output="arrow")
     assert found.column(0).to_pylist() == ["data/1.csv"]
+
+
+def test_a_frame_keeps_every_digit_of_a_sum() -> None:
+    sql = "select sum(n) as n, sum(d) as d from (values (9007199254740993, 4300004405220105.22)) as t(n, d)"
+    assert pf.query(sql).to_dict("list") == {"n": [9007199254740993], "d": [decimal.Decimal("4300004405220105.22")]}

@@ -6,6 +6,7 @@ import json
 import os
 import pathlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from . import _options
@@ -14,6 +15,8 @@ from ._options import OpenOptions, Path, Paths
 from ._read import SOURCE_COLUMN, Archive
 
 if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
     from typing_extensions import Unpack
 
 _ENDINGS = (".permafrost", ".pf", ".jzm", "/")
@@ -64,7 +67,8 @@ def query(
                 connection.register(name, datasets[-1])
         try:
             result = connection.sql(sql, params=parameters)
-            return result.df() if output == "dataframe" else result.to_arrow_table()
+            table = result.to_arrow_table()
+            return _frame(table) if output == "dataframe" else table
         except Exception as error:
             for dataset in datasets:
                 if dataset.failures:
@@ -75,6 +79,20 @@ def query(
                     " ask for fewer rows or columns, or use `permafrost sql --memory`"
                 ) from error
             raise
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    """With the types that `unfreeze` gives, since DuckDB's own frame rounds decimals and large integers to floats."""
+    import pyarrow as pa
+
+    from ._to_pandas import to_frame
+
+    for position, field in enumerate(table.schema):
+        # A sum of integers comes as a decimal without places.
+        if pa.types.is_decimal(field.type) and field.type.scale == 0:
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(position, field.name, table.column(position).cast(pa.int64()))
+    return to_frame(table, table.schema)
 
 
 def _values_of(wanted: str, node: Any) -> Iterator[Any]:
