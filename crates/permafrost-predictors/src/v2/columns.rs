@@ -59,7 +59,7 @@ pub fn encode_some_columns(columns: &[ArrayRef], positions: &[usize], level: Lev
     if level == Level::Default && flats.iter().map(Flat::weight).sum::<usize>() <= TINY_CHUNK {
         flats.iter_mut().for_each(|flat| flat.level = Level::Max);
     }
-    for (&column, mut block) in others.iter().zip(encode_flats(&mut flats)?) {
+    for (&column, mut block) in others.iter().zip(encode_flats(&mut flats, usize::MAX)?) {
         block.parents.iter_mut().for_each(|parent| *parent = positions[others[*parent]]);
         blocks[column] = Some(block);
     }
@@ -74,9 +74,9 @@ pub(super) fn flatten<'a>(
     Vec::from_iter(columns).into_par_iter().map(|column| Flat::of_column(column, level, budget)).collect()
 }
 
-/// A block for each column, which may lean on its neighbours.
-pub(super) fn encode_flats(flats: &mut [Flat]) -> error::Result<Vec<Block>> {
-    let panel = plan::panel_width(flats.len(), flats.first().map_or(0, Flat::rows));
+/// A block for each column, which may lean on its neighbours in a panel of at most `widest`.
+pub(super) fn encode_flats(flats: &mut [Flat], widest: usize) -> error::Result<Vec<Block>> {
+    let panel = plan::panel_width(flats.len(), flats.first().map_or(0, Flat::rows)).min(widest);
     let panels = flats.par_chunks_mut(panel).enumerate().map(|(index, flats)| encode_panel(flats, index * panel));
     Ok(panels.collect::<error::Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

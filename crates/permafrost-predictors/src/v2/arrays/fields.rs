@@ -20,6 +20,11 @@ const MAX_DEPTH: usize = 16;
 /// With fewer items, a plan saves less than the fields' lengths take.
 const MIN_ITEMS: usize = 64;
 
+/// A chunk may have hundreds of structs, and planning takes as long for few items as for many. So a field is planned
+/// with one neighbour for each so many items, but with a few at least.
+const ITEMS_PER_NEIGHBOUR: usize = 128;
+const MIN_PANEL: usize = 8;
+
 /// Appends each struct, as its nulls alone, and then its fields.
 fn collect_columns(array: &ArrayRef, columns: &mut Vec<ArrayRef>) {
     let Some(fields) = array.as_struct_opt() else { return columns.push(array.clone()) };
@@ -62,7 +67,7 @@ pub(super) fn flatten(flat: &mut Flat, array: &ArrayRef) -> Result<bool> {
     collect_columns(array, &mut arrays);
     let mut flats = columns::flatten(&arrays, flat.level, flat.budget)?;
     let mut bytes = vec![Encoding::Fields as u8];
-    for block in columns::encode_flats(&mut flats)? {
+    for block in columns::encode_flats(&mut flats, (array.len() / ITEMS_PER_NEIGHBOUR).max(MIN_PANEL))? {
         bytes.put_size(block.parents.len());
         block.parents.iter().for_each(|&parent| bytes.put_size(parent));
         bytes.put_sized(&block.bytes);

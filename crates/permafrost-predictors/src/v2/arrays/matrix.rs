@@ -133,7 +133,7 @@ fn choose(columns: &[ArrayRef]) -> Result<Option<(Layout, Vec<usize>)>> {
     for start in spread(width - TRIAL_RUN_LEN, TRIAL_RUNS) {
         let run = neighbours[start..start + TRIAL_RUN_LEN].iter().map(|&member| &columns[member]);
         // The first of a run has no neighbour to lean on, as nearly every column would.
-        let blocks = columns::encode_flats(&mut columns::flatten(run, Level::Default, &budget)?)?;
+        let blocks = columns::encode_flats(&mut columns::flatten(run, Level::Default, &budget)?, TRIAL_RUN_LEN)?;
         let sizes = || blocks.iter().map(|block| block.bytes.len() + BLOCK_OVERHEAD);
         apart += sizes().sum::<usize>() - sizes().max().unwrap_or(0);
     }
