@@ -44,6 +44,12 @@ pub struct BenchAsking {
 }
 
 #[derive(Args)]
+pub struct BenchSql {
+    #[command(flatten)]
+    subject: Subject,
+}
+
+#[derive(Args)]
 pub struct BenchRemote {
     #[command(flatten)]
     subject: Subject,
@@ -112,6 +118,13 @@ impl BenchAsking {
             python.arg("--tables").arg(tables);
         }
         tools::run(&mut python)
+    }
+}
+
+impl BenchSql {
+    pub fn run(self) -> Result {
+        let binary = tools::binary(self.subject.binary, Profile::ReleaseWithSql)?;
+        tools::run(among_peers("bench.sql")?.arg("--binary").arg(binary))
     }
 }
 

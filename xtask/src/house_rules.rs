@@ -86,3 +86,11 @@ fn each_page_with_rust_examples_is_a_doctest() {
         assert!(sources.iter().any(|(_, text)| text.contains(&included)), "no crate includes {}", page.display());
     }
 }
+
+#[test]
+fn only_one_crate_builds_datafusion() {
+    let needs_it = |name: &str| name.starts_with("datafusion") || name == "permafrost-sql";
+    let all = packages().unwrap().into_iter();
+    let users = all.filter(|package| package.dependencies.iter().any(|other| needs_it(&other.name)));
+    assert_eq!(Vec::from_iter(users.map(|package| package.name)), ["permafrost-sql"]);
+}

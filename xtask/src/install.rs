@@ -11,6 +11,7 @@ use crate::tools::{root, run, target};
 use crate::workspace::{Package, cargo, packages};
 
 const BINARY_CRATE: &str = "permafrost-cli";
+const SQL_CRATE: &str = "permafrost-sql";
 
 #[derive(Args)]
 pub struct Install {
@@ -22,9 +23,9 @@ pub struct Install {
 enum Check {
     /// Each library builds alone, with and without its default features
     Alone,
-    /// The packaged crates build a binary that works
+    /// The packaged crates build both programs, and those work
     Packaged,
-    /// So does `cargo install --git`, from the last commit
+    /// `cargo install --git` builds the main program from the last commit, and that works
     Git,
 }
 
@@ -35,7 +36,11 @@ impl Install {
             let scratch = tempfile::tempdir()?;
             match check {
                 Check::Alone => build_each_alone(&published)?,
-                Check::Packaged => try_out(&install_packaged(&published, scratch.path())?, scratch.path())?,
+                Check::Packaged => {
+                    let binary = install_packaged(&published, scratch.path())?;
+                    try_out(&binary, scratch.path())?;
+                    try_sql(&binary, scratch.path())?;
+                }
                 Check::Git => try_out(&install_from_git(scratch.path())?, scratch.path())?,
             }
         }
@@ -79,16 +84,19 @@ fn install_packaged(packages: &[Package], scratch: &Path) -> Result<PathBuf> {
     fs::copy(root().join("Cargo.lock"), scratch.join("Cargo.lock"))?;
     run(cargo(&["update", "--workspace", "--quiet"]).current_dir(scratch))?;
 
-    let binary_crate =
-        packages.iter().find(|package| package.name == BINARY_CRATE).ok_or("there is no binary crate")?;
-    install(&["--path", &format!("{BINARY_CRATE}-{}", binary_crate.version)], scratch)
+    let install_crate = |name: &str| {
+        let package = packages.iter().find(|package| package.name == name).ok_or(format!("there is no {name}"))?;
+        install(&["--path", &format!("{name}-{}", package.version)], scratch)
+    };
+    install_crate(SQL_CRATE)?;
+    install_crate(BINARY_CRATE)
 }
 
 fn install_from_git(scratch: &Path) -> Result<PathBuf> {
     install(&["--git", &format!("file://{}", root().display()), BINARY_CRATE], scratch)
 }
 
-/// Installs the binary under `scratch`, and returns its path.
+/// Installs a crate under `scratch`, and returns the path of the main program there.
 fn install(source: &[&str], scratch: &Path) -> Result<PathBuf> {
     let mut command = cargo(&["install", "--locked", "--debug", "--root", "."]);
     run(command.args(source).arg("--target-dir").arg(target()).current_dir(scratch))?;
@@ -103,4 +111,13 @@ fn try_out(binary: &Path, scratch: &Path) -> Result {
     }
     let is_same = fs::read(scratch.join("in.csv"))? == fs::read(scratch.join("out.csv"))?;
     if is_same { Ok(()) } else { Err(format!("{} gave back other bytes", binary.display()).into()) }
+}
+
+/// The second program is found, and reads the archive that [`try_out`] left.
+fn try_sql(binary: &Path, scratch: &Path) -> Result {
+    let mut command = Command::new(binary);
+    run(command
+        .args(["sql", "SELECT count(*) FROM archive", "archive"])
+        .current_dir(scratch)
+        .env_remove("PERMAFROST_KEY"))
 }

@@ -35,6 +35,8 @@ enum Task {
     BenchFolders(bench::BenchFolders),
     /// Measure grep beside zstd and ripgrep, and diff beside DuckDB, and rewrite the figures in docs/
     BenchAsking(bench::BenchAsking),
+    /// Measure SQL beside DuckDB on Parquet, and rewrite the figures in docs/
+    BenchSql(bench::BenchSql),
     /// Measure reads through an object store with latency, and rewrite the figures in docs/
     BenchRemote(bench::BenchRemote),
     /// Time every command, container and format, and how their costs grow, and rewrite the figures in docs/
@@ -54,6 +56,7 @@ fn main() -> ExitCode {
         Task::Bench(task) => task.run(),
         Task::BenchFolders(task) => task.run(),
         Task::BenchAsking(task) => task.run(),
+        Task::BenchSql(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
         Task::BenchSurvey(task) => task.run(),
         Task::Python(task) => task.run(),

@@ -24,6 +24,8 @@ pub fn run(command: &mut Command) -> Result {
 pub enum Profile {
     Debug,
     Release,
+    /// With `permafrost-sql` beside it.
+    ReleaseWithSql,
 }
 
 /// The `permafrost` binary that was `given`, or else a fresh build.
@@ -33,8 +35,11 @@ pub fn binary(given: Option<PathBuf>, profile: Profile) -> Result<PathBuf> {
     }
     let (flag, folder) = match profile {
         // With the features of `cargo test --workspace`, whose build is then reused.
-        Profile::Debug => (&["--workspace", "--tests"][..], "debug"),
+        Profile::Debug => (&["--workspace", "--tests", "--bin", "permafrost-sql"][..], "debug"),
         Profile::Release => (&["--release"][..], "release"),
+        Profile::ReleaseWithSql => {
+            (&["--release", "-p", "permafrost-cli", "-p", "permafrost-sql", "--bins"][..], "release")
+        }
     };
     run(Command::new(env!("CARGO")).current_dir(root()).args(["build", "--bin", "permafrost"]).args(flag))?;
     Ok(target().join(folder).join(format!("permafrost{EXE_SUFFIX}")))

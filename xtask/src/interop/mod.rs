@@ -2,6 +2,7 @@
 
 mod cloud;
 mod dumps;
+mod queries;
 mod reference;
 mod specification;
 
@@ -31,6 +32,8 @@ enum Peer {
     Cloud,
     /// Dumps of PostgreSQL, MariaDB and SQLite, which must be installed
     Dumps,
+    /// Random SQL against DuckDB, which needs permafrost-sql beside the binary
+    Queries,
 }
 
 impl Interop {
@@ -42,6 +45,7 @@ impl Interop {
             Peer::Specification => specification::test(&binary),
             Peer::Cloud => cloud::test(&binary),
             Peer::Dumps => dumps::test(&binary),
+            Peer::Queries => queries::test(&binary),
         })
     }
 }
