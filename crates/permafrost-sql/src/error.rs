@@ -20,6 +20,9 @@ pub enum SqlError {
     NotOneStatement(usize),
     #[error("SQL here only reads the archives; use SELECT, EXPLAIN, DESCRIBE or SHOW TABLES")]
     NotAQuery,
+    /// DataFusion would silently answer another question.
+    #[error("{what} is not supported; {instead}")]
+    Misread { what: &'static str, instead: &'static str },
     #[error("beside _source, {0}")]
     BesideSource(&'static str),
     #[error("the query needs more memory than it was given, in a step that cannot spill to disk: {0}")]
@@ -36,7 +39,9 @@ impl From<SqlError> for Error {
     fn from(error: SqlError) -> Self {
         use SqlError::*;
         let kind = match error {
-            Syntax(_) | NotOneStatement(_) | NotAQuery | BesideSource(_) | Invalid(_) => ErrorKind::Usage,
+            Syntax(_) | NotOneStatement(_) | NotAQuery | Misread { .. } | BesideSource(_) | Invalid(_) => {
+                ErrorKind::Usage
+            }
             TooDeep | OutOfMemory(_) => ErrorKind::Limit,
             Failed(_) => ErrorKind::Input,
         };

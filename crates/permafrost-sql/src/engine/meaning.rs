@@ -1,14 +1,18 @@
 //! Rewrites the expressions for which DataFusion would silently give another answer than DuckDB, or than a filter.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
+use datafusion::arrow::array::timezone::Tz;
+use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
 use datafusion::arrow::datatypes::DECIMAL128_MAX_PRECISION;
 use datafusion::arrow::datatypes::DataType::{self, Decimal128, Float32, Float64, Int64, Timestamp, UInt64};
-use datafusion::arrow::datatypes::TimeUnit::Microsecond;
+use datafusion::arrow::datatypes::TimeUnit::{Microsecond, Nanosecond};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
+use datafusion::functions::string::expr_fn::replace;
 use datafusion::logical_expr::expr::{AggregateFunction, InList, InSubquery, ScalarFunction};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
@@ -79,6 +83,19 @@ fn better_type(own: &DataType, others: &[DataType]) -> Option<DataType> {
     }
 }
 
+/// What a text that spells a time should become where it meets a timestamp, so that it is not read as nanoseconds.
+fn time_type(text: &Expr, others: &[DataType]) -> Option<DataType> {
+    let text = text.as_literal()?.try_as_str()??;
+    let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
+    let is_time = string_to_datetime(&Tz::from_str("+00:00").ok()?, text).is_ok();
+    others.iter().find_map(|other| match other {
+        Timestamp(unit, zone) if is_time && *unit != Nanosecond && fraction.len() <= 6 => {
+            Some(Timestamp(Microsecond, zone.clone()))
+        }
+        _ => None,
+    })
+}
+
 fn widest_float(types: &[DataType]) -> Option<DataType> {
     types.iter().filter(|own| own.is_floating()).max_by_key(|own| own.primitive_width()).cloned()
 }
@@ -100,9 +117,10 @@ impl Rewriter {
                     let [left, right] = [left, right].map(|side| self.converted(std::mem::take(side), &common));
                     return Arithmetic::call(left, *op, right);
                 }
+                None if op.supports_propagation() => self.compare(vec![left, right]),
                 None => self.unify(vec![left, right]),
             },
-            Expr::Between(Between { expr, low, high, .. }) => self.unify(vec![expr, low, high]),
+            Expr::Between(Between { expr, low, high, .. }) => self.compare(vec![expr, low, high]),
             Expr::InList(InList { expr, list, .. }) => self.unify(list.iter_mut().chain([&mut **expr]).collect()),
             Expr::InSubquery(InSubquery { expr, subquery, .. }) => {
                 self.unify_with_subquery(expr, &mut subquery.subquery)
@@ -110,11 +128,25 @@ impl Rewriter {
             Expr::ScalarFunction(ScalarFunction { func, .. }) if func.name() == "now" => {
                 return cast(expr, Timestamp(Microsecond, Some("UTC".into())));
             }
-            Expr::ScalarFunction(ScalarFunction { args, .. }) => self.unify(args.iter_mut().collect()),
+            Expr::ScalarFunction(ScalarFunction { func, args }) => {
+                self.unify(args.iter_mut().collect());
+                if func.name() == "nullif" {
+                    self.equate_zeros(args.iter_mut());
+                }
+            }
+            // DataFusion's negation wraps around, and makes a NaN that is below every number.
+            Expr::Negative(number) if !self.type_of(number).is_decimal() => {
+                if let Some(common) = self.arithmetic_type(number, Operator::Multiply, &lit(-1)) {
+                    let number = self.converted(std::mem::take(number), &common);
+                    return Arithmetic::call(number, Operator::Multiply, cast(lit(-1), common));
+                }
+            }
             Expr::Case(Case { expr, when_then_expr, else_expr }) => {
                 let (whens, thens): (Vec<_>, Vec<_>) =
                     when_then_expr.iter_mut().map(|(when, then)| (when, then)).unzip();
-                self.unify(whens.into_iter().chain(expr).map(Box::as_mut).collect());
+                let mut compared = Vec::from_iter(whens.into_iter().chain(expr).map(Box::as_mut));
+                self.unify(compared.iter_mut().map(|operand| &mut **operand).collect());
+                self.equate_zeros(compared.into_iter());
                 self.unify(thens.into_iter().chain(else_expr).map(Box::as_mut).collect());
             }
             Expr::AggregateFunction(AggregateFunction { func, params }) => {
@@ -128,12 +160,14 @@ impl Rewriter {
                 self.widen(&name, &mut window.params.args);
                 self.unify(window.params.args.iter_mut().collect());
                 self.equate_zeros(window.params.order_by.iter_mut().map(|key| &mut key.expr));
+                self.equate_zeros(window.params.partition_by.iter_mut());
             }
             // A backslash is an escape only where the statement says so.
             Expr::Like(Like { pattern, escape_char: None, .. }) => {
-                if let Some(Some(text)) = pattern.as_literal().and_then(ScalarValue::try_as_str) {
-                    **pattern = lit(text.replace('\\', r"\\"));
-                }
+                **pattern = match pattern.as_literal().and_then(ScalarValue::try_as_str) {
+                    Some(Some(text)) => lit(text.replace('\\', r"\\")),
+                    _ => replace(std::mem::take(pattern), lit(r"\"), lit(r"\\")),
+                };
             }
             _ => {}
         }
@@ -164,6 +198,17 @@ impl Rewriter {
                 *operand = self.converted(std::mem::take(operand), &better);
             }
         }
+    }
+
+    /// The same for operands that are compared, of which some may be times in quotes.
+    fn compare(&self, mut operands: Vec<&mut Expr>) {
+        let types = Vec::from_iter(operands.iter().map(|operand| self.type_of(operand)));
+        for operand in &mut operands {
+            if let Some(time) = time_type(operand, &types) {
+                **operand = cast(std::mem::take(*operand), time);
+            }
+        }
+        self.unify(operands);
     }
 
     /// The same for `value IN (subquery)`.

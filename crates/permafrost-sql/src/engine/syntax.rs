@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    CastKind, DataType, ExactNumberInfo, Expr, Ident, Query, SetExpr, Statement, TableAlias, TableFactor, TypedString,
-    Value, Visit, VisitMut, Visitor, VisitorMut,
+    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Ident, Query, SetExpr, SetOperator, SetQuantifier,
+    Statement, TableAlias, TableFactor, TypedString, Value, Visit, VisitMut, Visitor, VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
@@ -130,9 +130,13 @@ impl VisitorMut for Completer {
     }
 }
 
-/// Refuses a statement that would change something, or that is too deep.
+/// Refuses a statement that would change something, that is too deep, or that DataFusion would misread.
 struct Inspector {
     depth: usize,
+}
+
+fn misread(what: &'static str, instead: &'static str) -> ControlFlow<SqlError> {
+    ControlFlow::Break(SqlError::Misread { what, instead })
 }
 
 impl Visitor for Inspector {
@@ -151,10 +155,34 @@ impl Visitor for Inspector {
             SetExpr::SetOperation { left, .. } => Some(left),
             _ => None,
         });
-        if unions.count() > MAX_DEPTH { ControlFlow::Break(SqlError::TooDeep) } else { ControlFlow::Continue(()) }
+        if unions.count() > MAX_DEPTH {
+            return ControlFlow::Break(SqlError::TooDeep);
+        }
+        let mut bodies = vec![&*query.body];
+        while let Some(body) = bodies.pop() {
+            let SetExpr::SetOperation { op, set_quantifier, left, right } = body else { continue };
+            // DataFusion does not count how often each row occurs.
+            if *op != SetOperator::Union && *set_quantifier == SetQuantifier::All {
+                return misread("EXCEPT ALL or INTERSECT ALL", "group each side with count(*), or compare with diff");
+            }
+            bodies.extend([&**left, &**right]);
+        }
+        ControlFlow::Continue(())
     }
 
-    fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<SqlError> {
+    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<SqlError> {
+        match factor {
+            TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. } => {
+                misread("TABLESAMPLE", "use a condition such as random() < 0.01")
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<SqlError> {
+        if matches!(expr, Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. }) {
+            return misread("the operator ^", "use power(x, y)");
+        }
         self.depth += 1;
         if self.depth > MAX_DEPTH { ControlFlow::Break(SqlError::TooDeep) } else { ControlFlow::Continue(()) }
     }

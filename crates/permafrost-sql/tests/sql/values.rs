@@ -71,3 +71,34 @@ fn deep_statements_are_refused() {
         assert_eq!(answer(&shelf.open(), &statement).unwrap_err().kind(), ErrorKind::Limit);
     }
 }
+
+#[test]
+fn what_would_be_misread_is_refused() {
+    let shelf = Shelf::of(&[("sales.csv", SALES)]);
+    assert!(shelf.refusal("SELECT 2 UNION ALL (SELECT 1 EXCEPT ALL SELECT 1)").contains("count(*)"));
+    assert!(shelf.refusal("SELECT 1 INTERSECT ALL SELECT 1").contains("count(*)"));
+    assert!(shelf.refusal("SELECT 2 ^ 3").contains("power"));
+    assert!(shelf.refusal("SELECT count(*) FROM sales TABLESAMPLE (0)").contains("random"));
+}
+
+#[test]
+fn the_two_zeros_are_one_value_and_so_are_the_nans() {
+    let shelf = Shelf::of(&[("t.csv", "v\n1e-20\nNaN\n-0.0\n0.0\n")]);
+    assert_eq!(shelf.ask("SELECT count(nullif(v, 0)), count(CASE v WHEN 0 THEN 1 END) FROM t"), "2,2");
+    assert_eq!(shelf.ask("SELECT max(n) FROM (SELECT count(*) OVER (PARTITION BY v) AS n FROM t)"), "2");
+    assert_eq!(shelf.ask("SELECT count(*) FROM t WHERE -v = v"), "3");
+    assert_eq!(shelf.ask("SELECT -v, count(*) FROM t WHERE v > 0 GROUP BY -v ORDER BY 1"), "-1e-20,1 NaN,1");
+}
+
+#[test]
+fn a_time_in_quotes_may_lie_far_ahead() {
+    let shelf = Shelf::of(&[("t.csv", "at\n2001-02-03 04:05:06\n")]);
+    assert_eq!(shelf.ask("SELECT count(*) FROM t WHERE at BETWEEN '0001-01-01' AND '9999-12-31'"), "1");
+    assert_eq!(shelf.ask("SELECT count(*) FROM t WHERE at < '2001-02-03 04:05:06.5' AND at < '9999-12-31'"), "1");
+}
+
+#[test]
+fn a_pattern_in_a_column_has_no_escapes_either() {
+    let shelf = Shelf::of(&[("t.csv", "id,path\n1,C:\\data\n")]);
+    assert_eq!(shelf.ask("SELECT id FROM t WHERE path LIKE path"), "1");
+}
