@@ -49,7 +49,7 @@ impl<'s, 'a> Predictor<'s, 'a> {
     }
 }
 
-/// `encoding` is one of the two that mix bytes.
+/// `encoding` is the strongest of the two that mix bytes that may be used.
 pub(super) fn write(bytes: &[u8], encoding: Encoding, lines: Lines, scope: &Scope, out: &mut Vec<u8>) -> Result<()> {
     write_in_segments(bytes, encoding, SEGMENT, lines, scope, out)
 }
@@ -63,8 +63,8 @@ fn write_in_segments(
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let counts = count_bytes(bytes);
-    let models = (encoding == Encoding::DeepMixing).then(|| Models::choose(&counts, lines.echo.is_some()));
-    out.put_encoding(encoding);
+    let models = (encoding == Encoding::DeepMixing).then(|| Models::choose(&counts, lines.echo.is_some())).flatten();
+    out.put_encoding(if models.is_some() { Encoding::DeepMixing } else { Encoding::TextMixing });
     models.into_iter().for_each(|models| models.write(out));
     out.push(lines.terminator);
     out.put_size(lines.echo.map_or(0, |parent| parent + 1));

@@ -30,8 +30,10 @@ const MISSES: u64 = 1 << 17;
 pub(crate) struct Models(u64);
 
 impl Models {
-    /// Chooses by how often each byte occurs.
-    pub fn choose(counts: &[u32; 256], has_source: bool) -> Self {
+    /// Chooses by how often each byte occurs. `None` if the basic model will do.
+    pub fn choose(counts: &[u32; 256], has_source: bool) -> Option<Self> {
+        /// Longer prose overfills the table, and was seen to gain 1 or 2% for thrice the time.
+        const MAX_PROSE_BYTES: u64 = 4 << 20;
         let total = |bytes: &[u32]| bytes.iter().map(|&count| u64::from(count)).sum::<u64>();
         let is_binary = total(&counts[..usize::from(b'\t')]) * 32 > total(counts);
         let is_numeric = total(&counts[usize::from(b'0')..=usize::from(b'9')]) * 6 > total(counts);
@@ -42,7 +44,7 @@ impl Models {
             (_, _, true) => LINE_ABOVE | WORD_PAIR | FOLLOWERS_OF_BYTE | FOLLOWERS_OF_PAIR | MISSES,
             _ => LINE_ABOVE | WORD_PAIR | FOLLOWERS_OF_PAIR | WORD_SKIPPED,
         };
-        Self(always | chosen)
+        (is_binary || is_numeric || total(counts) <= MAX_PROSE_BYTES).then_some(Self(always | chosen))
     }
 
     pub fn write(self, out: &mut Vec<u8>) {
