@@ -140,6 +140,18 @@ pub fn size(bytes: u64) -> impl Display {
     indicatif::DecimalBytes(bytes)
 }
 
+/// The date of a time in seconds since 1970, in UTC.
+pub fn day(seconds: i64) -> String {
+    let instant = permafrost::audit::date(seconds).unwrap_or_default();
+    instant.split('T').next().unwrap_or_default().to_owned()
+}
+
+/// The day on which a retention ends, with a mark if it has by `now`.
+pub fn retention_day(end: Option<i64>, now: i64) -> String {
+    let mark = if permafrost::retention::has_expired(end, now) { ", EXPIRED" } else { "" };
+    end.map_or("for ever".to_owned(), day) + mark
+}
+
 /// Such as `12.3x smaller`.
 pub fn ratio(source_bytes: u64, archive_bytes: u64) -> String {
     match source_bytes as f64 / archive_bytes as f64 {

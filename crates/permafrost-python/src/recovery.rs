@@ -43,9 +43,9 @@ pub fn audit(py: Python<'_>, paths: Vec<PathBuf>, common: Common) -> PyResult<Au
 pub fn ls(py: Python<'_>, paths: Vec<PathBuf>, common: Common) -> PyResult<(Vec<String>, Notices)> {
     common.run(py, |_, resources| {
         let collection = Collection::open(&places(&paths), &common.keys.keys()?)?;
-        let mut files = Vec::new();
+        let (mut files, now) = (Vec::new(), permafrost::retention::now()?);
         collection.list(|archive, file| {
-            files.push(file.to_json(archive).to_string());
+            files.push(file.to_json(archive, now).to_string());
             Ok(resources.cancel.check()?)
         })?;
         Ok((files, describe(&collection.notices())))

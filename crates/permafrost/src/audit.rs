@@ -2,10 +2,10 @@
 
 use arrow_schema::{DataType, Field};
 use chrono::{DateTime, SecondsFormat};
-use permafrost_model::{ChunkInfo, ErrorKind, Labels, Result};
+use permafrost_model::{ChunkInfo, ErrorKind, Result};
 use serde_json::{Map, Value, json};
 
-use crate::{Archive, TableReader};
+use crate::{Archive, FileKind, TableReader, retention};
 
 /// An archive, with as much of it as its keys show.
 pub struct Audit {
@@ -13,6 +13,10 @@ pub struct Audit {
     pub archive: Archive,
     /// `None` where they are encrypted and there is no key.
     pub tables: Option<Vec<TableReader>>,
+    /// When the audit was made, which decides what has expired.
+    pub time: i64,
+    /// How many of its files and links have expired. `None` where they cannot be listed.
+    pub expired_files: Option<u64>,
 }
 
 impl Audit {
@@ -22,7 +26,10 @@ impl Audit {
             Err(error) if error.kind() == ErrorKind::Key && archive.summary().locked => None,
             tables => Some(tables?),
         };
-        Ok(Self { archive, tables })
+        let time = retention::now()?;
+        // A damaged list of files should not hide all the rest.
+        let expired_files = count_expired(&archive, time);
+        Ok(Self { archive, tables, time, expired_files })
     }
 
     /// The rows of all its tables.
@@ -35,7 +42,12 @@ impl Audit {
         let labels = self.archive.summary().labels.as_ref()?;
         // The list of files has a source too, with the date of its newest.
         let sources = self.archive.reader().tables().unwrap_or_default().iter().flat_map(|table| &table.sources);
-        retention_end(labels, sources.map(|source| source.stored.unwrap_or(labels.created)).max())
+        retention::end(labels, sources.map(|source| source.stored.unwrap_or(labels.created)).max())
+    }
+
+    /// Whether all that it holds has expired.
+    pub fn has_expired(&self) -> bool {
+        retention::has_expired(self.retention_end(), self.time)
     }
 
     /// What `audit --json` prints.
@@ -43,7 +55,7 @@ impl Audit {
         let summary = self.archive.summary();
         let labels = summary.labels.as_ref();
         let describe = |tables: &[TableReader]| {
-            tables.iter().map(|table| table_json(table, lists_chunks)).collect::<Result<Vec<_>>>()
+            tables.iter().map(|table| table_json(table, lists_chunks, self.time)).collect::<Result<Vec<_>>>()
         };
         Ok(json!({
             "archive": self.archive.place().map(ToString::to_string),
@@ -57,6 +69,8 @@ impl Audit {
             "comment": labels.map(|labels| &labels.comment),
             "retention_days": labels.map(|labels| labels.retention_days),
             "retention_end": self.retention_end().and_then(date),
+            "expired": labels.map(|_| self.has_expired()),
+            "expired_files": self.expired_files,
             "quant": labels.map(|labels| labels.quant.name()),
             "encrypted": self.archive.is_encrypted(),
             "key_slots": summary.key_slots,
@@ -65,6 +79,14 @@ impl Audit {
             "tables": self.tables.as_deref().map(describe).transpose()?,
         }))
     }
+}
+
+fn count_expired(archive: &Archive, time: i64) -> Option<u64> {
+    if archive.summary().labels.as_ref()?.retention_days == 0 {
+        return Some(0);
+    }
+    let files = archive.files().ok()?;
+    Some(files.filter(|file| file.kind != FileKind::Folder && file.has_expired(time)).count() as u64)
 }
 
 /// The sums of many audits.
@@ -92,6 +114,10 @@ pub struct Totals {
     pub retention_ends: Option<(i64, i64)>,
     /// The archives that are kept for ever.
     pub kept_for_ever: u64,
+    /// The archives that have expired as a whole.
+    pub expired: u64,
+    /// The files and links that have expired, in any archive.
+    pub expired_files: u64,
 }
 
 impl Totals {
@@ -103,6 +129,8 @@ impl Totals {
         self.encrypted += u64::from(audit.archive.is_encrypted());
         self.hidden += u64::from(audit.tables.is_none());
         self.partial += u64::from(summary.partial);
+        self.expired += u64::from(audit.has_expired());
+        self.expired_files += audit.expired_files.unwrap_or(0);
         self.rows = self.rows.saturating_add(audit.rows().unwrap_or(0));
         self.bytes = self.bytes.saturating_add(summary.bytes);
         self.source_bytes = self.source_bytes.saturating_add(source_bytes.unwrap_or(0));
@@ -133,11 +161,13 @@ impl Totals {
             "first_retention_end": self.retention_ends.and_then(|(first, _)| date(first)),
             "last_retention_end": self.retention_ends.and_then(|(_, last)| date(last)),
             "kept_for_ever": self.kept_for_ever,
+            "expired": self.expired,
+            "expired_files": self.expired_files,
         }})
     }
 }
 
-fn table_json(reader: &TableReader, lists_chunks: bool) -> Result<Value> {
+fn table_json(reader: &TableReader, lists_chunks: bool, now: i64) -> Result<Value> {
     let table = reader.table();
     let columns = table.schema.fields().iter().zip(reader.usage()?).map(|(field, usage)| {
         let loss = table.losses.iter().find(|loss| loss.column == *field.name());
@@ -151,6 +181,7 @@ fn table_json(reader: &TableReader, lists_chunks: bool) -> Result<Value> {
     });
     let labels = reader.archive.summary().labels.clone().unwrap_or_default();
     let sources = table.sources.iter().map(|source| {
+        let retention_end = retention::end(&labels, source.stored);
         json!({
             "name": source.name,
             "format": source.format,
@@ -161,7 +192,8 @@ fn table_json(reader: &TableReader, lists_chunks: bool) -> Result<Value> {
             "exact": source.exact,
             "listed": source.is_listed(),
             "stored": date(source.stored.unwrap_or(labels.created)),
-            "retention_end": retention_end(&labels, source.stored).and_then(date),
+            "retention_end": retention_end.and_then(date),
+            "expired": retention::has_expired(retention_end, now),
         })
     });
     let mut description = json!({
@@ -186,12 +218,6 @@ fn table_json(reader: &TableReader, lists_chunks: bool) -> Result<Value> {
 /// Seconds since 1970 in ISO 8601, in UTC.
 pub fn date(seconds: i64) -> Option<String> {
     Some(DateTime::from_timestamp(seconds, 0)?.to_rfc3339_opts(SecondsFormat::Secs, true))
-}
-
-/// Until when to keep a source that was `stored` then, or else with the archive. `None` is for ever.
-pub fn retention_end(labels: &Labels, stored: Option<i64>) -> Option<i64> {
-    let seconds = i64::from(labels.retention_days) * 86_400;
-    (seconds > 0).then(|| stored.unwrap_or(labels.created).saturating_add(seconds))
 }
 
 /// Each chunk's first row.

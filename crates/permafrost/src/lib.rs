@@ -48,6 +48,7 @@ mod recovery;
 mod relay;
 mod repeats;
 mod resources;
+pub mod retention;
 mod secret_files;
 mod spool;
 mod thaw;

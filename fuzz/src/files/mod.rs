@@ -68,7 +68,7 @@ fn thaw(archive: &Archive, file: &StoredFile, listed: &[StoredFile]) {
         permafrost::thaw_into(archive, Box::new(sink.clone()), &options).ok().and_then(|_| sink.committed())
     };
     let name = file.name();
-    let _ = file.to_json(None);
+    let _ = file.to_json(None, 0);
     let is_alone = listed.iter().filter(|other| other.name().starts_with(&*name)).count() == 1;
     if let Some(bytes) = thawed(&name).filter(|_| file.kind == FileKind::File && file.exact && is_alone) {
         assert_eq!((bytes.len() as u64, Some(digest(&bytes))), (file.bytes, file.sha256), "{name}");

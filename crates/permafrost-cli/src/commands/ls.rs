@@ -4,11 +4,11 @@ use std::io::{self, BufWriter, Write};
 
 use clap::Args;
 use permafrost::audit::date;
-use permafrost::{Collection, FileKind, Place, Result, StoredFile};
+use permafrost::{Collection, FileKind, Place, Result, StoredFile, retention};
 
 use crate::Context;
 use crate::flags::{self, KeyFlags};
-use crate::terminal::{count, escape};
+use crate::terminal::{count, escape, retention_day};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  permafrost ls data.permafrost")]
@@ -26,12 +26,12 @@ pub struct Ls {
 impl Ls {
     pub fn run(self, context: &Context) -> Result<()> {
         let archives = Collection::open(&self.archives, &self.keys.keys()?)?;
-        let mut out = BufWriter::new(io::stdout());
+        let (mut out, now) = (BufWriter::new(io::stdout()), retention::now()?);
         archives.list(|archive, file| {
             let line = match archive.filter(|_| archives.is_many()) {
-                _ if self.json => file.to_json(archive).to_string(),
-                Some(archive) => format!("{archive}: {}", describe(&file)),
-                None => describe(&file),
+                _ if self.json => file.to_json(archive, now).to_string(),
+                Some(archive) => format!("{archive}: {}", describe(&file, now)),
+                None => describe(&file, now),
             };
             Ok(writeln!(out, "{}", escape(&line))?)
         })?;
@@ -41,8 +41,8 @@ impl Ls {
     }
 }
 
-/// Its mode, length, time and path, and the tables that have its rows.
-fn describe(file: &StoredFile) -> String {
+/// Its mode, length, time and path, the tables that have its rows, and the end of its retention.
+fn describe(file: &StoredFile, now: i64) -> String {
     let (kind, after) = match &file.kind {
         FileKind::Folder => ('d', "/".to_owned()),
         FileKind::Link(target) => ('l', format!(" -> {}", String::from_utf8_lossy(target))),
@@ -59,5 +59,6 @@ fn describe(file: &StoredFile) -> String {
     };
     let mode = String::from_iter((0..).zip("rwxrwxrwx".chars()).map(letter));
     let time = date(file.modified.map_or(file.stored, |time| time.seconds)).unwrap_or_default();
-    format!("{kind}{mode} {:>13} {time:20} {}{after}", file.bytes, file.name())
+    let kept = file.retention_end.map(|end| format!("  [keep until {}]", retention_day(Some(end), now)));
+    format!("{kind}{mode} {:>13} {time:20} {}{after}{}", file.bytes, file.name(), kept.unwrap_or_default())
 }

@@ -9,6 +9,7 @@ mod converting;
 #[cfg(unix)]
 mod docs;
 mod dumps;
+mod expiry;
 #[cfg(unix)]
 mod folders;
 mod harness;

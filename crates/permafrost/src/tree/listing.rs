@@ -7,8 +7,8 @@ use permafrost_store::Modified;
 use serde_json::{Value, json};
 
 use super::{Entry, Kind, shown};
-use crate::audit::{date, retention_end};
-use crate::{Archive, Collection, Labels, Place};
+use crate::audit::date;
+use crate::{Archive, Collection, Labels, Place, retention};
 
 /// A file, a folder or a symbolic link in an archive.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,7 +99,7 @@ impl StoredFile {
             mode: None,
             modified: None,
             stored: source.stored.unwrap_or(labels.created),
-            retention_end: retention_end(labels, source.stored),
+            retention_end: retention::end(labels, source.stored),
             tables: vec![table.to_owned()],
             rows: source.rows,
         }
@@ -121,7 +121,7 @@ impl StoredFile {
             mode: entry.attributes.mode,
             modified: entry.attributes.modified,
             stored: entry.stored,
-            retention_end: retention_end(labels, Some(entry.stored)),
+            retention_end: retention::end(labels, Some(entry.stored)),
             tables: tables.filter_map(|table| table_names.get(table as usize).cloned()).collect(),
             rows: entry.rows.iter().fold(0, |sum: u64, span| sum.saturating_add(span.rows)),
         }
@@ -132,8 +132,13 @@ impl StoredFile {
         shown(&self.path)
     }
 
-    /// A line of `ls --json`.
-    pub fn to_json(&self, archive: Option<&Place>) -> Value {
+    /// Whether its retention has run out by `time`, such as [`retention::now`].
+    pub fn has_expired(&self, time: i64) -> bool {
+        retention::has_expired(self.retention_end, time)
+    }
+
+    /// A line of `ls --json`, as it is `now`.
+    pub fn to_json(&self, archive: Option<&Place>, now: i64) -> Value {
         let (kind, target) = match &self.kind {
             FileKind::File => ("file", None),
             FileKind::Folder => ("folder", None),
@@ -154,6 +159,7 @@ impl StoredFile {
             "target": target,
             "stored": date(self.stored),
             "retention_end": self.retention_end.and_then(date),
+            "expired": self.has_expired(now),
             "tables": self.tables,
             "rows": self.rows,
         });

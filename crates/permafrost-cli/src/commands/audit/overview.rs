@@ -1,10 +1,10 @@
 //! Many archives for people: a row for each, and their totals.
 
 use indicatif::HumanCount;
-use permafrost::audit::{Audit, Totals, date};
+use permafrost::audit::{Audit, Totals};
 use permafrost::{Place, Result};
 
-use crate::terminal::{Terminal, count, list_counts, ratio, size};
+use crate::terminal::{Terminal, count, day, list_counts, ratio, retention_day, size};
 use crate::view::print_table;
 
 const HEADER: [&str; 7] = ["archive", "format", "rows", "bytes", "ratio", "encrypted", "keep until"];
@@ -13,7 +13,13 @@ const UNKNOWN: &str = "?";
 pub(super) fn row(place: &Place, audit: &Audit) -> Vec<String> {
     let summary = audit.archive.summary();
     let source_bytes = summary.source_bytes.filter(|&bytes| bytes > 0);
-    let kept_until = |_| audit.retention_end().and_then(date).map_or("for ever".into(), day);
+    let kept_until = |_| {
+        let end = retention_day(audit.retention_end(), audit.time);
+        match audit.expired_files.filter(|&files| files > 0 && !audit.has_expired()) {
+            Some(files) => format!("{end}, {} EXPIRED", count(files, "file")),
+            None => end,
+        }
+    };
     vec![
         place.to_string(),
         summary.format.clone() + if summary.partial { ", partial" } else { "" },
@@ -36,15 +42,12 @@ pub(super) fn print(rows: Vec<Vec<String>>, totals: &Totals, terminal: &Terminal
         (totals.encrypted, "encrypted"),
         (totals.hidden, "with rows hidden"),
         (totals.partial, "partial"),
+        (totals.expired, "expired"),
         (totals.unreadable, "more unreadable"),
     ]);
-    let first_end = totals.retention_ends.and_then(|(first, _)| date(first));
-    let retention = first_end.map(|first| format!("the first retention ends on {}", day(first)));
+    let first_end = totals.retention_ends.map(|(first, _)| format!("the first retention ends on {}", day(first)));
+    let expired = (totals.expired_files > 0).then(|| format!("{} expired", count(totals.expired_files, "file")));
+    let retention = first_end.into_iter().chain(expired);
     let parts = [sums.into_iter().chain(gain).collect::<Vec<_>>().join(", "), counts].into_iter().chain(retention);
     terminal.result(format_args!("total: {}", parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")))
-}
-
-fn day(mut instant: String) -> String {
-    instant.truncate(instant.find('T').unwrap_or(instant.len()));
-    instant
 }

@@ -2,9 +2,9 @@
 
 use indicatif::HumanCount;
 use permafrost::audit::{Audit, date, first_rows, type_name};
-use permafrost::{Place, Quant, Result, Source, TableReader};
+use permafrost::{Place, Quant, Result, Source, TableReader, retention};
 
-use crate::terminal::{Terminal, count, ratio, size};
+use crate::terminal::{Terminal, count, ratio, retention_day, size};
 use crate::view::{print_table, shorten};
 
 const BAR_CELLS: usize = 20;
@@ -22,6 +22,9 @@ pub(super) fn print(place: &Place, audit: &Audit, lists_chunks: bool, terminal: 
     if let Some(labels) = &summary.labels {
         add("created", date(labels.created));
         add("keep until", audit.retention_end().and_then(date));
+        let expired_files = audit.expired_files.filter(|&files| files > 0);
+        let expired_files = expired_files.map(|files| format!("{}, which ls marks", count(files, "file")));
+        add("expired", if audit.has_expired() { Some("all of it".to_owned()) } else { expired_files });
         add("comment", Some(labels.comment.clone()).filter(|comment| !comment.is_empty()));
         add("quant", (labels.quant != Quant::None).then(|| labels.quant.name().to_owned()));
     }
@@ -36,7 +39,7 @@ pub(super) fn print(place: &Place, audit: &Audit, lists_chunks: bool, terminal: 
     facts.iter().try_for_each(|(name, value)| terminal.result(format_args!(" {name:width$}  {value}")))?;
     for table in audit.tables.iter().flatten() {
         print_columns(table, summary.bytes, terminal)?;
-        print_sources(table, terminal)?;
+        print_sources(table, audit, terminal)?;
         if lists_chunks {
             print_chunks(table, terminal)?;
         }
@@ -84,11 +87,12 @@ fn bar(share: f64) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-fn print_sources(reader: &TableReader, terminal: &Terminal) -> Result<()> {
+fn print_sources(reader: &TableReader, audit: &Audit, terminal: &Terminal) -> Result<()> {
     let sources = &reader.table().sources;
     if sources.is_empty() {
         return Ok(());
     }
+    let labels = audit.archive.summary().labels.as_ref().filter(|labels| labels.retention_days > 0);
     let rows = sources.iter().map(|source| {
         let [bytes, rows, other_lines] =
             [source.bytes, source.rows, source.other_lines].map(|number| HumanCount(number).to_string());
@@ -97,11 +101,18 @@ fn print_sources(reader: &TableReader, terminal: &Terminal) -> Result<()> {
             Source { exact: true, .. } => "bytes",
             _ => "values",
         };
-        let kept = kept.to_owned();
-        vec![source.name.clone(), source.format.clone(), kept, bytes, rows, other_lines, hex::encode(source.sha256)]
+        let mut row = vec![source.name.clone(), source.format.clone(), kept.to_owned(), bytes, rows, other_lines];
+        row.push(hex::encode(source.sha256));
+        row.extend(labels.map(|labels| match source.is_listed() {
+            true => "see ls".to_owned(),
+            false => retention_day(retention::end(labels, source.stored), audit.time),
+        }));
+        row
     });
     terminal.result("")?;
-    print_table(&["source", "format", "kept", "bytes", "rows", "other lines", "sha256"], &[3, 4, 5], rows)
+    let mut header = vec!["source", "format", "kept", "bytes", "rows", "other lines", "sha256"];
+    header.extend(labels.map(|_| "keep until"));
+    print_table(&header, &[3, 4, 5], rows)
 }
 
 fn print_chunks(reader: &TableReader, terminal: &Terminal) -> Result<()> {
