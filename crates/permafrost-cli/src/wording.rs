@@ -13,6 +13,7 @@ pub fn command_line(term: &Term) -> String {
         Term::Copies => "--from",
         Term::Decrypt => "--decrypt",
         Term::Delimiter => "--delimiter",
+        Term::DespiteRetention => "--despite-retention",
         Term::Dialect => "--delimiter, --quote, --escape or --trim",
         Term::BackslashEscapes => "--escape backslash",
         Term::KeepLines => "--keep-lines",

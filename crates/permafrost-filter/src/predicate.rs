@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use arrow_schema::Schema;
-use permafrost_model::Result;
+use permafrost_model::{Result, UnknownColumn};
 
+use crate::column::Column;
 use crate::literal::Literal;
 use crate::pattern::Pattern;
 use crate::{Filter, FilterError, bind, json, sql};
@@ -37,6 +38,14 @@ impl Predicate {
     /// Finds the columns in `schema`, and reads each literal as its column's type.
     pub fn bind(&self, schema: &Schema) -> Result<Filter> {
         bind::bind(&self.node, schema)
+    }
+
+    /// Whether `schema` has any of the columns that it names.
+    pub fn concerns(&self, schema: &Schema) -> bool {
+        self.node.names_any(&|name| match Column::find(schema, name) {
+            Err(error) => error.downcast_ref::<UnknownColumn>().is_none(),
+            Ok(_) => true,
+        })
     }
 
     fn parse(text: &str, parser: fn(&str) -> Result<Node, FilterError>) -> Result<Self> {
@@ -82,6 +91,16 @@ impl Node {
 
     pub fn known_true(self) -> Self {
         Self::IsTrue(Box::new(self))
+    }
+
+    fn names_any(&self, passes: &impl Fn(&ColumnName) -> bool) -> bool {
+        match self {
+            Self::Constant(_) | Self::TooDeep => false,
+            Self::And(nodes) | Self::Or(nodes) => nodes.iter().any(|node| node.names_any(passes)),
+            Self::Not(node) | Self::IsTrue(node) => node.names_any(passes),
+            Self::IsNull(name) | Self::Test(name, ..) => passes(name),
+            Self::Columns(left, _, right) => passes(left) || passes(right),
+        }
     }
 }
 

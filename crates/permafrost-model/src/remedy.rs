@@ -77,6 +77,7 @@ pub enum Remedy {
     Salvage,
     AllowPartial,
     Restore,
+    DespiteRetention,
 
     // JAZMIN
     ConvertToJazmin,
@@ -164,6 +165,7 @@ impl Remedy {
             Self::Salvage => format!("{} saves what is left", say(Salvage)),
             Self::AllowPartial => format!("to read the rest, thaw it with {}", say(AllowPartial)),
             Self::Restore => format!("run {} on it, which takes from minutes to two days", say(Restore)),
+            Self::DespiteRetention => format!("to do it all the same, add {}", say(DespiteRetention)),
 
             Self::ConvertToJazmin => format!("convert the archive, by freezing it with {}", say(JazminFormat)),
             Self::WriteShared => format!("write it with {}", say(Shared)),
@@ -202,6 +204,7 @@ pub enum Term {
     Copies,
     Decrypt,
     Delimiter,
+    DespiteRetention,
     Dialect,
     DropFiles,
     Encoding,
@@ -257,6 +260,7 @@ impl Term {
             Self::Copies => "its list of copies",
             Self::Decrypt => "the option to decrypt",
             Self::Delimiter => "the delimiter",
+            Self::DespiteRetention => "the option to do so despite the retention",
             Self::Dialect => "the options for the delimiter, quote, escape and trimming",
             Self::BackslashEscapes => "the option for backslash escapes",
             Self::KeepLines => "the option to keep lines",

@@ -47,6 +47,13 @@ pub struct Source {
 impl Source {
     /// The flag in its notes that [`is_listed`](Self::is_listed) looks for.
     pub const LISTED: u8 = b'f';
+    /// The flag that [`is_edited`](Self::is_edited) looks for.
+    pub const EDITED: u8 = b'e';
+
+    /// Whether rows have been erased from it. Its length and digest are then those of what is left.
+    pub fn is_edited(&self) -> bool {
+        self.notes.contains(&Self::EDITED)
+    }
 
     /// Whether the archive's list of files says which files its rows and its text belong to. It is then no file
     /// itself, and may hold many, or part of one.
@@ -82,6 +89,19 @@ pub struct Labels {
     pub retention_days: u32,
     /// The rounding that was applied before the rows reached the writer.
     pub quant: Quant,
+    /// What has been erased from it, in order. Only format 2 records that.
+    pub erasures: Vec<Erasure>,
+}
+
+/// That something was erased. It never says what, since a condition or a path may itself name a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Erasure {
+    /// Seconds since 1970, in UTC.
+    pub time: i64,
+    /// The rows that went, by themselves or with their files.
+    pub rows: u64,
+    /// The files and links that went whole.
+    pub files: u64,
 }
 
 /// The trade between speed and size.

@@ -4,6 +4,7 @@
 mod archive;
 mod asking;
 mod conditions;
+mod erasing;
 mod errors;
 mod keys;
 mod options;
@@ -27,6 +28,8 @@ mod _native {
     use crate::asking::{diff, grep};
     #[pymodule_export]
     use crate::conditions::metadata_pairs;
+    #[pymodule_export]
+    use crate::erasing::{erase, label};
     #[pymodule_export]
     use crate::keys::keygen;
     #[pymodule_export]

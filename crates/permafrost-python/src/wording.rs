@@ -13,6 +13,7 @@ pub fn python(term: &Term) -> String {
         Term::Copies => "copies=",
         Term::Decrypt => "decrypt=True",
         Term::Delimiter => "delimiter=",
+        Term::DespiteRetention => "despite_retention=True",
         Term::Dialect => "delimiter=, quote=, escape= or trim=",
         Term::BackslashEscapes => "escape=\"backslash\"",
         Term::KeepLines => "keep_lines=True",

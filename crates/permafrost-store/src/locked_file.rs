@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use permafrost_model::{Cancel, Result};
 
-use crate::durable::{folder_of, sync_file};
+use crate::durable::sync_file;
 use crate::positioned::write_all_at;
 use crate::{Access, FileObject, NewFile, Object, Sink, StoreError, StreamSink};
 
@@ -36,6 +36,8 @@ pub struct LockedFile {
     /// On Windows and over SMB the lock bars every other handle, even in this process, so reads share this one.
     file: Arc<File>,
     path: PathBuf,
+    /// For a successor that has yet to take the path.
+    draft: Option<Box<NewFile>>,
     /// Those that it had before it was [restricted](Self::restrict).
     wider_permissions: Option<Permissions>,
     /// Where the first write began, unless all from there on has been dropped since.
@@ -63,7 +65,7 @@ impl LockedFile {
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error),
         }
-        let locked = Self { file: Arc::new(file), path, wider_permissions: None, added_from: None };
+        let locked = Self::of(file, path);
         // The writer before us may have replaced the file, and rows added to the old one would vanish.
         Ok(is_same_file(&locked.file.metadata()?, &fs::metadata(&locked.path)?).then_some(locked))
     }
@@ -73,12 +75,36 @@ impl LockedFile {
         NewFile::successor(&self.path, &self.file.metadata()?)
     }
 
-    /// An empty file with no name beside this one, and a sink that fills it. It vanishes when both are dropped.
-    pub fn scratch(&self) -> Result<(Self, Box<dyn Sink>)> {
-        let folder = folder_of(&self.path);
-        let file = tempfile::tempfile_in(folder).map_err(StoreError::file("write a temporary file in", folder))?;
-        let sink = Box::new(StreamSink(file.try_clone()?));
-        Ok((Self { file: Arc::new(file), path: self.path.clone(), wider_permissions: None, added_from: None }, sink))
+    /// An empty [replacement](Self::replacement) that can be read and patched before it is
+    /// [promoted](Self::promote), and a sink that fills it. Dropped before that, it vanishes.
+    pub fn successor(&self) -> Result<(Self, Box<dyn Sink>)> {
+        let draft = self.replacement()?;
+        let handle = || draft.file().try_clone().map_err(StoreError::file("write", &self.path));
+        let sink = Box::new(StreamSink(handle()?));
+        let successor = Self::of(handle()?, self.path.clone());
+        Ok((successor.with_draft(draft), sink))
+    }
+
+    fn of(file: File, path: PathBuf) -> Self {
+        Self { file: Arc::new(file), path, draft: None, wider_permissions: None, added_from: None }
+    }
+
+    fn with_draft(mut self, draft: NewFile) -> Self {
+        self.draft = Some(draft.into());
+        self
+    }
+
+    /// Puts a successor in its file's place, in one step. Keep that one's lock until then.
+    pub fn promote(&mut self) -> Result<()> {
+        self.draft.take().map_or(Ok(()), Sink::commit)
+    }
+
+    /// Whether it has hard links, which a replacement leaves with the old bytes.
+    pub fn has_other_names(&self) -> Result<bool> {
+        #[cfg(unix)]
+        return Ok(std::os::unix::fs::MetadataExt::nlink(&self.file.metadata()?) > 1);
+        #[cfg(not(unix))]
+        Ok(false)
     }
 
     /// Takes from its permissions what `access` does not allow, and tells whether there was any such.

@@ -135,7 +135,7 @@ fn create_new(path: &Path, access: Access) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, access.file_mode_in(folder_of(path)));
-    options.write(true).create_new(true).open(path)
+    options.read(true).write(true).create_new(true).open(path)
 }
 
 /// Unlike `TempPath::persist`, this can replace a file that is open on Windows, as a locked one is.
@@ -205,7 +205,7 @@ mod unnamed {
 
     /// `None` where the file system lacks `O_TMPFILE`, or `/proc` is not there to link through.
     pub fn open(folder: &Path, access: Access) -> Option<File> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(access.file_mode_in(folder))).ok()?.into();
         handle(&file).exists().then_some(file)
     }

@@ -57,6 +57,11 @@ pub enum TableError {
     BadRecipe,
     #[error("this build lacks the feature preflate, which rebuilds gzip and zip files; thaw what is inside instead")]
     CannotRebuild,
+    #[error(
+        "a row shares its line with other text, and that line has bytes which its encoding lacks; thaw the file, edit \
+         it, and store it in place of the old one"
+    )]
+    CutInStrayBytes,
     #[error("a cell could not be stored as it is spelled; keep the original, and report this as a bug")]
     Unspellable,
     #[error("a chunk did not read back as it was given; keep the original, and report this as a bug")]
@@ -91,7 +96,7 @@ impl From<TableError> for Error {
             TooManyColumns | RecordTooLong { .. } | CrowdedRecord { .. } | TooMuchText => ErrorKind::Limit,
             UnknownEncoding(_) | BadDelimiter(_) | UnknownName { .. } => ErrorKind::Usage,
             Conflict { .. } | MapConflict { .. } | Inconvertible { .. } | Unprintable { .. } => ErrorKind::Unfit,
-            ExtensionConflict { .. } | IndexIsRange => ErrorKind::Unfit,
+            ExtensionConflict { .. } | IndexIsRange | CutInStrayBytes => ErrorKind::Unfit,
             Unspellable | ReadBackDiffers => ErrorKind::Mismatch,
             BadSpelling(_) | BadRecipe | ChecksumDiffers => ErrorKind::Damaged,
             CannotRebuild => ErrorKind::Unsupported,

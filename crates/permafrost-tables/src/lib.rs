@@ -29,6 +29,7 @@ mod csv;
 pub mod deflated;
 mod dump;
 mod error;
+pub mod excision;
 mod export;
 mod format;
 mod join;
@@ -59,8 +60,8 @@ pub use error::{BadSpelling, TableError};
 pub use export::{FROM_PATH_KEY, export_schema};
 pub use format::Format;
 pub use join::{
-    CellEvidence, SchemaUnion, has_range_index, has_source_conventions, lacks_bounds, project_schema, with_range_index,
-    without_source_rules,
+    CellEvidence, SchemaUnion, has_range_index, has_source_conventions, lacks_bounds, project_schema,
+    with_index_column, with_range_index, without_source_rules,
 };
 pub use options::{Escape, Header, QuoteMark, TextOptions, TypeHint};
 pub use recompress::{write_gzip, write_zstd};

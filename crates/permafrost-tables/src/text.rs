@@ -156,17 +156,24 @@ impl Text {
         }
         match &self.rows {
             Rows::Csv(grid) => grid.print(rows, &mut text)?,
-            Rows::Json(records) | Rows::Inserts(records) => {
-                print_each(rows, &mut text, |row, text| print_json(records, row, text))?
-            }
-            Rows::CompactJson(records) => print_each(rows, &mut text, |row, text| {
-                let start = text.len();
-                print_json(records, row, text).map(|()| compact(text, start))
-            })?,
-            Rows::Log(records) => print_each(rows, &mut text, |row, text| explain(records.print(row, text), text))?,
-            Rows::Xml(records) => print_each(rows, &mut text, |row, text| records.print(row, text))?,
+            _ => print_each(rows, &mut text, |row, text| self.print_row(row, text))?,
         }
         Ok(self.setting.charset.restore(text, &self.setting.patches).ok_or(BadSpelling)?)
+    }
+
+    /// Adds one row to `text`, before any encoding or patch.
+    #[inline]
+    pub(crate) fn print_row(&self, row: usize, text: &mut Vec<u8>) -> Result<()> {
+        match &self.rows {
+            Rows::Csv(grid) => explain(grid.print_row(row, text), text),
+            Rows::Json(records) | Rows::Inserts(records) => print_json(records, row, text),
+            Rows::CompactJson(records) => {
+                let start = text.len();
+                print_json(records, row, text).map(|()| compact(text, start))
+            }
+            Rows::Log(records) => explain(records.print(row, text), text),
+            Rows::Xml(records) => records.print(row, text),
+        }
     }
 
     /// Each of its records as UTF-8, if they are JSON.

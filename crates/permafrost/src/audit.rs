@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field};
 use chrono::{DateTime, SecondsFormat};
-use permafrost_model::{ChunkInfo, ErrorKind, Result};
+use permafrost_model::{ChunkInfo, Erasure, ErrorKind, Result};
 use serde_json::{Map, Value, json};
 
 use crate::{Archive, FileKind, TableReader, retention};
@@ -71,6 +71,7 @@ impl Audit {
             "retention_end": self.retention_end().and_then(date),
             "expired": labels.map(|_| self.has_expired()),
             "expired_files": self.expired_files,
+            "erasures": labels.map(|labels| Value::from_iter(labels.erasures.iter().map(erasure_json))),
             "quant": labels.map(|labels| labels.quant.name()),
             "encrypted": self.archive.is_encrypted(),
             "key_slots": summary.key_slots,
@@ -79,6 +80,10 @@ impl Audit {
             "tables": self.tables.as_deref().map(describe).transpose()?,
         }))
     }
+}
+
+fn erasure_json(erasure: &Erasure) -> Value {
+    json!({ "time": date(erasure.time), "rows": erasure.rows, "files": erasure.files })
 }
 
 fn count_expired(archive: &Archive, time: i64) -> Option<u64> {
@@ -190,6 +195,7 @@ fn table_json(reader: &TableReader, lists_chunks: bool, now: i64) -> Result<Valu
             "rows": source.rows,
             "other_lines": source.other_lines,
             "exact": source.exact,
+            "edited": source.is_edited(),
             "listed": source.is_listed(),
             "stored": date(source.stored.unwrap_or(labels.created)),
             "retention_end": retention_end.and_then(date),

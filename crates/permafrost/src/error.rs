@@ -47,10 +47,19 @@ pub enum OperationError {
     WasFolder,
     #[error("the inputs have two different files with this path; keep them in separate archives")]
     PathTaken,
+    #[error("table {0:?} did not read back as it was, so nothing was changed; report this as a bug")]
+    RewriteDiffers(String),
+    #[error("{files} must be kept until {until}")]
+    Retained { files: String, until: String },
+    #[error("its retention of {days} days would be shortened")]
+    ShortensRetention { days: u32 },
     #[error(
-        "the rows of a file in table {0:?} cannot be taken out, since the others then read differently; give the options that it was frozen with"
+        "matching rows also lie in the bytes of {0}, which cannot be edited here; first replace each such file with an \
+         edited one, or erase it whole"
     )]
-    CannotTakeOut(String),
+    Uneditable(String),
+    #[error("rows were erased from a stored file of this name, and this one is old enough to bring them back")]
+    OriginalOfEdited,
     #[error("the archive has files, and no table")]
     OnlyFiles,
     #[error("{0} of its files are in no table, and would be lost")]
@@ -198,6 +207,8 @@ impl OperationError {
             Self::StoredByName(_) => Remedy::Replace,
             Self::OnlyFiles | Self::ManyFiles { .. } | Self::NoBytes(_) => Remedy::ThawToFolder,
             Self::FilesWouldBeLost(_) => Remedy::ChooseTableOrDropFiles,
+            Self::Retained { .. } | Self::ShortensRetention { .. } => Remedy::DespiteRetention,
+            Self::OriginalOfEdited => Remedy::AppendAnyway,
             Self::Locked => Remedy::GiveKey,
             Self::WouldDecrypt => Remedy::DecryptFirst,
             Self::Partial => Remedy::AllowPartial,
@@ -234,7 +245,10 @@ impl From<OperationError> for Error {
             SpecialFile | KeyIsNoPath | ReservedMetadata => ErrorKind::Input,
             EmptyPrefix => ErrorKind::NotFound,
             FileChanged | StoredByName(_) | WasFolder | PathTaken => ErrorKind::Exists,
-            CannotTakeOut(_) | NameIsNoKey(_) | FilesWouldBeLost(_) => ErrorKind::Unfit,
+            RewriteDiffers(_) => ErrorKind::Mismatch,
+            OriginalOfEdited => ErrorKind::Exists,
+            Retained { .. } | ShortensRetention { .. } | Uneditable(_) => ErrorKind::Unfit,
+            NameIsNoKey(_) | FilesWouldBeLost(_) => ErrorKind::Unfit,
             ContentMissing => ErrorKind::Damaged,
             BadRegex { .. } | KeyOnOneSide { .. } | NothingToCompare | FilesHaveNoKey | NoDigest(_) => ErrorKind::Usage,
             LongLine(_) | WrappedTooOften(_) => ErrorKind::Limit,

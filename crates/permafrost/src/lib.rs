@@ -68,8 +68,8 @@ pub use permafrost_filter::{ColumnName, MAX_DEPTH as MAX_FILTER_DEPTH, Operator,
 pub use permafrost_io::v1::{Codec, Predictor};
 pub use permafrost_io::v2::Rekey;
 pub use permafrost_model::{
-    Cancel, Cancelled, ChunkInfo, ColumnUsage, Damage, Error, ErrorKind, Labels, Level, Loss, Quant, Remedy, Result,
-    Scalar, Source, Statistics, Summary, Table, Term, Wording, thread_pool, word_message,
+    Cancel, Cancelled, ChunkInfo, ColumnUsage, Damage, Erasure, Error, ErrorKind, Labels, Level, Loss, Quant, Remedy,
+    Result, Scalar, Source, Statistics, Summary, Table, Term, Wording, thread_pool, word_message,
 };
 #[cfg(feature = "cloud")]
 pub use permafrost_store::cloud;
@@ -88,6 +88,7 @@ pub use thaw::{ThawOptions, ThawReport, thaw, thaw_into};
 pub use tree::{FileKind, SOURCE_COLUMN, StoredFile};
 pub use verify::{FileFault, Held, Shortfall, Verdict, Verified, VerifyOptions, verify, verify_all, verify_each};
 pub use write::{
-    AppendOptions, CompactOptions, CompactReport, FolderOptions, FreezeOptions, FreezeReport, Input, ReadOptions,
-    append, compact, freeze,
+    AppendOptions, CompactOptions, CompactReport, EraseOptions, EraseReport, EraseTarget, ErasedFile, Fate,
+    FolderOptions, FreezeOptions, FreezeReport, Input, LabelOptions, LabelReport, ReadOptions, append, compact, erase,
+    freeze, label,
 };

@@ -49,6 +49,11 @@ pub enum Notice {
     Compacted { before: u64, after: u64 },
     NotCompacted { why: String },
     ChunksKept { table: String },
+    CopiesStay { count: usize, first: String },
+    NoRetention,
+    FilesExpired { count: usize },
+    OtherNamesKeepIt,
+    OriginalOfEdited { file: String },
     FileLost { path: String },
     LinksLeftOut { count: usize, first: String },
     SearchedAsCsv { count: usize, first: String },
@@ -194,6 +199,15 @@ impl Notice {
                 format!(
                     "table {table:?} keeps its chunks, since its text reads differently without the options that it was frozen with"
                 )
+            }
+            Self::CopiesStay { count, first } => {
+                format!("the same content stays under another path: {}", first_of(*count, first))
+            }
+            Self::NoRetention => "the archive states no retention, so nothing in it expires".to_owned(),
+            Self::FilesExpired { count } => format!("{count} file(s) are now past their retention"),
+            Self::OtherNamesKeepIt => "the archive had hard links, and those still hold what was erased".to_owned(),
+            Self::OriginalOfEdited { file } => {
+                format!("{file} still has rows that were erased from the archive, and is not stored again")
             }
             Self::FileLost { path } => format!("{path} is not restored, since the salvage lacks some of it"),
             Self::LinksLeftOut { count, first } => {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use permafrost_crypto::Keyring;
 use permafrost_io::v2::files::Role;
-use permafrost_io::v2::{self, ArchiveError, Rekey};
+use permafrost_io::v2::{self, ArchiveError, Rekey, Reseal};
 use permafrost_model::{Damage, ErrorKind, Result};
 use permafrost_store::{Object, Overwrite};
 
 use crate::container::Reader;
-use crate::{Archive, Keys, OperationError, Place};
+use crate::write::rewrite::{lock, reseal};
+use crate::{Archive, Keys, OperationError, Place, Resources};
 
 /// What a salvage saved.
 #[derive(Debug)]
@@ -83,9 +84,10 @@ pub fn rekey(archive: &Place, keys: &Keys, change: &Rekey) -> Result<Vec<String>
     if let Place::Url(_) = archive {
         return Err(permafrost_model::Error::from(OperationError::RekeyNeedsOutput).at(archive));
     }
-    let path = archive.path()?;
-    format_2(archive, OperationError::NeedsFormat2("rekeyed"))?;
-    v2::rekey_file(path, &keys.ring, change).map_err(|error| error.at(archive))
+    let (file, old) = lock(archive, &keys.if_needed(), &Resources::default())?;
+    let copy = old.container().format_2("rekeyed").and_then(|reader| Reseal::of(reader)?.with_keys(change, &keys.ring));
+    let copy = copy.map_err(|error| error.at(archive))?;
+    reseal(&file, &old, &copy)?.commit().map(|_| copy.slots())
 }
 
 /// Writes a copy with other key slots, and leaves the archive as it is. That also works for an object in a store.

@@ -60,9 +60,12 @@ def read_catalog(frames: Frames, reference: Reference) -> Catalog:
     _quantization, _level, _indexes = fields.byte(), fields.byte(), fields.each(Fields.text)
     tables = fields.each(lambda table: read_table(table, frames))
     lost_rows = fields.each(lambda lost: (lost.varint(), lost.varint(), lost.optional()))
-    if "source-dates" in frames.read_frame_features(fields):
+    features = frames.read_frame_features(fields)
+    if "source-dates" in features:
         for table in tables:
             read_source_dates(fields, frames, table.sources)
+    if "erasures" in features:
+        _erasures = fields.each(lambda erasure: (erasure.signed(), erasure.varint(), erasure.varint()))
     return Catalog(tables, bool(lost_rows))
 
 

@@ -60,5 +60,6 @@ fn describe(file: &StoredFile, now: i64) -> String {
     let mode = String::from_iter((0..).zip("rwxrwxrwx".chars()).map(letter));
     let time = date(file.modified.map_or(file.stored, |time| time.seconds)).unwrap_or_default();
     let kept = file.retention_end.map(|end| format!("  [keep until {}]", retention_day(Some(end), now)));
-    format!("{kind}{mode} {:>13} {time:20} {}{after}{}", file.bytes, file.name(), kept.unwrap_or_default())
+    let edited = if file.edited { "  [edited]" } else { "" };
+    format!("{kind}{mode} {:>13} {time:20} {}{after}{edited}{}", file.bytes, file.name(), kept.unwrap_or_default())
 }

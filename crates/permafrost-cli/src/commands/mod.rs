@@ -4,10 +4,12 @@ mod append;
 mod audit;
 mod compact;
 mod diff;
+mod erase;
 mod freeze;
 mod grep;
 mod jzm;
 mod keygen;
+mod label;
 mod ls;
 mod manuals;
 mod rekey;
@@ -49,6 +51,10 @@ pub enum Command {
     Append(append::Append),
     /// Rewrite an archive as one freeze would have made it
     Compact(compact::Compact),
+    /// Remove rows, files, or what has expired, and leave no trace
+    Erase(erase::Erase),
+    /// Change an archive's comment or retention
+    Label(label::Label),
     /// Ask S3 to bring archives back from a cold tier, and tell their state
     Restore(restore::Restore),
     /// Make a key file
@@ -78,6 +84,8 @@ impl Command {
             Self::Repair(repair) => repair.run(context)?,
             Self::Append(append) => append.run(context)?,
             Self::Compact(compact) => compact.run(context)?,
+            Self::Erase(erase) => erase.run(context)?,
+            Self::Label(label) => label.run(context)?,
             Self::Ls(ls) => ls.run(context)?,
             Self::Keygen(keygen) => keygen.run(context)?,
             Self::Jzm(jzm) => jzm.run(context)?,

@@ -107,6 +107,21 @@ fn during_compact() {
 }
 
 #[test]
+fn during_erase() {
+    let scratch = with_a_folder();
+    let line = "erase t.permafrost --where `id >= 100` --yes";
+    kill_often(&scratch, line, || holds(&scratch, &Keyring::default(), 200, &["data/1.csv"]));
+}
+
+#[test]
+fn during_label() {
+    let scratch = with_a_folder();
+    kill_often(&scratch, "label t.permafrost --comment new", || {
+        holds(&scratch, &Keyring::default(), 300, &["data"]) && scratch.audit("t.permafrost")["comment"] == "new"
+    });
+}
+
+#[test]
 fn during_replace() {
     let scratch = with_a_folder();
     scratch.write("data/1.csv", noisy_table(50));

@@ -9,9 +9,13 @@ mod converting;
 #[cfg(unix)]
 mod docs;
 mod dumps;
+#[cfg(unix)]
+mod erasing;
 mod expiry;
 #[cfg(unix)]
 mod folders;
+#[cfg(unix)]
+mod full_disk;
 mod harness;
 mod healing;
 mod inputs;

@@ -110,6 +110,7 @@ impl Header {
             created: i64::from_be_bytes(fields.array()?),
             retention_days: u32::from_be_bytes(fields.array()?),
             quant,
+            erasures: Vec::new(),
         };
         let rows = u64::from_be_bytes(fields.array()?);
         let _stored_rows = fields.array::<8>()?;
@@ -123,7 +124,7 @@ impl Header {
 
     /// The header and its digest.
     pub fn to_bytes(&self) -> Result<Vec<u8>, LayoutError> {
-        let Labels { created, comment, retention_days, quant } = &self.labels;
+        let Labels { created, comment, retention_days, quant, .. } = &self.labels;
         let quantized = if *quant == Quant::None { 0 } else { QUANTIZED };
         let encrypted = if self.encryption.is_some() { ENCRYPTED } else { 0 };
         let mut out = MAGIC.to_vec();
@@ -172,7 +173,7 @@ mod tests {
             (comment, quant) in (".{0,60}", 0..4usize),
             key in prop::option::of((".{0,9}", ".{0,16}", any::<Vec<u8>>())),
         ) -> Header {
-            let labels = Labels { created, comment, retention_days, quant: QUANTS[quant] };
+            let labels = Labels { created, comment, retention_days, quant: QUANTS[quant], erasures: Vec::new() };
             let encryption = key.map(|(provider, key_id, wrapped)| Encryption { provider, key_id, wrapped });
             let (version, manifest) = (Version::LATEST, Manifest::default());
             let (chunks, chunk_rows) = (chunks.into(), chunk_rows as usize);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use permafrost_model::{Labels, Level, Loss, Quant, Source};
+use permafrost_model::{Erasure, Labels, Level, Loss, Quant, Source};
 
 use super::feature::{put_frame_features, take_frame_features};
 use super::{Cursor, Feature, Features, FrameRef, LayoutError, Put, Record};
@@ -115,7 +115,9 @@ impl Catalog {
     /// The features that it takes to read this catalog.
     pub fn features(&self) -> Features {
         let has_dates = self.tables.iter().any(|table| table.source_dates.count() > 0);
-        self.declared.iter().copied().chain(has_dates.then_some(Feature::SourceDates)).collect()
+        let for_fields =
+            [has_dates.then_some(Feature::SourceDates), self.labels.erasures.first().map(|_| Feature::Erasures)];
+        self.declared.iter().copied().chain(for_fields.into_iter().flatten()).collect()
     }
 }
 
@@ -140,6 +142,13 @@ impl Record for Catalog {
         if features.contains(&Feature::SourceDates) {
             self.tables.iter().for_each(|table| table.source_dates.put(out));
         }
+        if features.contains(&Feature::Erasures) {
+            out.put_list(&self.labels.erasures, |erasure, out| {
+                out.put_signed(erasure.time);
+                out.put_varint(erasure.rows);
+                out.put_varint(erasure.files);
+            });
+        }
         out.extend(&self.later_fields);
     }
 
@@ -150,6 +159,7 @@ impl Record for Catalog {
                 comment: input.text()?,
                 retention_days: input.varint()?,
                 quant: input.choice(&QUANTS)?,
+                erasures: Vec::new(),
             },
             level: input.choice(&LEVELS)?,
             indexes: input.list(Cursor::text)?,
@@ -168,6 +178,10 @@ impl Record for Catalog {
             for table in &mut catalog.tables {
                 table.source_dates = Log::take(input)?;
             }
+        }
+        if catalog.declared.remove(&Feature::Erasures) {
+            catalog.labels.erasures = input
+                .list(|input| Ok(Erasure { time: input.signed()?, rows: input.varint()?, files: input.varint()? }))?;
         }
         catalog.later_fields = input.slice(input.rest().len())?.to_vec();
         Ok(catalog)

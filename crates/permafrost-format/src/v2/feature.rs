@@ -38,13 +38,15 @@ pub enum Feature {
     MoreEncodings,
     /// Some chunk of JSON has records whose layouts follow from their nulls.
     ImpliedLayouts,
+    /// The catalog says when rows or files were erased.
+    Erasures,
 }
 
 /// The features that an archive, or one frame of it, needs.
 pub type Features = BTreeSet<Feature>;
 
 impl Feature {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Partial,
         Self::SourceDates,
         Self::SourceConventions,
@@ -57,6 +59,7 @@ impl Feature {
         Self::BorrowedRows,
         Self::MoreEncodings,
         Self::ImpliedLayouts,
+        Self::Erasures,
     ];
 
     /// The name as stored.
@@ -74,6 +77,7 @@ impl Feature {
             Self::BorrowedRows => "borrowed-rows",
             Self::MoreEncodings => "more-encodings",
             Self::ImpliedLayouts => "implied-layouts",
+            Self::Erasures => "erasures",
         }
     }
 

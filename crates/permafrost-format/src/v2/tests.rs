@@ -39,7 +39,8 @@ proptest! {
             sources,
             ..TableEntry::default()
         };
-        let labels = Labels { created, comment: text.clone(), retention_days: 7, quant: Quant::Medium };
+        let erasures = vec![permafrost_model::Erasure { time: created, rows: number, files: 2 }; usize::from(byte % 3)];
+        let labels = Labels { created, comment: text.clone(), retention_days: 7, quant: Quant::Medium, erasures };
         let lost = [None, Some(0)].map(|end| LostRows { table: 0, start: number, end }).to_vec();
         let (indexes, tables) = (vec![text], vec![table]);
         check(&Catalog { labels, level: Level::Max, indexes, tables, lost, declared: Features::from([Feature::RangeIndex]), later_fields: Vec::new() }, at, byte);

@@ -8,7 +8,7 @@
 //! | Record a tree of files beside the tables | [`files`] |
 //! | Check or restore its bytes, without a key | [`find_damage`], [`repair()`] |
 //! | Save the intact chunks of one that is beyond repair | [`salvage()`] |
-//! | Change its keys | [`rekey()`], [`rekey_file`] |
+//! | Change its keys or labels | [`rekey()`], [`Reseal`] |
 
 mod append;
 mod assembler;
@@ -20,9 +20,9 @@ mod error;
 pub mod files;
 mod listing;
 mod reader;
-mod rekey;
 mod repair;
 mod repeats;
+mod reseal;
 mod salvage;
 mod schema;
 mod sealing;
@@ -36,8 +36,8 @@ pub use append::Appender;
 pub use error::ArchiveError;
 pub use permafrost_format::v2::{Feature, LostRows};
 pub use reader::Reader;
-pub use rekey::{Rekey, rekey, rekey_file};
 pub use repair::{find_damage, repair};
+pub use reseal::{Rekey, Reseal, rekey};
 pub use salvage::{Salvaged, salvage};
 pub use stripes::is_format_2;
 pub use writer::{Options, Writer};

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use permafrost_crypto::{CryptoError, Keyring};
-use permafrost_format::v2::{Catalog, ChunkEntry, ChunkLayout, Fingerprint, LostRows};
+use permafrost_format::v2::{Catalog, ChunkEntry, ChunkLayout, Fingerprint, Header, LostRows};
 use permafrost_model::{
     ArchiveReader, Batch, ChunkInfo, ColumnUsage, Damage, Level, Projection, Recent, Result, Scalar, Spelling,
     Statistics, Summary, Table, record_batch,
@@ -54,12 +54,23 @@ impl Reader {
     /// With an empty keyring an encrypted archive opens locked, which is enough for
     /// [`find_damage`](ArchiveReader::find_damage). Keys that do not fit are an error. A plain archive ignores them.
     pub fn open(object: Arc<dyn Object>, keys: &Keyring) -> Result<Self> {
+        Self::open_with(object, |header| {
+            let is_locked = header.lock.is_some() && keys.is_empty();
+            (!is_locked).then(|| Locking::open(header, keys)).transpose()
+        })
+    }
+
+    /// It stays locked if `unlock` gives nothing.
+    pub(super) fn open_with(
+        object: Arc<dyn Object>,
+        unlock: impl FnOnce(&Header) -> Result<Option<Locking>>,
+    ) -> Result<Self> {
         let object: Arc<dyn Object> = Arc::new(CachedEnds::new(object));
         let version = Version::locate(std::slice::from_ref(&object))?;
         let object = Arc::new(Inspection::new(object));
         let content = Content::of(vec![object.clone()], &version);
-        let is_locked = version.trailer.header.lock.is_some() && keys.is_empty();
-        let unlocked = (!is_locked).then(|| Unlocked::open(&version, &content, keys)).transpose()?;
+        let locking = unlock(&version.trailer.header)?;
+        let unlocked = locking.map(|locking| Unlocked::open(&version, &content, locking)).transpose()?;
         Ok(Self {
             summary: summarise(&version, unlocked.as_ref()),
             object,
@@ -251,8 +262,7 @@ impl Chunks for ChunksOf<'_> {
 }
 
 impl Unlocked {
-    fn open(version: &Version, content: &Content, keys: &Keyring) -> Result<Self> {
-        let locking = Locking::open(&version.trailer.header, keys)?;
+    fn open(version: &Version, content: &Content, locking: Locking) -> Result<Self> {
         let frames = Frames { content, sealer: &locking.sealer };
         let catalog = frames.catalog(version.trailer.catalog)?;
         let tables = catalog.tables.iter().map(|entry| frames.table(entry)).collect::<Result<Vec<_>>>()?;

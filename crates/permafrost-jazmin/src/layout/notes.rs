@@ -40,7 +40,8 @@ impl FileNotes {
     pub fn labels(&self, created_ms: i64) -> Labels {
         let quant = [Quant::High, Quant::Medium, Quant::Low].into_iter().find(|quant| quant.name() == self.quant);
         let (comment, retention_days) = (self.comment.clone(), self.retention_days);
-        Labels { created: created_ms.div_euclid(1000), comment, retention_days, quant: quant.unwrap_or_default() }
+        let created = created_ms.div_euclid(1000);
+        Labels { created, comment, retention_days, quant: quant.unwrap_or_default(), erasures: Vec::new() }
     }
 
     pub fn set_labels(&mut self, labels: &Labels) {

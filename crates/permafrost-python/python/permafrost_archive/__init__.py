@@ -10,6 +10,7 @@ import atexit
 from . import _native
 from ._care import Damage, Original, Verdict, audit, keygen, ls, rekey, repair, restore, salvage, verify
 from ._diff import diff
+from ._erase import erase, label
 from ._errors import (
     AccessDeniedError,
     CancelledError,
@@ -65,5 +66,6 @@ __all__ = [
     "open", "peek", "scan_polars", "thaw", "thaw_to", "unfreeze",
     "diff", "grep", "query", "register", "registered", "unregister",
     "audit", "compact", "keygen", "ls", "rekey", "repair", "restore", "salvage", "verify",
+    "erase", "label",
     "__version__",
 ]  # fmt: skip

@@ -10,9 +10,11 @@ __all__ = [
     "audit",
     "compact",
     "diff",
+    "erase",
     "freeze",
     "grep",
     "keygen",
+    "label",
     "ls",
     "metadata_pairs",
     "open_run",
@@ -68,6 +70,10 @@ def append(
 def compact(
     archive: str, level_name: str | None, chunk_rows: int | None, read: _Arguments, common: _Arguments
 ) -> tuple[int, int, list[tuple[str, str]]]: ...
+def erase(archive: str, given: _Arguments, common: _Arguments) -> tuple[str, list[tuple[str, str]]]: ...
+def label(
+    archive: str, comment: str | None, retention_days: int | None, despite_retention: bool, common: _Arguments
+) -> tuple[str, int, list[tuple[str, str]]]: ...
 def thaw_to(
     given: _Arguments, query: _Arguments, output: str, format: str | None, force: bool, common: _Arguments
 ) -> dict[str, Any]: ...

@@ -30,8 +30,7 @@ pub(crate) struct Grid {
     endings: Table,
     ending_codes: ScalarBuffer<u32>,
     missing: ScalarBuffer<u32>,
-    /// A delimiter that is too long for the slots.
-    long_delimiter: Option<Delimiter>,
+    delimiter: Vec<u8>,
 }
 
 impl Grid {
@@ -61,8 +60,7 @@ impl Grid {
         delimiter: Delimiter,
         streams: &mut Streams<'_>,
     ) -> Result<Self, BadSpelling> {
-        let long_delimiter = delimiter.as_byte().is_none().then_some(delimiter);
-        Ok(Self { long_delimiter, ..Self::spelled(printers, delimiter.bytes()[0], streams)? })
+        Ok(Self { delimiter: delimiter.bytes().to_vec(), ..Self::spelled(printers, delimiter.bytes()[0], streams)? })
     }
 
     fn new(printers: Vec<Printer>, delimiter: u8, endings: &[&[u8]]) -> Self {
@@ -76,16 +74,14 @@ impl Grid {
                 .collect(),
             ending_codes: Vec::new().into(),
             missing: Vec::new().into(),
-            long_delimiter: None,
+            delimiter: vec![delimiter],
         }
     }
 
     pub(crate) fn print(&self, rows: Range<usize>, out: &mut Vec<u8>) -> Result<(), TableError> {
-        if let Some(delimiter) = self.long_delimiter {
-            return rows
-                .into_iter()
-                .try_for_each(|row| self.print_row(row, delimiter, out))
-                .ok_or(TableError::TooMuchText);
+        // A slot has room for a delimiter of one byte.
+        if self.delimiter.len() > 1 {
+            return rows.into_iter().try_for_each(|row| self.print_row(row, out)).ok_or(TableError::TooMuchText);
         }
         let stride = self.columns.len() + 1;
         let mut filler = Filler::new(self, rows.len());
@@ -107,11 +103,11 @@ impl Grid {
         Ok(())
     }
 
-    fn print_row(&self, row: usize, delimiter: Delimiter, out: &mut Vec<u8>) -> Option<()> {
+    pub(crate) fn print_row(&self, row: usize, out: &mut Vec<u8>) -> Option<()> {
         let code = |codes: &[u32]| codes.get(row).copied().unwrap_or(0);
         for (at, column) in self.columns[..self.columns.len() - code(&self.missing) as usize].iter().enumerate() {
             if at > 0 {
-                out.extend_from_slice(delimiter.bytes());
+                out.extend_from_slice(&self.delimiter);
             }
             column.printer.print(row, out);
             may_print(out, 0).then_some(())?;

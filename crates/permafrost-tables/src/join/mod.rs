@@ -19,7 +19,7 @@ pub(crate) use self::column::{NewText, Settled};
 use self::metadata::MetadataUnion;
 pub use self::metadata::project_schema;
 use self::range_index::RangeIndex;
-pub use self::range_index::with_range_index;
+pub use self::range_index::{with_index_column, with_range_index};
 use crate::column::conventions::{differs_by_source, field_for_source};
 use crate::column::reading::{is_json, with_words, words};
 use crate::column::shape::{Marks, Shape};

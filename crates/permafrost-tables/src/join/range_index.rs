@@ -3,12 +3,16 @@
 //! That is only true of one source's rows in their order. A table of several has a column for it, which no chunk
 //! holds: its values are computed from each chunk's own metadata.
 
-use arrow_array::Int64Array;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use permafrost_model::Result;
 use serde_json::Value;
 
 use super::pandas::{self, PandasUnion};
 use crate::column::reading::{with_words, words};
+use crate::{ChunkPlace, TableError};
 
 /// The name that pandas gives the column of an index which has none.
 pub(super) const UNNAMED: &str = "__index_level_0__";
@@ -77,6 +81,20 @@ pub fn with_range_index(table: &Schema, sources: &[(SchemaRef, u64)], needs_name
     let mut metadata = table.metadata().clone();
     metadata.insert(pandas::KEY.to_owned(), frames.settle(&fields)?);
     Some(Schema::new(fields).with_metadata(metadata))
+}
+
+/// A chunk at this `place` with its source's index as a column, if the `table` has one for that. The range holds only
+/// for as long as the source has all its rows.
+pub fn with_index_column(chunk: RecordBatch, place: ChunkPlace, table: &Schema) -> Result<RecordBatch> {
+    let own = chunk.schema();
+    let is_shown = |index: &RangeIndex| table.field_with_name(&index.column).is_ok_and(is_marked);
+    let index = RangeIndex::of(&own, place.source_rows).filter(is_shown);
+    let Some(index) = index.filter(|index| own.fields().find(&index.column).is_none()) else { return Ok(chunk) };
+    let described = with_range_index(&own, &[(own.clone(), place.source_rows)], false);
+    let fields = Vec::from_iter(own.fields().iter().cloned().chain([unmarked(&index.field()).into()]));
+    let schema = Schema::new_with_metadata(fields, described.as_ref().unwrap_or(&own).metadata().clone());
+    let values: ArrayRef = Arc::new(index.values(place.first_row, chunk.num_rows()));
+    Ok(RecordBatch::try_new(schema.into(), [chunk.columns(), &[values]].concat()).map_err(TableError::from)?)
 }
 
 pub(crate) fn is_marked(field: &Field) -> bool {

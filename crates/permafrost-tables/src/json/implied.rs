@@ -13,18 +13,19 @@ use super::objects::FIRST_CHILD;
 const MIN_LAYOUTS: usize = 64;
 
 /// The layouts of some records, each after its length, and the code of each record's.
-pub(super) struct Layouts {
-    pub(super) list: Vec<u32>,
-    pub(super) codes: Vec<u32>,
+#[derive(Default)]
+pub(crate) struct Layouts {
+    pub(crate) list: Vec<u32>,
+    pub(crate) codes: Vec<u32>,
 }
 
 /// Whether a list of layouts starts with an empty one, and then a pattern.
-pub(super) fn has_pattern(list: &[u32]) -> bool {
+pub(crate) fn has_pattern(list: &[u32]) -> bool {
     list.first() == Some(&0)
 }
 
 /// `None` if the list is cut short.
-fn split(mut list: &[u32]) -> Option<Vec<&[u32]>> {
+pub(crate) fn split(mut list: &[u32]) -> Option<Vec<&[u32]>> {
     let mut layouts = Vec::new();
     while let Some(&length) = list.split_off_first() {
         layouts.push(list.split_off(..length as usize)?);
@@ -32,13 +33,13 @@ fn split(mut list: &[u32]) -> Option<Vec<&[u32]>> {
     Some(layouts)
 }
 
-fn push(layout: &[u32], list: &mut Vec<u32>) {
+pub(crate) fn push(layout: &[u32], list: &mut Vec<u32>) {
     list.push(layout.len() as u32);
     list.extend_from_slice(layout);
 }
 
 /// The children of a layout in its order, each with the literal before it. Folded members are left out.
-fn members(layout: &[u32]) -> impl Iterator<Item = (u32, usize)> {
+pub(crate) fn members(layout: &[u32]) -> impl Iterator<Item = (u32, usize)> {
     let steps = layout.as_chunks::<2>().0.iter();
     steps.filter_map(|&[literal, slot]| Some((literal, slot.checked_sub(FIRST_CHILD)? as usize)))
 }
@@ -93,7 +94,7 @@ fn implied(pattern: &[u32], columns: &[ArrayRef], rows: usize) -> Option<Vec<Vec
 
 impl Layouts {
     /// The same with a pattern, if that makes many of them needless.
-    pub(super) fn condensed(&self, columns: &[ArrayRef]) -> Option<Self> {
+    pub(crate) fn condensed(&self, columns: &[ArrayRef]) -> Option<Self> {
         let (layouts, rows) = (split(&self.list).filter(|all| all.len() >= MIN_LAYOUTS)?, columns.first()?.len());
         let pattern = pattern_of(&layouts, columns.len());
         let (mut condensed, mut new_codes) = (Self { list: vec![0], codes: Vec::new() }, vec![None; layouts.len()]);
@@ -112,7 +113,7 @@ impl Layouts {
     }
 
     /// Spells out the layouts that a pattern implies. `None` if it does not suit the columns.
-    pub(super) fn expanded(list: &[u32], codes: &[u32], columns: &[ArrayRef]) -> Option<Self> {
+    pub(crate) fn expanded(list: &[u32], codes: &[u32], columns: &[ArrayRef]) -> Option<Self> {
         let (layouts, rows) = (split(list)?, columns.first()?.len());
         let mut expanded = Self { list: Vec::new(), codes: Vec::with_capacity(rows) };
         // The first two keep their places, so that the other codes hold.

@@ -2,7 +2,7 @@
 
 pub(crate) mod embedded;
 pub(crate) mod frames;
-mod implied;
+pub(crate) mod implied;
 pub(crate) mod keys;
 pub(crate) mod objects;
 pub(crate) mod parse;

@@ -82,7 +82,7 @@ pub(crate) fn read(mut layout: &[u8]) -> Option<Vec<Part<&[u8]>>> {
 }
 
 /// The same layout, where each column has moved to its entry in `positions`.
-pub(super) fn renumber(layout: &[u8], positions: &[usize]) -> Option<Vec<u8>> {
+pub(crate) fn renumber(layout: &[u8], positions: &[usize]) -> Option<Vec<u8>> {
     let (mut moved, mut at) = (layout.to_vec(), 0);
     for part in read(layout)? {
         let (column, length) = match part {

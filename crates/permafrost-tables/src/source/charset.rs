@@ -178,6 +178,11 @@ impl Charset {
         }
     }
 
+    /// How many bytes some text takes that has no patches. `None` if it must be UTF-8, and is not.
+    pub(crate) fn encoded_len(self, text: &[u8]) -> Option<usize> {
+        Some(if self == Self::UTF_8 { text.len() } else { self.encode(str::from_utf8(text).ok()?).len() })
+    }
+
     /// The inverse of [`decode`](Self::decode). `None` if `text` is not UTF-8.
     pub(crate) fn restore(self, text: Vec<u8>, patches: &[Patch]) -> Option<Vec<u8>> {
         if self == Self::UTF_8 && patches.is_empty() {

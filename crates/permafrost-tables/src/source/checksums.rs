@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, UInt32Array};
 
+use super::charset::Charset;
+use super::setting::Setting;
 use crate::column::spelling::Streams;
 use crate::error::BadSpelling;
+use crate::text::least_part_rows;
 
 /// A source below this length has no checksums: it is checked whole, by its digest, before any of it is written.
 pub const SHORT_SOURCE_BYTES: usize = 64 << 10;
@@ -29,8 +32,13 @@ impl CheckedPart {
     }
 }
 
+/// The fewest rows in a part. Only text that is stored as it was read can be cut where its rows begin.
+pub(crate) fn least_rows(setting: &Setting, columns: usize, rows: usize) -> usize {
+    if setting.charset == Charset::UTF_8 && setting.patches.is_empty() { least_part_rows(columns) } else { rows }
+}
+
 /// The parts of `text`, whose rows begin at `row_starts`. All but the last have at least `least_rows` rows.
-pub(super) fn cut(text: &[u8], row_starts: &[u32], least_rows: usize) -> Vec<CheckedPart> {
+pub(crate) fn cut(text: &[u8], row_starts: &[u32], least_rows: usize) -> Vec<CheckedPart> {
     let mut parts = Vec::new();
     let mut first = 0;
     let mut start = 0;
@@ -50,7 +58,7 @@ pub(super) fn cut(text: &[u8], row_starts: &[u32], least_rows: usize) -> Vec<Che
 }
 
 /// Adds the parts to a chunk's other streams about its records.
-pub(super) fn add_streams(parts: &[CheckedPart], streams: &mut Vec<ArrayRef>) {
+pub(crate) fn add_streams(parts: &[CheckedPart], streams: &mut Vec<ArrayRef>) {
     let stream = |field: fn(&CheckedPart) -> u32| Arc::new(UInt32Array::from_iter_values(parts.iter().map(field))) as _;
     streams.resize_with(FIRST_STREAM, || Arc::new(UInt32Array::from_iter_values([])));
     streams.push(stream(|part| part.rows.len() as u32));

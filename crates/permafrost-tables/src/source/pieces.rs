@@ -21,7 +21,6 @@ use crate::json::frames::Arrangement;
 use crate::json::keys::KeyPlan;
 use crate::log::Scheme;
 use crate::options::Hints;
-use crate::text::least_part_rows;
 use crate::{Text, csv, dump, json, log};
 
 pub(super) enum Grammar {
@@ -89,15 +88,13 @@ impl Context {
             Grammar::Log(scheme) => (Syntax::Log, log::parse::parse(&text, scheme, &self.hints)?),
         };
         let tally = Tally { patched_lines: tally.patched_lines + decoded.patches.len() as u64, ..tally };
-        // Only text that is stored as it was read can be cut where its rows begin.
-        let is_as_read = piece.charset == Charset::UTF_8 && decoded.patches.is_empty();
-        let least_rows = if is_as_read { least_part_rows(columns.len()) } else { row_starts.len() };
         let setting = Setting {
             syntax,
             charset: piece.charset,
             prefix: decoded.text[..prefix].to_vec(),
             patches: decoded.patches,
         };
+        let least_rows = checksums::least_rows(&setting, columns.len(), row_starts.len());
         let mut records = [setting.into_streams(), record_streams].concat();
         if piece.is_of_long_source {
             checksums::add_streams(&checksums::cut(&piece.raw, &row_starts, least_rows), &mut records);

@@ -28,6 +28,11 @@ impl RowSet {
         touched.map(move |(_, rows)| rows.start.max(start)..rows.end.min(end))
     }
 
+    /// How many they are.
+    pub(crate) fn count_in(&self, source: usize, rows: Range<u64>) -> u64 {
+        self.within(source, rows).map(|rows| rows.end - rows.start).sum()
+    }
+
     /// Those that are not.
     pub(crate) fn outside(&self, source: usize, rows: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let mut start = rows.start;

@@ -196,7 +196,7 @@ impl TableReader {
         }))
     }
 
-    pub(super) fn place_of(&self, chunk: usize) -> Result<ChunkPlace> {
+    pub(crate) fn place_of(&self, chunk: usize) -> Result<ChunkPlace> {
         let chunks = self.chunks()?.iter().map(|chunk| (chunk.source, chunk.rows));
         Ok(self.stored.places.get_or_init(|| chunk_places(&Vec::from_iter(chunks)))[chunk])
     }

@@ -13,7 +13,7 @@ use permafrost_model::{Result, Statistics};
 use super::chunk::ChunkReader;
 use super::plan::ScanPlan;
 use super::scan::Matches;
-use super::{Scan, TableReader};
+use super::{RowSet, Scan, TableReader};
 use crate::error::arrow;
 use crate::tree::is_from_path;
 
@@ -78,6 +78,28 @@ impl Scan {
             Ok(())
         })?;
         Ok(needed)
+    }
+
+    /// The positions of the rows that pass its filter, for a scan of one whole table.
+    pub(crate) fn matching_rows(&self) -> Result<RowSet> {
+        let progress = &self.0.resources.progress;
+        progress.begin("searching", Some(self.task_count() as u64));
+        let test = |task: ScanTask| {
+            let table = task.table()?;
+            let (Some(chunk), Some(filter)) = (task.candidate(&table)?, &task.plan.filter) else { return Ok(None) };
+            let passing = filter.matches(&chunk.read(filter.columns())?, task.rows())?;
+            Ok(Some((table.reader.place_of(task.chunk)?, passing)))
+        };
+        let mut rows = RowSet::default();
+        self.drive(self.tasks(), test, |found| {
+            progress.advance(1);
+            let Some((place, passing)) = found else { return Ok(()) };
+            for (start, end) in passing.set_slices() {
+                rows.push(place.source, place.first_row + start as u64..place.first_row + end as u64);
+            }
+            Ok(())
+        })?;
+        Ok(rows)
     }
 }
 

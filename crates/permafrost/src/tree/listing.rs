@@ -24,6 +24,8 @@ pub struct StoredFile {
     pub sha256: Option<[u8; 32]>,
     /// Whether it comes back as it was, and not only with the same content.
     pub exact: bool,
+    /// Whether rows have been erased from it. Its length and digest are then those of what is left, if it is exact.
+    pub edited: bool,
     /// Its Unix permissions, if it was in a folder that has such.
     pub mode: Option<u32>,
     /// When it last changed, if it was in a folder.
@@ -96,6 +98,7 @@ impl StoredFile {
             bytes: source.bytes,
             sha256: (source.exact || source.bytes > 0).then_some(source.sha256),
             exact: source.exact,
+            edited: source.is_edited(),
             mode: None,
             modified: None,
             stored: source.stored.unwrap_or(labels.created),
@@ -116,7 +119,8 @@ impl StoredFile {
                 _ => FileKind::File,
             },
             bytes: entry.bytes,
-            sha256: entry.is_file().then_some(entry.sha256),
+            sha256: (entry.is_exact() || (entry.is_file() && !entry.is_edited)).then_some(entry.sha256),
+            edited: entry.is_edited,
             exact: entry.is_exact() || !entry.is_file(),
             mode: entry.attributes.mode,
             modified: entry.attributes.modified,
@@ -154,6 +158,7 @@ impl StoredFile {
             "bytes": self.bytes,
             "sha256": self.sha256.map(hex::encode),
             "exact": self.exact,
+            "edited": self.edited,
             "mode": self.mode.map(|mode| format!("{mode:04o}")),
             "modified": modified,
             "target": target,

@@ -20,8 +20,8 @@ pub(crate) use self::contents::{Contents, MAX_WHOLE_SOURCE_BYTES, Pieces};
 pub(crate) use self::hive::{PathKeys, hive_root, is_from_path};
 pub use self::listing::{FileKind, StoredFile};
 pub use self::owners::SOURCE_COLUMN;
-pub(crate) use self::owners::{Owners, PathColumn, source_field};
-pub(crate) use self::restoring::{Fill, Inner, restore_each};
+pub(crate) use self::owners::{Owners, PathColumn, Run, source_field};
+pub(crate) use self::restoring::{Fill, Inner, recipe_of, restore_each};
 pub(crate) use self::selector::{Selector, exclusions};
 use crate::{Archive, TableReader};
 

@@ -67,7 +67,7 @@ pub(crate) fn restore_each(
     map_in_order(batches, 2 * default_window(), |batch| batch.into_iter().try_for_each(finish), Ok)
 }
 
-fn recipe_of(file: &Entry, contents: &mut Contents) -> Result<Vec<u8>> {
+pub(crate) fn recipe_of(file: &Entry, contents: &mut Contents) -> Result<Vec<u8>> {
     read_all(contents, file.packing().map_or(&[], |packing| &packing.recipe))
 }
 

@@ -7,7 +7,7 @@ use permafrost_tables::TextTable;
 
 use super::chain::AppendRules;
 use super::input::Inputs;
-use super::labels::Lineage;
+use super::lineage::Lineage;
 use super::{Chain, FolderOptions, FreezeOptions, FreezeReport, Input, Joining, ReadOptions, ReadPlan, freeze};
 use crate::container::Written;
 use crate::{Archive, Container, ContainerChoice, Keys, Notice, OperationError, Place, Resources};

@@ -10,7 +10,7 @@ use permafrost_tables::typed::{TypedRows, rechunk};
 use permafrost_tables::{Format, RowCounter, SchemaUnion, TextTable, forget_spelling, unlist};
 
 use super::input::{Content, Inputs, Origin, Part};
-use super::labels::Lineage;
+use super::lineage::Lineage;
 use super::sources::SourceList;
 use super::tasks::task_of;
 use super::{Budget, ReadPlan};

@@ -9,7 +9,7 @@ use permafrost_tables::TextTable;
 
 use super::folder::{Changes, FolderOptions, Outcome, Routed, TreeWriter, route};
 use super::input::{Inputs, Part};
-use super::labels::Lineage;
+use super::lineage::Lineage;
 use super::parked::Parked;
 use super::partition::partition;
 use super::plan::FreezePlan;

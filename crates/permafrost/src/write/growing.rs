@@ -10,8 +10,8 @@ use permafrost_store::{Appendable, LockedFile};
 use permafrost_tables::TextTable;
 
 use super::append::narrow_to;
-use super::compact::{Rewritten, rewrite};
-use super::folder::{Changes, Outcome, Routed, TreeWriter, route};
+use super::folder::{Changes, Outcome, Routed, TreeWriter, check_none_was_edited, route};
+use super::rewrite::{DroppedFiles, Removal, Successor, recode};
 use super::{Append, AppendOptions, FreezeReport, Joining, ReadPlan};
 use crate::container::Destination;
 use crate::names::{base_name, stem};
@@ -39,8 +39,12 @@ pub(crate) fn grow(Append { mut file, archive, inputs, options }: Append<'_>) ->
     let place = archive.place().ok_or(OperationError::NeedsFile)?;
     let level = options.level.map_or_else(|| archive.container().format_2("added to")?.level(), Ok)?;
     let plan = options.plan(&Container::default(), level);
+    if !options.allow_repeats {
+        check_none_was_edited(&inputs, archive)?;
+    }
     let mut routed = route(inputs, &plan, &options.folders, (place, &*archive.tree()?), false)?;
-    let changes = Changes::find(&mut routed, archive, options)?;
+    let mut changes = Changes::find(&mut routed, archive, options)?;
+    let passed_over = std::mem::take(&mut changes.notices);
     let (unchanged_files, replaced_files) = (changes.unchanged, changes.replaced);
     // A new time alone is no reason to change an archive that may be mirrored elsewhere.
     if routed.tables.is_empty() && routed.walk.members.is_empty() && (!options.replace || changes.updates.is_empty()) {
@@ -48,6 +52,7 @@ pub(crate) fn grow(Append { mut file, archive, inputs, options }: Append<'_>) ->
         return Ok(FreezeReport {
             tables,
             unchanged_files,
+            notices: passed_over,
             archive_bytes: archive.summary().bytes,
             ..FreezeReport::default()
         });
@@ -66,15 +71,16 @@ pub(crate) fn grow(Append { mut file, archive, inputs, options }: Append<'_>) ->
         compact_if_due(&file, place, (&plan, level), options, &mut report);
         report
     } else {
-        let Rewritten { scratch, archive: rest, notices } =
-            rewrite(&file, archive, (&plan, level), &growth.changes.dropped)?;
-        let scratch = Shared::new(scratch.into());
-        let mut report = growth.write(&scratch, &rest)?;
-        super::compact::replace(&file, scratch.object()?)?;
+        let Successor { file: successor, notices } =
+            recode(&file, archive, (&plan, level), &Removal::Files(&growth.changes.dropped), None)?;
+        let rest = Archive::from_object(successor.object()?, &options.keys)?.named(archive.name());
+        let successor = Shared::new(successor.into());
+        let mut report = growth.write(&successor, &rest)?;
+        successor.lock().unwrap_or_else(PoisonError::into_inner).promote()?;
         report.notices.extend(notices);
         report
     };
-    report.notices.extend(is_narrowed.then_some(Notice::AccessNarrowed));
+    report.notices.extend(passed_over.into_iter().chain(is_narrowed.then_some(Notice::AccessNarrowed)));
     Ok(FreezeReport { unchanged_files, replaced_files, ..report })
 }
 
@@ -147,19 +153,18 @@ fn compact_if_due(
     options: &AppendOptions,
     report: &mut FreezeReport,
 ) {
-    let compact = || -> Result<Option<Archive>> {
+    let compact = || -> Result<Option<u64>> {
         let archive = Archive::open_at(place, file.object()?, &options.keys)?.with_resources(options.resources.clone());
         let overhead =
             archive.container().format_2("compacted")?.append_overhead()? + replaced_bytes(&archive, report)?;
         if overhead < MIN_OVERHEAD.max(archive.summary().bytes / 2) {
             return Ok(None);
         }
-        let Rewritten { scratch, archive, .. } = rewrite(file, &archive, how, &HashSet::new())?;
-        super::compact::replace(file, scratch.object()?).map(|()| Some(archive))
+        let successor = recode(file, &archive, how, &Removal::Files(&DroppedFiles::default()), None)?;
+        successor.commit().map(|(bytes, _)| Some(bytes))
     };
     match if options.never_compact { Ok(None) } else { compact() } {
-        Ok(Some(compacted)) => {
-            let after = compacted.summary().bytes;
+        Ok(Some(after)) => {
             report.notices.push(Notice::Compacted { before: report.archive_bytes, after });
             report.archive_bytes = after;
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use permafrost_model::{Result, Source};
 use permafrost_tables::Format;
 
-use super::labels::Lineage;
+use super::lineage::Lineage;
 use crate::names::Names;
 use crate::repeats::KnownSources;
 use crate::{Notice, OperationError, TableReader};

@@ -26,6 +26,10 @@ pub(super) fn print(place: &Place, audit: &Audit, lists_chunks: bool, terminal: 
         let expired_files = expired_files.map(|files| format!("{}, which ls marks", count(files, "file")));
         add("expired", if audit.has_expired() { Some("all of it".to_owned()) } else { expired_files });
         add("comment", Some(labels.comment.clone()).filter(|comment| !comment.is_empty()));
+        for erasure in &labels.erasures {
+            let what = format!("{} and {}", count(erasure.rows, "row"), count(erasure.files, "file"));
+            add("erased", date(erasure.time).map(|time| format!("{what}, on {time}")));
+        }
         add("quant", (labels.quant != Quant::None).then(|| labels.quant.name().to_owned()));
     }
     add("encrypted", Some(if summary.key_slots.is_empty() { "no" } else { "yes" }.to_owned()));
@@ -101,7 +105,8 @@ fn print_sources(reader: &TableReader, audit: &Audit, terminal: &Terminal) -> Re
             Source { exact: true, .. } => "bytes",
             _ => "values",
         };
-        let mut row = vec![source.name.clone(), source.format.clone(), kept.to_owned(), bytes, rows, other_lines];
+        let kept = kept.to_owned() + if source.is_edited() { ", edited" } else { "" };
+        let mut row = vec![source.name.clone(), source.format.clone(), kept, bytes, rows, other_lines];
         row.push(hex::encode(source.sha256));
         row.extend(labels.map(|labels| match source.is_listed() {
             true => "see ls".to_owned(),

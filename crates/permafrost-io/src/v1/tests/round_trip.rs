@@ -75,7 +75,8 @@ fn all_that_describes_the_table_comes_back() {
     let mut rows = Rows::new(&RecordBatch::try_new(schema, columns).unwrap(), 2);
     rows.table.losses = vec![Loss { column: String::new(), max_error: 4.25 }];
     rows.table.partitioned_by = vec![String::new(), "b".into()];
-    let labels = Labels { created: -1, comment: "é".repeat(127), retention_days: 9, quant: Quant::Low };
+    let labels =
+        Labels { created: -1, comment: "é".repeat(127), retention_days: 9, quant: Quant::Low, ..Labels::default() };
     let reader = reopen(&rows, Options { labels: labels.clone(), ..zstd() });
     assert_eq!((reader.tables().unwrap(), &reader.summary().labels), (&[rows.table][..], &Some(labels)));
 }

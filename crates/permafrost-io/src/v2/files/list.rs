@@ -21,6 +21,8 @@ const FOLDER: i64 = 1;
 const LINK: i64 = 2;
 const VALUES: i64 = 3;
 const PACKED: [(i64, Method); 3] = [(4, Method::Rebuild), (5, Method::Gzip), (6, Method::Zstd)];
+/// Added to the kind of a file that is edited.
+const EDITED: i64 = 8;
 const DIGEST_BYTES: i32 = 32;
 
 pub(super) fn fields() -> Vec<Field> {
@@ -67,7 +69,7 @@ fn build(entries: &[Entry]) -> Result<RecordBatch, ArrowError> {
     let recipe = |entry: &Entry| entry.packing().map_or(Vec::new(), |packing| packing.recipe.to_vec());
     let columns = vec![
         texts(|entry| Some(&entry.path)),
-        numbers(|entry| kind_code(&entry.kind)),
+        numbers(|entry| Some(kind_code(&entry.kind)? + if entry.is_edited { EDITED } else { 0 })),
         numbers(|entry| entry.attributes.mode.map(Into::into)),
         numbers(|entry| Some(entry.attributes.modified?.seconds)),
         numbers(|entry| Some(entry.attributes.modified?.nanoseconds.into())),
@@ -147,7 +149,8 @@ fn parse(batch: &RecordBatch) -> Option<Vec<Entry>> {
         let text = |column: &ArrayRef| column.is_valid(row).then(|| column.as_binary::<i32>().value(row).into());
         let digest = |column: &ArrayRef| column.as_fixed_size_binary().value(row).try_into().ok();
         let recipe = runs_at(recipe.0, row, &mut recipe.1)?;
-        let kind = match number_at(kind, row)? {
+        let code = number_at(kind, row)?;
+        let kind = match code & !EDITED {
             FILE => Kind::File,
             FOLDER => Kind::Folder,
             LINK => Kind::Link(text(target)?),
@@ -171,6 +174,7 @@ fn parse(batch: &RecordBatch) -> Option<Vec<Entry>> {
             sha256: if sha256.is_valid(row) { digest(sha256)? } else { [0; 32] },
             content: runs_at(content.0, row, &mut content.1)?,
             rows: runs_at(rows.0, row, &mut rows.1)?.iter().map(as_span).collect::<Option<_>>()?,
+            is_edited: code & EDITED != 0,
         })
     };
     (0..batch.num_rows()).map(entry).collect()
@@ -226,8 +230,18 @@ mod tests {
                 let span = |run: &Extent| Some(RowSpan { source: run.source?, first_row: run.start, rows: run.length });
                 let rows = rows.iter().filter_map(span).collect();
                 let attributes = Attributes { mode, modified };
-                let entry =
-                    Entry { path, kind, attributes, stored, bytes: bytes.into(), sha256: [0; 32], content, rows };
+                let is_edited = bytes % 2 == 0;
+                let entry = Entry {
+                    path,
+                    kind,
+                    attributes,
+                    stored,
+                    bytes: bytes.into(),
+                    sha256: [0; 32],
+                    content,
+                    rows,
+                    is_edited,
+                };
                 Entry { sha256: [entry.is_file().into(); 32], ..entry }
             },
         )

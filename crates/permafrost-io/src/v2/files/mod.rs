@@ -70,6 +70,8 @@ pub struct Entry {
     pub content: Box<[Extent]>,
     /// The rows that it gave.
     pub rows: Box<[RowSpan]>,
+    /// Whether rows have been erased from it. It then has no length or digest of its own, unless it is exact.
+    pub is_edited: bool,
 }
 
 /// What an entry is, and how a file is made from its content.
@@ -150,6 +152,11 @@ impl Entry {
     /// How it is compressed, if its content is what it unpacks to.
     pub fn packing(&self) -> Option<&Packing> {
         if let Kind::Packed(packing) = &self.kind { Some(packing) } else { None }
+    }
+
+    /// The digest of a file's bytes or, if it has a packing, of what it unpacks to.
+    pub fn content_sha256(&self) -> [u8; 32] {
+        self.packing().map_or(self.sha256, |packing| packing.content_sha256)
     }
 
     /// Whether it is a file whose very bytes come back.

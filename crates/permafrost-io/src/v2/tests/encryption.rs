@@ -11,7 +11,7 @@ use permafrost_model::{ArchiveReader, Batch, ErrorKind, Labels, Result};
 use super::support::*;
 use crate::v2::sealing::{Locking, slots_of};
 use crate::v2::stripes::StripeWriter;
-use crate::v2::{Options, Reader, Rekey, find_damage, rekey, rekey_file};
+use crate::v2::{Options, Reader, Rekey, find_damage, rekey};
 
 fn batches() -> [Batch; 3] {
     [1, 2, 3].map(|seed| numbers(seed, 2, 40))
@@ -196,11 +196,8 @@ fn a_removed_slot_is_gone_from_every_version_and_from_parity() {
         &key(1),
     );
     let removed = slots_of(&header_of(&archive)).remove(0);
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(file.path(), &archive).unwrap();
-    let slots = rekey_file(file.path(), &key(1), &Rekey { add: key(3), remove: vec![0], rotate: false }).unwrap();
-
-    let after = fs::read(file.path()).unwrap();
+    let change = Rekey { add: key(3), remove: vec![0], rotate: false };
+    let (after, slots) = committed(|sink| rekey(object(&archive), &key(1), &change, sink)).unwrap();
     assert_eq!((slots.len(), &slots), (2, &open(&after).summary().key_slots));
     let wrapped_key = removed.as_bytes().last_chunk::<60>().unwrap();
     assert!(contains(&archive, wrapped_key) && wrapped_key.windows(8).all(|part| !contains(&after, part)));

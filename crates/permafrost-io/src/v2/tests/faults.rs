@@ -1,11 +1,11 @@
 //! Whichever write or sync fails, the old version or the new one remains.
 
 use permafrost_crypto::Keyring;
-use permafrost_model::{ArchiveReader, Result};
+use permafrost_model::{ArchiveReader, Labels, Result};
 
 use super::disk::{Disk, Fault};
 use super::support::*;
-use crate::v2::{Options, Rekey, rekey, repair, salvage};
+use crate::v2::{Options, Reader, Rekey, Reseal, rekey, repair, salvage};
 
 /// Runs `operation` on `old` with each fault at each step, and passes on what is left and whether it succeeded.
 fn with_each_fault<T>(old: &[u8], operation: impl Fn(Box<Disk>) -> Result<T>, check: impl Fn(Fault, &[u8], bool)) {
@@ -20,7 +20,7 @@ fn with_each_fault<T>(old: &[u8], operation: impl Fn(Box<Disk>) -> Result<T>, ch
 }
 
 #[test]
-fn a_failed_freeze_repair_salvage_or_rekey_leaves_the_old_file() {
+fn a_failed_freeze_repair_salvage_rekey_or_label_leaves_the_old_file() {
     let batches = [readings(1, 100), readings(2, 100)];
     let options = || Options { keys: key(1), ..fast() };
     let old = hurt(&freeze_striped(&batches, options(), 1000), 700..701);
@@ -30,6 +30,19 @@ fn a_failed_freeze_repair_salvage_or_rekey_leaves_the_old_file() {
     with_each_fault(&old, |disk| salvage(object(&old), &[], &key(1), disk), unchanged);
     let change = Rekey { add: key(2), ..Rekey::default() };
     with_each_fault(&old, |disk| rekey(object(&old), &key(1), &change, disk), unchanged);
+    let reader = Reader::open(object(&old), &key(1)).unwrap();
+    let relabelled = Reseal::of(&reader).unwrap().with_labels(Labels { retention_days: 9, ..Labels::default() });
+    with_each_fault(&old, |disk| relabelled.write(disk), unchanged);
+}
+
+#[test]
+fn a_copy_is_proved_only_if_it_has_every_block_unharmed() {
+    let [archive, other] = [1, 2].map(|seed| freeze(&[readings(seed, 100)], fast()));
+    let reader = open(&archive);
+    let reseal = Reseal::of(&reader).unwrap();
+    let (copy, ()) = committed(|sink| reseal.write(sink)).unwrap();
+    let copies = [copy.clone(), hurt(&copy, 100..101), other];
+    assert_eq!(copies.map(|copy| reseal.prove(object(&copy)).is_ok()), [true, false, false]);
 }
 
 #[test]

@@ -14,7 +14,8 @@ use crate::v2::{ArchiveError, Options, Writer, schema};
 
 #[test]
 fn tables_sources_labels_and_statistics_come_back() {
-    let labels = Labels { created: -5, comment: "cores".into(), retention_days: 9, quant: Quant::Low };
+    let erasures = vec![permafrost_model::Erasure { time: 7, rows: 300, files: 1 }];
+    let labels = Labels { created: -5, comment: "cores".into(), retention_days: 9, quant: Quant::Low, erasures };
     let (first, second) = ([readings(1, 50), readings(2, 0), numbers(3, 2, 40)], [numbers(4, 1, 3)]);
     let mut feeds = [Batches::new("a", &first), Batches::new("b", &second), Batches::new("c", &[])];
     feeds[0].table.losses.push(Loss { column: "reading".into(), max_error: 0.5 });

@@ -1,8 +1,10 @@
 //! Tells what an append brings that is new, and what it would replace.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::Metadata;
 
 use permafrost_model::{Error, Result};
+use permafrost_store::Attributes;
 use permafrost_tables::Wrapper;
 
 use super::member::{Member, Naming};
@@ -11,15 +13,16 @@ use crate::names::numbered;
 use crate::notice::first_of;
 use crate::tree::{Entry, Kind, Tree};
 use crate::write::Unwrapped;
-use crate::{AppendOptions, Archive, Input, OperationError, Progress, StoredFile};
+use crate::write::rewrite::DroppedFiles;
+use crate::{AppendOptions, Archive, Input, Notice, OperationError, Progress, StoredFile};
 
 /// How the inputs of an append stand to what is stored.
 #[derive(Default)]
 pub(crate) struct Changes {
     /// Stored entries with the time and the mode that they have now.
     pub(crate) updates: Vec<Entry>,
-    /// The paths of the files whose rows must leave their tables.
-    pub(crate) dropped: HashSet<Vec<u8>>,
+    /// The files whose rows must leave their tables.
+    pub(crate) dropped: DroppedFiles,
     /// The stored paths with rows whose files are not, or no longer, among the inputs.
     pub(super) departed: Vec<Box<[u8]>>,
     /// The paths of the files that have changed, and those under which their stored versions stay.
@@ -29,6 +32,8 @@ pub(crate) struct Changes {
     /// How many files are stored as they are, and how many are replaced.
     pub(crate) unchanged: u64,
     pub(crate) replaced: u64,
+    /// About the originals of edited files, which are passed over.
+    pub(crate) notices: Vec<Notice>,
 }
 
 impl Changes {
@@ -49,7 +54,7 @@ impl Changes {
             for mut member in std::mem::take(&mut routed.walk.members) {
                 let is_listed = tree.find(&member.entry.path).is_some();
                 if changes.is_new(&mut member, &tree, options)?
-                    && (is_listed || changes.is_new_beside_named(&member, &named, options)?)
+                    && (is_listed || changes.is_new_beside_named(&member, &named, &tree, options)?)
                 {
                     new.push(member);
                 }
@@ -87,12 +92,17 @@ impl Changes {
                 }
                 return Ok(false);
             }
+            // The stored file has no digest of its original any more.
+            if old.is_edited && !is_named && old.attributes.modified == new.attributes.modified {
+                self.notices.push(Notice::OriginalOfEdited { file: given });
+                return Ok(false);
+            }
             if old.kind == Kind::Folder && !is_named && !tree.below(&old.path).is_empty() {
                 return Err(Error::from(OperationError::WasFolder).at(given));
             }
             if options.replace && !(is_named && old.kind == Kind::Folder) {
                 self.replaced += 1;
-                self.dropped.extend((!old.rows.is_empty()).then(|| old.path.to_vec()));
+                self.dropped.listed.extend((!old.rows.is_empty()).then(|| old.path.to_vec()));
                 break;
             }
             if !is_named {
@@ -108,7 +118,13 @@ impl Changes {
     }
 
     /// Whether a file that the list lacks is to be stored, though it may have been named by itself before.
-    fn is_new_beside_named(&mut self, member: &Member, named: &NamedFiles, options: &AppendOptions) -> Result<bool> {
+    fn is_new_beside_named(
+        &mut self,
+        member: &Member,
+        named: &NamedFiles,
+        tree: &Tree,
+        options: &AppendOptions,
+    ) -> Result<bool> {
         let new = &member.entry;
         for old in named.ending(&new.path).filter(|_| new.is_file() && member.origin != Naming::Named) {
             let has_same_path = *old.path == *new.path;
@@ -123,7 +139,7 @@ impl Changes {
             if !options.replace {
                 return Err(Error::from(OperationError::StoredByName(old.name().into())).at(member.name()));
             }
-            self.replaced += u64::from(self.dropped.insert(old.path.clone()));
+            self.replaced += u64::from(self.dropped.add(old, tree));
         }
         Ok(true)
     }
@@ -164,12 +180,31 @@ impl Changes {
             }
             if let Some(old) = namesakes.iter().find(|file| options.replace && file.name() == own_name) {
                 self.replaced += 1;
-                self.dropped.insert(old.path.clone());
+                self.dropped.add(old, &*archive.tree()?);
             }
             routed.tables.push(name, input);
         }
         Ok(())
     }
+}
+
+/// Fails for a named file that may be the original of an edited one: it has that name, and is older than the erasure.
+pub(crate) fn check_none_was_edited(inputs: &[Input], archive: &Archive) -> Result<()> {
+    let Some(erased) =
+        archive.summary().labels.as_ref().and_then(|labels| labels.erasures.iter().map(|own| own.time).max())
+    else {
+        return Ok(());
+    };
+    let name_of = |path: &str| crate::names::base_name(Wrapper::inner_name(path)).to_owned();
+    let edited = archive.files()?.filter(|file| file.edited && file.modified.is_none());
+    let edited = HashSet::<String>::from_iter(edited.map(|file| name_of(&file.name())));
+    for place in inputs.iter().filter_map(Input::place).filter(|place| edited.contains(&name_of(&place.base_name()))) {
+        let metadata = place.path().ok().and_then(|path| path.metadata().ok()).filter(Metadata::is_file);
+        if metadata.and_then(|own| Attributes::of(&own).modified).is_some_and(|time| time.seconds <= erased) {
+            return Err(Error::from(OperationError::OriginalOfEdited).at(place));
+        }
+    }
+    Ok(())
 }
 
 /// The stored files with rows that were named by themselves, and so have only the end of their path.

@@ -237,7 +237,7 @@ impl<'a> FolderFeed<'a> {
         while let Some((unit, small)) = next {
             match small {
                 Some(Small::Packable(text)) if units.is_empty() || pack.accepts(&text, limit) => {
-                    ends.push(pack.push(&text, std::slice::from_ref(&text.body)));
+                    ends.push(pack.push(&text));
                     self.chain.add_path(&self.walk.members[unit.file].name());
                     units.push((unit.file, unit.range.start));
                 }

@@ -12,7 +12,7 @@ fn identity(file: &Entry) -> Option<(i64, u32, [u8; 32])> {
     // The keys in a path are part of its rows.
     let may_move = file.is_file() && file.kind != Kind::Values && hive_root(&shown(&file.path)).is_none();
     let time = file.attributes.modified.filter(|_| may_move)?;
-    Some((time.seconds, time.nanoseconds, file.packing().map_or(file.sha256, |packing| packing.content_sha256)))
+    Some((time.seconds, time.nanoseconds, file.content_sha256()))
 }
 
 impl TreeWriter {

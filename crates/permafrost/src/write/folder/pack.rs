@@ -36,7 +36,7 @@ pub(crate) type Move = (Range<u64>, u64);
 pub(crate) struct Packable {
     probe: Arc<TextProbe>,
     text: Bytes,
-    pub(crate) body: Range<usize>,
+    body: Range<usize>,
     alphabet: Alphabet,
 }
 
@@ -67,21 +67,21 @@ impl Pack {
             && self.alphabet.join(other.alphabet).is_some()
     }
 
-    /// Adds these parts of a text's body, each of whole records. Returns where its records end.
-    pub(crate) fn push(&mut self, other: &Packable, parts: &[Range<usize>]) -> u64 {
+    /// Adds the records of a text. Returns where they end.
+    pub(crate) fn push(&mut self, other: &Packable) -> u64 {
         self.alphabet = self.alphabet.join(other.alphabet).unwrap_or(self.alphabet);
         let wide = |range: Range<usize>| range.start as u64..range.end as u64;
         let mut moves = Vec::<Move>::new();
         if other.text[..other.body.start] == self.text[..self.head_length] {
             moves.push((wide(0..other.body.start), 0));
         }
-        for part in parts.iter().filter(|part| !part.is_empty()) {
+        if !other.body.is_empty() {
             if let Some(start) = self.last_body {
                 self.text.extend_from_slice(self.probe.glue(&self.text[start..]));
             }
             self.last_body = Some(self.text.len());
-            moves.push((wide(part.clone()), self.text.len() as u64));
-            self.text.extend_from_slice(&other.text[part.clone()]);
+            moves.push((wide(other.body.clone()), self.text.len() as u64));
+            self.text.extend_from_slice(&other.text[other.body.clone()]);
         }
         let has_same_tail = other.text[other.body.end..] == self.tail;
         self.items.push((moves, has_same_tail.then(|| wide(other.body.end..other.text.len()))));
@@ -121,7 +121,7 @@ mod tests {
         let mut pack = Pack::new(&all[0]);
         for text in &all {
             assert!(pack.accepts(text, 100));
-            pack.push(text, std::slice::from_ref(&text.body));
+            pack.push(text);
         }
         let (packed, moves) = pack.finish();
         for (text, (range, start)) in

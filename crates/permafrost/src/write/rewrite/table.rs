@@ -3,22 +3,19 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::{Cursor, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_schema::{DataType, Schema};
-use bytes::Bytes;
-use permafrost_model::{ChunkTask, Feed, Result, Source, Statistics, Table};
-use permafrost_tables::{
-    Format, SchemaUnion, Text, TextProbe, TextTable, has_range_index, has_source_conventions, has_spelling, is_mixed,
-};
+use permafrost_model::{Chunk, ChunkTask, Feed, Result, Source, Statistics, Table};
+use permafrost_tables::excision::ColumnPaths;
+use permafrost_tables::{Format, SchemaUnion, TextProbe, TextTable, has_range_index, has_source_conventions, is_mixed};
 use sha2::{Digest, Sha256};
 
-use super::ReadPlan;
-use super::folder::{Carried, MANY_SOURCES, Pack, Packable};
-use super::tasks::task_of;
-use crate::notice::first_of;
-use crate::read::RowSet;
+use super::remains::Remains;
 use crate::tree::{Entry, Extent, PathKeys, Pieces, RowSpan, SourceId, is_from_path, shown};
+use crate::write::ReadPlan;
+use crate::write::folder::{Carried, MANY_SOURCES, Move, Pack, Packable};
+use crate::write::tasks::task_of;
 use crate::{OperationError, TableReader};
 
 /// How a table's text gets into the new archive.
@@ -26,22 +23,19 @@ use crate::{OperationError, TableReader};
 pub(super) enum Method {
     /// It is printed and read again.
     Reread,
-    /// Its chunks are coded again as they are, unless rows must leave them.
+    /// Its chunks are coded again as they are cut.
     Copy,
 }
 
 pub(super) struct TableRewrite {
-    pub(super) old: TableReader,
-    /// The rows of the files that are dropped.
-    pub(super) left_out: RowSet,
+    remains: Arc<Remains>,
+    old: TableReader,
     /// The new table's position, once it is written.
     pub(super) position: Option<usize>,
     plan: ReadPlan,
     method: Method,
     /// Whether the schema tells sources by their positions, which must then stay.
     keeps_positions: bool,
-    /// What the files that stay have of the text of each source that loses rows.
-    kept_text: HashMap<usize, Vec<Range<u64>>>,
     /// The named sources that go into the list of files, so that they can share chunks.
     newly_listed: HashSet<usize>,
     waiting: VecDeque<usize>,
@@ -54,6 +48,8 @@ pub(super) struct TableRewrite {
     has_siblings: bool,
     sources: Vec<Source>,
     moves: Vec<Moved>,
+    /// Those of the new chunks, if the table loses anything.
+    columns: Arc<Mutex<ColumnPaths>>,
 }
 
 /// Where an old source is now.
@@ -63,46 +59,20 @@ struct Moved {
     /// The rows of the new source before its own.
     first_row: u64,
     /// Ranges of its text, and where each begins now.
-    text: Vec<(Range<u64>, u64)>,
+    text: Vec<Move>,
 }
 
 impl TableRewrite {
     /// `paths` are those in the list of files, and gains those of the sources that join it.
     pub(super) fn new(
-        old: &TableReader,
+        remains: Arc<Remains>,
         plan: &ReadPlan,
         method: Method,
-        dropped: &HashSet<Vec<u8>>,
         paths: &mut HashSet<Vec<u8>>,
     ) -> Result<Self> {
+        let old = &remains.old.clone();
         let table = old.table();
-        let mut left_out = RowSet::default();
-        let mut losing = HashSet::new();
-        let mut staying = HashSet::new();
-        let mut kept_text = HashMap::<usize, Vec<Range<u64>>>::new();
-        if !dropped.is_empty() {
-            let is_dropped = |path: &str, entry: Option<&Entry>| {
-                dropped.contains(entry.map_or(path.as_bytes(), |entry| &entry.path))
-            };
-            for run in old.owners()?.runs() {
-                if is_dropped(&run.path, run.entry) {
-                    losing.insert(run.source);
-                    left_out.push(run.source, run.rows);
-                    continue;
-                }
-                staying.insert(run.source);
-                let id = SourceId { table: old.index() as u32, source: run.source as u32 };
-                let own =
-                    run.entry.into_iter().flat_map(|entry| &entry.content).filter(|extent| extent.source == Some(id));
-                kept_text.entry(run.source).or_default().extend(own.map(|extent| extent.start..extent.end()));
-            }
-            kept_text.retain(|source, _| losing.contains(source));
-        }
-        if losing.iter().any(|&source| is_mixed(&table.sources[source])) {
-            return Err(old.archive.locate(OperationError::SourcesAreMixed));
-        }
-        let waiting = (0..table.sources.len()).filter(|source| !losing.contains(source) || staying.contains(source));
-        let waiting = VecDeque::from_iter(waiting);
+        let waiting = VecDeque::from_iter((0..table.sources.len()).filter(|&at| remains.sources[at].is_some()));
         let keeps_positions = has_source_conventions(&table.schema);
         let named = Vec::from_iter(
             waiting.iter().copied().filter(|&at| table.sources[at].exact && !table.sources[at].is_listed()),
@@ -116,13 +86,12 @@ impl TableRewrite {
         // A table that records no sources has its chunks all the same.
         let copied = table.sources.is_empty().then(|| old.chunks().map(|chunks| (0..chunks.len(), 0))).transpose()?;
         Ok(Self {
+            remains,
             old: old.clone(),
-            left_out,
             position: None,
             plan: plan.clone(),
             method,
             keeps_positions,
-            kept_text,
             newly_listed,
             waiting,
             printed: None,
@@ -132,6 +101,7 @@ impl TableRewrite {
             copied,
             sources: Vec::new(),
             moves: Vec::new(),
+            columns: Arc::default(),
         })
     }
 
@@ -140,8 +110,9 @@ impl TableRewrite {
         self.waiting.is_empty() && !self.old.table().sources.is_empty()
     }
 
+    /// What is left of the source at an old position.
     fn old_source(&self, position: usize) -> &Source {
-        &self.old.table().sources[position]
+        self.remains.sources[position].as_ref().unwrap_or(&self.old.table().sources[position])
     }
 
     /// The format of a source whose text can be read by itself. A dump's needs what the rest of the dump declares.
@@ -154,19 +125,34 @@ impl TableRewrite {
         self.plan.pack_limit(self.old.schema.fields().len())
     }
 
-    /// A source's text, if it may share a chunk, or must lose some records.
+    /// A source's text, if it may share a chunk.
     fn packable(&self, position: usize) -> Result<Option<Packable>> {
         let source = self.old_source(position);
         let may_share = self.method == Method::Reread
             && (source.is_listed() || self.newly_listed.contains(&position))
             && source.bytes <= self.pack_limit() as u64;
-        let Some(format) = self.text_format(position).filter(|_| may_share || self.kept_text.contains_key(&position))
-        else {
-            return Ok(None);
-        };
-        let text = self.old.text_of(position)?;
+        let Some(format) = self.text_format(position).filter(|_| may_share) else { return Ok(None) };
+        let text = self.remains.text_of(position)?;
         let probe = TextProbe::of(&source.name, format, &text, &self.plan.options.text)?;
         Ok(probe.and_then(|probe| Packable::of(&Arc::new(probe), &text)))
+    }
+
+    fn find_task(&mut self) -> Result<Option<ChunkTask>> {
+        loop {
+            self.plan.budget.resources.cancel.check()?;
+            if let Some((chunks, source)) = &mut self.copied
+                && let Some(chunk) = chunks.next()
+            {
+                let remains = self.remains.clone();
+                return Ok(Some(task_of(*source, move || remains.chunk(chunk))));
+            }
+            if let Some(task) = self.text.next_task()? {
+                return Ok(Some(task));
+            }
+            if !self.begin_next()? {
+                return Ok(None);
+            }
+        }
     }
 
     /// Begins the next source, unless none is left.
@@ -187,27 +173,24 @@ impl TableRewrite {
             return self.begin_pack(position, first).map(|()| true);
         }
         let new = self.sources.len();
-        let format = self.text_format(position).filter(|_| self.method == Method::Reread);
-        match (format, self.kept_text.contains_key(&position)) {
-            (_, true) if source.exact || !has_spelling(&source) => {
-                return Err(OperationError::CannotTakeOut(self.old.table().name.clone()).into());
-            }
-            (_, true) => {
-                let text = self.transcript_without_rows(position)?;
+        match (self.method, self.text_format(position)) {
+            // That may also be the text through which some small documents were read.
+            (Method::Reread, _) if self.remains.is_cut(position) => {
+                let text = self.remains.text_of(position)?;
                 self.text.open(new, &source.name, source.format.parse()?, Box::new(Cursor::new(text)))?;
             }
-            (Some(format), false) => {
+            (Method::Reread, Some(format)) => {
                 let mut parts = self.old.text_parts(position);
                 let text: Box<dyn Read + Send> = Box::new(Pieces::new(move || parts.next().transpose()));
                 self.text.open(new, &source.name, format, text)?;
             }
-            (None, false) => {
+            _ => {
                 self.copied = Some((self.old.chunks_of(position..position + 1)?, new));
                 self.has_copies = true;
             }
         }
         source.notes.extend(self.newly_listed.contains(&position).then_some(Source::LISTED));
-        let text = Vec::from_iter(source.exact.then_some((0..source.bytes, 0)));
+        let text = self.remains.moves(position, &[(0..source.bytes, 0)]);
         self.moves.push(Moved { old: position, new, first_row: 0, text });
         self.plan.budget.resources.progress.advance(source.rows);
         self.sources.push(source);
@@ -219,12 +202,11 @@ impl TableRewrite {
         let mut members = Vec::new();
         let mut next = Some((first_position, first));
         while let Some((position, text)) = next.take() {
-            let is_alone = self.keeps_positions || self.method == Method::Copy;
-            if !members.is_empty() && (is_alone || !pack.accepts(&text, self.pack_limit())) {
+            if !members.is_empty() && (self.keeps_positions || !pack.accepts(&text, self.pack_limit())) {
                 self.printed = Some((position, text));
                 break;
             }
-            pack.push(&text, &self.kept_records(position, &text.body));
+            pack.push(&text);
             members.push(position);
             if let Some(&position) = self.waiting.front()
                 && let Some(text) = self.packable(position)?
@@ -237,13 +219,13 @@ impl TableRewrite {
         let (text, moves) = pack.finish();
         let new = self.sources.len();
         let mut first_row = 0;
-        for (&old, text) in members.iter().zip(moves) {
-            self.moves.push(Moved { old, new, first_row, text });
-            first_row += self.old_source(old).rows - self.rows_left_out(old, self.old_source(old).rows);
+        for (&old, moves) in members.iter().zip(moves) {
+            self.moves.push(Moved { old, new, first_row, text: self.remains.moves(old, &moves) });
+            first_row += self.old_source(old).rows;
         }
         self.plan.budget.resources.progress.advance(first_row);
         let source = Source {
-            name: self.name_of(&members)?,
+            name: self.remains.name_of(&members),
             bytes: text.len() as u64,
             sha256: Sha256::digest(&text).into(),
             notes: vec![Source::LISTED],
@@ -255,55 +237,25 @@ impl TableRewrite {
         Ok(())
     }
 
-    /// The name of the source that these become. No trace of a dropped file is in it.
-    fn name_of(&self, members: &[usize]) -> Result<String> {
-        let owners = self.old.owners()?;
-        let runs = members.iter().flat_map(|&old| owners.runs_in(old, 0..self.old_source(old).rows));
-        let mut runs = runs.filter(|run| self.left_out.within(run.source, run.rows.clone()).next().is_none());
-        let first = runs.next().map(|run| run.path.into_owned()).unwrap_or_default();
-        Ok(first_of(1 + runs.count(), &first))
-    }
-
-    /// The parts of a source's body that belong to files which stay.
-    fn kept_records(&self, position: usize, body: &Range<usize>) -> Vec<Range<usize>> {
-        let Some(kept) = self.kept_text.get(&position) else { return vec![body.clone()] };
-        let clip = |offset: u64| (offset as usize).clamp(body.start, body.end);
-        kept.iter().map(|range| clip(range.start)..clip(range.end)).filter(|part| !part.is_empty()).collect()
-    }
-
-    /// The text through which some small documents were read, without the rows of those that are dropped.
-    fn transcript_without_rows(&self, position: usize) -> Result<Bytes> {
-        let mut transcript = Vec::new();
-        let mut first_row = 0;
-        for chunk in self.old.chunks_of(position..position + 1)? {
-            let batch = self.old.read_whole(chunk)?;
-            let text = Text::of_source(&batch)?;
-            let header = text.print(0..0)?;
-            transcript.extend_from_slice(&header);
-            let end = first_row + batch.columns.num_rows() as u64;
-            for rows in self.left_out.outside(position, first_row..end) {
-                let printed = text.print((rows.start - first_row) as usize..(rows.end - first_row) as usize)?;
-                transcript.extend_from_slice(&printed[if rows.start == first_row { header.len() } else { 0 }..]);
-            }
-            first_row = end;
-        }
-        Ok(transcript.into())
-    }
-
-    fn rows_left_out(&self, source: usize, before: u64) -> u64 {
-        self.left_out.within(source, 0..before).map(|rows| rows.end - rows.start).sum()
-    }
-
-    /// The old schema, but for what only the dropped files had brought about: a column, or a wider type.
+    /// The old schema, but for what only the rows that go had brought about: a column, or if their text is read again
+    /// a wider type.
     fn schema(&self, found: &Schema) -> Result<Arc<Schema>> {
-        let old = &self.old.table().schema;
-        if self.left_out.count() == 0 || self.keeps_positions {
+        let old = &self.remains.schema;
+        if !self.remains.has_changed() {
             return Ok(old.clone());
         }
-        if self.has_copies {
-            let is_typed = |source: &Source| source.format.parse().is_ok_and(Format::is_typed) && !is_mixed(source);
-            let can_join_anew = self.sources.iter().all(is_typed) && !has_range_index(old);
-            return if can_join_anew { self.joined_schema() } else { Ok(old.clone()) };
+        let is_typed = |source: &Source| source.format.parse().is_ok_and(Format::is_typed) && !is_mixed(source);
+        if !self.sources.is_empty()
+            && self.sources.iter().all(is_typed)
+            && !has_range_index(old)
+            && !self.remains.is_edited
+        {
+            return self.joined_schema();
+        }
+        if self.has_copies || self.keeps_positions {
+            let mut before = ColumnPaths::default();
+            self.old.chunks()?.iter().for_each(|chunk| before.add(&chunk.schema));
+            return Ok(before.prune(old, &self.columns.lock().unwrap_or_else(PoisonError::into_inner)).into());
         }
         let mut fields = Vec::new();
         for (column, field) in old.fields().iter().enumerate() {
@@ -348,12 +300,12 @@ impl TableRewrite {
         for (rewrite, table) in rewrites.iter().filter_map(|rewrite| Some((rewrite, rewrite.position? as u32))) {
             let created = rewrite.old.archive.summary().labels.as_ref().map_or(0, |labels| labels.created);
             for own in &rewrite.moves {
-                let old = SourceId { table: rewrite.old.index() as u32, source: own.old as u32 };
+                let old = rewrite.remains.id(own.old);
                 let new = SourceId { table, source: own.new as u32 };
                 own.text.iter().for_each(|(range, start)| carried.relocation.add(old, range.clone(), new, *start));
                 moved.insert(old, (rewrite, own, new));
                 if rewrite.newly_listed.contains(&own.old) {
-                    carried.entries.push(entry_of(rewrite.old_source(own.old), old, created));
+                    carried.entries.push(entry_of(&rewrite.old.table().sources[own.old], old, created));
                 }
             }
         }
@@ -361,8 +313,10 @@ impl TableRewrite {
             for span in rows {
                 let missing = || carried.archive.locate(OperationError::ContentMissing).at(shown(path));
                 let (rewrite, own, source) = *moved.get(&span.source).ok_or_else(missing)?;
-                let first_row = own.first_row + span.first_row - rewrite.rows_left_out(own.old, span.first_row);
-                *span = RowSpan { source, first_row, rows: span.rows };
+                let left_out = |rows| rewrite.remains.left_out.count_in(own.old, rows);
+                let first_row = own.first_row + span.first_row - left_out(0..span.first_row);
+                let rows = span.rows - left_out(span.first_row..span.first_row.saturating_add(span.rows));
+                *span = RowSpan { source, first_row, rows };
             }
         }
         Ok(())
@@ -377,7 +331,7 @@ fn may_be_widened(old: &DataType, found: &DataType) -> bool {
 }
 
 /// A named source as a file in the list.
-fn entry_of(source: &Source, id: SourceId, created: i64) -> Entry {
+pub(crate) fn entry_of(source: &Source, id: SourceId, created: i64) -> Entry {
     Entry {
         path: source.name.as_bytes().into(),
         stored: source.stored.unwrap_or(created),
@@ -385,27 +339,23 @@ fn entry_of(source: &Source, id: SourceId, created: i64) -> Entry {
         sha256: source.sha256,
         content: [Extent { source: Some(id), start: 0, length: source.bytes }].into(),
         rows: [RowSpan { source: id, first_row: 0, rows: source.rows }].into(),
+        is_edited: source.is_edited(),
         ..Entry::default()
     }
 }
 
 impl Feed for TableRewrite {
     fn next_task(&mut self) -> Result<Option<ChunkTask>> {
-        loop {
-            self.plan.budget.resources.cancel.check()?;
-            if let Some((chunks, source)) = &mut self.copied
-                && let Some(chunk) = chunks.next()
-            {
-                let table = self.old.clone();
-                return Ok(Some(task_of(*source, move || table.read_whole(chunk))));
-            }
-            if let Some(task) = self.text.next_task()? {
-                return Ok(Some(task));
-            }
-            if !self.begin_next()? {
-                return Ok(None);
-            }
+        let task = self.find_task()?;
+        if !self.remains.has_changed() {
+            return Ok(task);
         }
+        let columns = self.columns.clone();
+        let note = move |chunk: &Result<Chunk>| {
+            let mut columns = columns.lock().unwrap_or_else(PoisonError::into_inner);
+            chunk.iter().for_each(|chunk| columns.add(chunk.batch.columns.schema_ref()));
+        };
+        Ok(task.map(|task| Box::new(task.inspect(note)) as ChunkTask))
     }
 
     fn window(&self) -> usize {
@@ -421,13 +371,16 @@ impl Feed for TableRewrite {
         let survey = self.text.finish()?;
         for (position, found) in survey.sources {
             let source = &mut self.sources[position];
-            let listed = source.is_listed().then_some(Source::LISTED);
-            source.notes = found.notes.into_iter().chain(listed).collect();
+            source.notes.retain(|flag| [Source::LISTED, Source::EDITED].contains(flag));
+            source.notes.splice(..0, found.notes);
             source.rows = found.rows;
             source.other_lines = found.other_lines;
         }
         let old = self.old.table();
-        let rows = if old.sources.is_empty() { old.rows } else { self.sources.iter().map(|source| source.rows).sum() };
+        let rows = match old.sources.is_empty() {
+            true => old.rows - self.remains.left_out.count(),
+            false => self.sources.iter().map(|source| source.rows).sum(),
+        };
         Ok(Table { schema: self.schema(&survey.schema)?, rows, sources: self.sources.clone(), ..old.clone() })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use permafrost_model::{Labels, Quant, Result};
+use permafrost_model::{Erasure, Labels, Quant, Result};
 
 use crate::OperationError;
 
@@ -18,6 +18,7 @@ pub(crate) struct Lineage {
     comments: Vec<String>,
     retention_days: Option<u32>,
     quant: Quant,
+    erasures: Vec<Erasure>,
 }
 
 impl Lineage {
@@ -25,7 +26,15 @@ impl Lineage {
     pub(super) fn new(given: Option<i64>, first: Option<&Labels>) -> Result<Self> {
         let now = given.map_or_else(now, Ok)?;
         let created = given.or(first.map(|labels| labels.created)).unwrap_or(now);
-        Ok(Self { now, created, newest: None, comments: Vec::new(), retention_days: None, quant: Quant::None })
+        Ok(Self {
+            now,
+            created,
+            newest: None,
+            comments: Vec::new(),
+            retention_days: None,
+            quant: Quant::None,
+            erasures: Vec::new(),
+        })
     }
 
     pub(super) fn inherit(&mut self, labels: &Labels) {
@@ -37,6 +46,10 @@ impl Lineage {
             |known: u32| if known.min(labels.retention_days) == 0 { 0 } else { known.max(labels.retention_days) };
         self.retention_days = Some(self.retention_days.map_or(labels.retention_days, longer));
         self.quant = self.quant.max(labels.quant);
+        // An archive is met once for each of its tables.
+        if !self.erasures.windows(labels.erasures.len().max(1)).any(|known| known == labels.erasures) {
+            self.erasures.extend(&labels.erasures);
+        }
         self.note_stored(labels.created);
     }
 
@@ -54,6 +67,7 @@ impl Lineage {
             comment: comment.map_or_else(|| self.comments.join("; "), str::to_owned),
             retention_days,
             quant: quant.max(self.quant),
+            erasures: self.erasures.clone(),
         }
     }
 }
