@@ -16,6 +16,7 @@ mod format_1;
 mod format_2;
 mod jazmin;
 mod logs;
+mod manifests;
 mod operations;
 mod parts;
 mod recipes;
@@ -36,7 +37,7 @@ pub struct Target {
 }
 
 /// Every target.
-pub const TARGETS: [Target; 12] = [
+pub const TARGETS: [Target; 13] = [
     Target { name: "format-2", run: format_2::run, seeds: format_2::seeds },
     Target { name: "format-1", run: format_1::run, seeds: format_1::seeds },
     Target { name: "jazmin", run: jazmin::run, seeds: jazmin::seeds },
@@ -48,5 +49,6 @@ pub const TARGETS: [Target; 12] = [
     Target { name: "files", run: files::run, seeds: files::seeds },
     Target { name: "recipes", run: recipes::run, seeds: recipes::seeds },
     Target { name: "deflated", run: deflated::run, seeds: deflated::seeds },
+    Target { name: "manifests", run: manifests::run, seeds: manifests::seeds },
     Target { name: "workbooks", run: workbooks::run, seeds: workbooks::seeds },
 ];

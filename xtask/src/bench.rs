@@ -44,6 +44,14 @@ pub struct BenchAsking {
 }
 
 #[derive(Args)]
+pub struct BenchEstimate {
+    #[command(flatten)]
+    subject: Subject,
+    /// Files and folders [default: the public tables, fetched once]
+    inputs: Vec<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct BenchSql {
     #[command(flatten)]
     subject: Subject,
@@ -118,6 +126,12 @@ impl BenchAsking {
             python.arg("--tables").arg(tables);
         }
         tools::run(&mut python)
+    }
+}
+
+impl BenchEstimate {
+    pub fn run(self) -> Result {
+        tools::run(self.subject.measured_by(among_peers("bench.estimate")?)?.args(self.inputs))
     }
 }
 

@@ -35,6 +35,8 @@ enum Task {
     BenchFolders(bench::BenchFolders),
     /// Measure grep beside zstd and ripgrep, and diff beside DuckDB, and rewrite the figures in docs/
     BenchAsking(bench::BenchAsking),
+    /// Measure how far estimate is from real freezes, and rewrite the figures in docs/
+    BenchEstimate(bench::BenchEstimate),
     /// Measure SQL beside DuckDB on Parquet, and rewrite the figures in docs/
     BenchSql(bench::BenchSql),
     /// Measure reads through an object store with latency, and rewrite the figures in docs/
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Task::Bench(task) => task.run(),
         Task::BenchFolders(task) => task.run(),
         Task::BenchAsking(task) => task.run(),
+        Task::BenchEstimate(task) => task.run(),
         Task::BenchSql(task) => task.run(),
         Task::BenchRemote(task) => task.run(),
         Task::BenchSurvey(task) => task.run(),

@@ -27,6 +27,8 @@ pub enum FlagError {
     NoChange,
     #[error("repair works on the stored bytes and checks no key; leave the key out, or add --salvage")]
     KeyForRepair,
+    #[error("{0} is in the catalog, and no longer among the archives; if it was meant to go, add --forget-missing")]
+    ArchiveMissing(String),
     #[error("name the archives after the query")]
     NoArchive,
     #[error("standard input cannot hold both an archive and statements; give the query as an argument")]
@@ -48,7 +50,7 @@ impl From<FlagError> for Error {
             }
             FlagError::WrongKindOfKey(_) | FlagError::NotAFile(_) => ErrorKind::Usage,
             FlagError::NoArchive | FlagError::ArchiveAndStatements | FlagError::StatementCount(_) => ErrorKind::Usage,
-            FlagError::NoSqlProgram => ErrorKind::NotFound,
+            FlagError::NoSqlProgram | FlagError::ArchiveMissing(_) => ErrorKind::NotFound,
             FlagError::EmbeddedTwice(_) | FlagError::SecretExists(_) => ErrorKind::Exists,
             FlagError::Prompt(_) | FlagError::PasswordsDiffer => ErrorKind::Key,
         };

@@ -178,6 +178,13 @@ impl From<FolderFlags> for permafrost::FolderOptions {
     }
 }
 
+#[derive(Args)]
+pub struct PriceFlag {
+    /// Give the yearly cost and the saving, at this price for a month of 2^30 bytes, in any currency
+    #[arg(long, value_name = "PER_GB_MONTH")]
+    pub price: Option<permafrost::Price>,
+}
+
 pub fn overwrite(force: bool) -> Overwrite {
     if force { Overwrite::Yes } else { Overwrite::No }
 }

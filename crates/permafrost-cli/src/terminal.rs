@@ -152,6 +152,18 @@ pub fn retention_day(end: Option<i64>, now: i64) -> String {
     end.map_or("for ever".to_owned(), day) + mark
 }
 
+/// With two decimals, or with as many as it takes to show two digits.
+pub fn money(amount: f64) -> String {
+    let decimals = if amount == 0.0 { 2.0 } else { (1.0 - amount.abs().log10().floor()).clamp(2.0, 9.0) };
+    format!("{amount:.*}", decimals as usize)
+}
+
+/// Such as `0.28 a year, saving 2.76`.
+pub fn yearly(cost: permafrost::YearlyCost) -> String {
+    let saving = cost.saving.map(|saving| format!(", saving {}", money(saving)));
+    format!("{} a year{}", money(cost.cost), saving.unwrap_or_default())
+}
+
 /// Such as `12.3x smaller`.
 pub fn ratio(source_bytes: u64, archive_bytes: u64) -> String {
     match source_bytes as f64 / archive_bytes as f64 {

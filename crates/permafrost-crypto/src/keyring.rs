@@ -111,6 +111,22 @@ impl Keyring {
         self.len() == 0
     }
 
+    /// A keyring for each entry, as each would get a slot of its own. The tokens go with every access key.
+    pub fn split(self) -> impl Iterator<Item = Self> {
+        let Self { keys, services, passwords, identities, recipients, access_keys, tokens } = self;
+        let none = Self::default;
+        (keys.into_iter().map(Self::from))
+            .chain(services.into_iter().map(move |service| Self { services: vec![service], ..none() }))
+            .chain(passwords.into_iter().map(move |password| Self { passwords: vec![password], ..none() }))
+            .chain(identities.into_iter().map(move |identity| Self { identities: vec![identity], ..none() }))
+            .chain(recipients.into_iter().map(move |recipient| Self { recipients: vec![recipient], ..none() }))
+            .chain(access_keys.into_iter().map(move |key| Self {
+                access_keys: vec![key],
+                tokens: tokens.clone(),
+                ..none()
+            }))
+    }
+
     /// The local keys, then the services.
     pub fn providers(&self) -> impl Iterator<Item = &dyn KeyProvider> {
         let keys = self.keys.iter().map(|key| key as &dyn KeyProvider);

@@ -11,6 +11,7 @@ mod options;
 mod recovery;
 mod spark;
 mod threads;
+mod vault;
 mod wording;
 mod writing;
 
@@ -38,6 +39,8 @@ mod _native {
     use crate::spark::{Job, open_run, plan_runs};
     #[pymodule_export]
     use crate::threads::stop_all;
+    #[pymodule_export]
+    use crate::vault::{catalog, checksums, estimate};
     #[pymodule_export]
     use crate::writing::{append, compact, freeze};
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use permafrost::audit::{Audit, Totals};
 use permafrost::cloud::{Availability, RestoreRequest, Retrieval};
+use permafrost::manifest::{Manifest, verify_manifest};
 use permafrost::{Cancel, Collection, Held, Keys, Place, Rekey, Result, Shortfall, Verdict, Verified, VerifyOptions};
 use pyo3::prelude::*;
 
@@ -22,18 +23,19 @@ pub struct Audits {
 }
 
 #[pyfunction]
-pub fn audit(py: Python<'_>, paths: Vec<PathBuf>, common: Common) -> PyResult<Audits> {
+pub fn audit(py: Python<'_>, paths: Vec<PathBuf>, price: Option<f64>, common: Common) -> PyResult<Audits> {
     common.run(py, |_, resources| {
         let collection = Collection::open(&places(&paths), &common.keys.keys()?)?;
+        let price = price.map(permafrost::Price::new).transpose()?;
         let mut totals = Totals::default();
         let to_json = |audit: Result<Audit>| {
             resources.cancel.check()?;
             let audit = audit?;
             totals.add(&audit);
-            Ok(audit.to_json(true)?.to_string())
+            Ok(audit.to_json(true, price)?.to_string())
         };
         let archives = collection.audits().map(to_json).collect::<Result<_>>()?;
-        let total = collection.is_many().then(|| totals.to_json().to_string());
+        let total = collection.is_many().then(|| totals.to_json(price).to_string());
         Ok(Audits { archives, total, notices: describe(&collection.notices()) })
     })
 }
@@ -102,16 +104,19 @@ impl From<Verdict> for Finding {
 #[pyo3(from_item_all)]
 pub struct VerifyArguments {
     against: Vec<PathBuf>,
+    manifest: Option<PathBuf>,
     exclude: Vec<String>,
     values: bool,
 }
 
-#[derive(IntoPyObject)]
+#[derive(Default, IntoPyObject)]
 pub struct Findings {
     is_many: bool,
     archives: Vec<Finding>,
     /// For each folder, prefix or glob, what its archives hold of the originals between them.
     vaults: Vec<Vec<Holding>>,
+    /// As JSON, as `verify --manifest --json` ends.
+    manifest: Option<String>,
 }
 
 #[pyfunction]
@@ -123,14 +128,14 @@ pub fn verify(
     common: Common,
 ) -> PyResult<Findings> {
     common.run(py, |_, resources| {
-        let VerifyArguments { against, exclude, values } = given;
+        let VerifyArguments { against, manifest, exclude, values } = given;
         let keys = common.keys.keys()?;
         let options =
             VerifyOptions { against: places(&against), exclude, values, read: read.options()?, keys, resources };
         let places = places(&paths);
         let collection = Collection::open(&places, &options.keys)?;
-        let mut found = Findings { is_many: collection.is_many(), archives: Vec::new(), vaults: Vec::new() };
-        permafrost::verify_all(&collection, &places, &options, |place, verified| {
+        let mut found = Findings { is_many: collection.is_many(), ..Findings::default() };
+        let add = |place: &Place, verified| {
             let archive = place.to_string();
             match verified {
                 Verified::Archive(Err(error)) if found.is_many => {
@@ -140,7 +145,14 @@ pub fn verify(
                 Verified::Vault(outcomes) => found.vaults.push(outcomes.iter().map(holding).collect()),
             }
             Ok(options.resources.cancel.check()?)
-        })?;
+        };
+        match manifest.as_ref().map(Place::from) {
+            Some(manifest) => {
+                let report = verify_manifest(&collection, &places, &Manifest::read(&manifest)?, &options, add)?;
+                found.manifest = Some(report.to_json(&manifest, python).to_string());
+            }
+            None => permafrost::verify_all(&collection, &places, &options, add)?,
+        }
         Ok(found)
     })
 }

@@ -79,7 +79,7 @@ pub use text::{Frame, Text};
 pub use wrapper::Wrapper;
 pub use xml::{XmlError, XmlTable, read_xml};
 #[cfg(feature = "xlsx")]
-pub use zipped::{ZippedFile, unzip};
+pub use zipped::{ZippedFile, unzip, zipped_parts};
 
 /// The same cases on every run.
 #[cfg(test)]

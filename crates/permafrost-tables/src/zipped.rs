@@ -23,17 +23,30 @@ const MAC_ATTRIBUTES: &str = "__MACOSX/";
 pub struct ZippedFile {
     /// Its path there.
     pub name: String,
+    /// Its length, as the zip file claims it.
+    pub length: u64,
     /// Its bytes, which fail at their end if their checksum is wrong.
     pub bytes: Box<dyn Read + Send>,
 }
 
 /// The files in a zip file, in its order. `None` if it is a workbook, and its files are only parts.
 pub fn unzip(object: &Arc<dyn Object>) -> Result<Option<Vec<ZippedFile>>> {
+    open_all(object, false)
+}
+
+/// The same, also for a workbook or another document.
+pub fn zipped_parts(object: &Arc<dyn Object>) -> Result<Vec<ZippedFile>> {
+    Ok(open_all(object, true)?.unwrap_or_default())
+}
+
+fn open_all(object: &Arc<dyn Object>, opens_documents: bool) -> Result<Option<Vec<ZippedFile>>> {
     let guard = Guard::new("a zip file");
     let watched: Arc<dyn Object> = Arc::new(guard.watch(object.clone()));
     guard.run(|| {
         let mut archive = ZipArchive::new(BufReader::new(ObjectReader::new(watched)))?;
-        if ["[Content_Types].xml", "mimetype"].iter().any(|part| archive.index_for_name(part).is_some()) {
+        if !opens_documents
+            && ["[Content_Types].xml", "mimetype"].iter().any(|part| archive.index_for_name(part).is_some())
+        {
             return Ok(None);
         }
         let mut files = Vec::new();
@@ -73,7 +86,7 @@ fn open(
         _ => return Err(format!("{name:?} has a kind of compression that cannot be read; unzip it first").into()),
     };
     let checked = Checked { bytes: CrcReader::new(bytes), checksum: entry.crc32() };
-    Ok(Some(ZippedFile { name, bytes: Box::new(Unwrapped(checked)) }))
+    Ok(Some(ZippedFile { name, length: entry.size(), bytes: Box::new(Unwrapped(checked)) }))
 }
 
 struct Checked {

@@ -5,7 +5,7 @@ use chrono::{DateTime, SecondsFormat};
 use permafrost_model::{ChunkInfo, Erasure, ErrorKind, Result};
 use serde_json::{Map, Value, json};
 
-use crate::{Archive, FileKind, TableReader, retention};
+use crate::{Archive, FileKind, Price, TableReader, YearlyCost, retention};
 
 /// An archive, with as much of it as its keys show.
 pub struct Audit {
@@ -45,19 +45,25 @@ impl Audit {
         retention::end(labels, sources.map(|source| source.stored.unwrap_or(labels.created)).max())
     }
 
+    /// What it costs in a year.
+    pub fn yearly_cost(&self, price: Price) -> YearlyCost {
+        let summary = self.archive.summary();
+        price.of_archive(summary.bytes, summary.source_bytes.filter(|&bytes| bytes > 0))
+    }
+
     /// Whether all that it holds has expired.
     pub fn has_expired(&self) -> bool {
         retention::has_expired(self.retention_end(), self.time)
     }
 
     /// What `audit --json` prints.
-    pub fn to_json(&self, lists_chunks: bool) -> Result<Value> {
+    pub fn to_json(&self, lists_chunks: bool, price: Option<Price>) -> Result<Value> {
         let summary = self.archive.summary();
         let labels = summary.labels.as_ref();
         let describe = |tables: &[TableReader]| {
             tables.iter().map(|table| table_json(table, lists_chunks, self.time)).collect::<Result<Vec<_>>>()
         };
-        Ok(json!({
+        let mut line = json!({
             "archive": self.archive.place().map(ToString::to_string),
             "format": summary.format,
             "bytes": summary.bytes,
@@ -78,7 +84,9 @@ impl Audit {
             "partial": summary.partial,
             "details": summary.details.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<Map<_, _>>(),
             "tables": self.tables.as_deref().map(describe).transpose()?,
-        }))
+        });
+        price.into_iter().for_each(|price| self.yearly_cost(price).add_to(&mut line));
+        Ok(line)
     }
 }
 
@@ -150,10 +158,16 @@ impl Totals {
         }
     }
 
+    /// What they cost in a year. The saving is that of the archives whose sources' length is known.
+    pub fn yearly_cost(&self, price: Price) -> YearlyCost {
+        let compared = price.of_archive(self.compared_bytes, (self.compared_bytes > 0).then_some(self.source_bytes));
+        YearlyCost { cost: price.yearly(self.bytes), ..compared }
+    }
+
     /// The last line of `audit --json` for many archives.
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(&self, price: Option<Price>) -> Value {
         let is_compared = self.compared_bytes > 0;
-        json!({ "total": {
+        let mut total = json!({
             "archives": self.archives,
             "unreadable": self.unreadable,
             "encrypted": self.encrypted,
@@ -168,7 +182,9 @@ impl Totals {
             "kept_for_ever": self.kept_for_ever,
             "expired": self.expired,
             "expired_files": self.expired_files,
-        }})
+        });
+        price.into_iter().for_each(|price| self.yearly_cost(price).add_to(&mut total));
+        json!({ "total": total })
     }
 }
 

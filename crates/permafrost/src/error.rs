@@ -179,6 +179,21 @@ pub enum OperationError {
     DigestDiffers(String),
     #[error("column {0:?} did not read back as it was given; format 2 holds every value")]
     ColumnDiffers(String),
+    #[error(
+        "no file has a digest to list; formats 1.3 and JAZMIN record none, nor do salvages or rows that came from no file"
+    )]
+    NoChecksums,
+    #[error("it exists and is no catalog, so it is not replaced; choose another name")]
+    NoCatalog,
+    #[error(
+        "only some of the given keys open it, and each would open the catalog; give only keys that open the same \
+         archives, and make a catalog for each such group"
+    )]
+    KeysDiffer,
+    #[error("a pipe or an archive cannot be sampled; name the files or their folder")]
+    CannotSample,
+    #[error("a price is a number such as 0.023, for a gigabyte and a month, and not {0:?}")]
+    BadPrice(String),
     #[error("SOURCE_DATE_EPOCH must be a whole number of seconds, not {0:?}")]
     BadEpoch(String),
     #[error(transparent)]
@@ -254,6 +269,10 @@ impl From<OperationError> for Error {
             LongLine(_) | WrappedTooOften(_) => ErrorKind::Limit,
             RepeatedKey { .. } => ErrorKind::Input,
             NoArchives | Uncommitted => ErrorKind::Input,
+            NoChecksums => ErrorKind::Unsupported,
+            NoCatalog => ErrorKind::Exists,
+            KeysDiffer => ErrorKind::Key,
+            CannotSample | BadPrice(_) => ErrorKind::Usage,
             BadManifest => ErrorKind::Damaged,
             PartMissing => ErrorKind::Io,
             BadGlob(_) | CodecBesideLevel => ErrorKind::Usage,

@@ -29,19 +29,23 @@ mod manual {}
 #[cfg(test)]
 mod ambient_tests;
 pub mod audit;
+pub mod catalog;
 mod collection;
 mod container;
 mod diff;
 mod error;
+mod estimate;
 mod fingerprint;
 mod grep;
 pub mod jzm;
 mod keys;
 #[cfg(feature = "cloud")]
 pub mod kms;
+pub mod manifest;
 mod names;
 mod notice;
 mod place;
+mod price;
 mod progress;
 mod read;
 mod recovery;
@@ -60,6 +64,7 @@ pub use collection::{Collection, CollectionTable, CommitJob, Split};
 pub use container::{Container, ContainerChoice};
 pub use diff::{Change, ColumnChange, Counts, Diff, DiffOptions, FileChange, Side, diff};
 pub use error::OperationError;
+pub use estimate::{Estimate, EstimateOptions, LevelEstimate, estimate};
 pub use grep::{Found, GrepOptions, GrepReport, Line, SearchedFile, grep};
 pub use keys::Keys;
 pub use notice::Notice;
@@ -79,6 +84,7 @@ pub use permafrost_tables::{
     Delimiter, Escape, Format, Header, QuoteMark, TextNotice, TextOptions, TypeHint, display_text, standard_text,
 };
 pub use place::Place;
+pub use price::{Price, YearlyCost};
 pub use progress::{Progress, Step};
 pub use read::{Archive, Overview, Query, Rows, Scan, ScanTask, TableReader};
 pub use recovery::{Salvage, rekey, rekey_to, repair, salvage};

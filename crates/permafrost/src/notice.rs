@@ -58,6 +58,11 @@ pub enum Notice {
     LinksLeftOut { count: usize, first: String },
     SearchedAsCsv { count: usize, first: String },
     OnlyBytesDiffer,
+    ListedAsComments { count: usize, first: String },
+    NotInManifest { count: usize, first: String },
+    LockedInCatalog { count: usize, first: String },
+    ColdAndUnknown { count: usize, first: String },
+    Forgotten { count: usize, first: String },
     Repeated { first: Box<Notice>, others: usize },
     In { archive: String, notice: Box<Notice> },
 }
@@ -219,6 +224,23 @@ impl Notice {
             Self::OnlyBytesDiffer => {
                 "the rows are the same, but not the files: their names, spelling or order differ, or lines that are no rows"
                     .to_owned()
+            }
+            Self::ListedAsComments { count, first } => format!(
+                "what does not come back byte for byte is listed in comments, which only verify checks: {}",
+                first_of(*count, first)
+            ),
+            Self::NotInManifest { count, first } => {
+                format!("the manifest does not cover what has no digest to list: {}", first_of(*count, first))
+            }
+            Self::LockedInCatalog { count, first } => {
+                format!("the catalog lacks the contents of what its keys do not open: {}", first_of(*count, first))
+            }
+            Self::ColdAndUnknown { count, first } => format!(
+                "the catalog lacks the present contents of what was cold before it could be opened: {}",
+                first_of(*count, first)
+            ),
+            Self::Forgotten { count, first } => {
+                format!("the catalog has forgotten what is missing: {}", first_of(*count, first))
             }
             Self::Repeated { first, others } => format!("{} (and {others} more like this)", first.fact()),
             Self::In { archive, notice } => format!("{archive}: {}", notice.fact()),

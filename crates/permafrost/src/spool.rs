@@ -35,6 +35,14 @@ fn failure(cause: io::Error) -> Error {
         .into()
 }
 
+/// A temporary folder for its owner alone, for what must have a name. It is removed on drop.
+pub(crate) fn private_folder() -> Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("permafrost-").tempdir().map_err(failure)
+}
+
 impl Spool {
     /// Runs `write`, which must commit the sink that it is given, and returns what it wrote.
     pub(crate) fn capture(write: impl FnOnce(Box<dyn Sink>) -> Result<()>) -> Result<Arc<dyn Object>> {

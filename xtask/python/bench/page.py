@@ -1,4 +1,4 @@
-"""The parts of docs/benchmarks.md that the benchmarks write."""
+"""The parts of docs/ that the benchmarks write."""
 
 import os
 import platform
@@ -11,9 +11,9 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in (header, rule, *rows))
 
 
-def rewrite(docs: Path, section: str, conditions: str, parts: Iterable[str]) -> None:
+def rewrite(docs: Path, section: str, conditions: str, parts: Iterable[str], name: str = "benchmarks.md") -> None:
     """Replaces what stands between the section's two marks."""
-    page, begin, end = docs / "benchmarks.md", f"<!-- {section}: begin -->", f"<!-- {section}: end -->"
+    page, begin, end = docs / name, f"<!-- {section}: begin -->", f"<!-- {section}: end -->"
     before, rest = page.read_text("utf-8").split(begin)
     measured = f"Measured on {os.cpu_count()} cores, {platform.machine()}, {platform.system()}, with {conditions}."
     page.write_text("\n\n".join([before + begin, measured, *parts, end + rest.split(end)[1]]), "utf-8")

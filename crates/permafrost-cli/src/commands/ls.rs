@@ -8,10 +8,11 @@ use permafrost::{Collection, FileKind, Place, Result, StoredFile, retention};
 
 use crate::Context;
 use crate::flags::{self, KeyFlags};
-use crate::terminal::{count, escape, retention_day};
+use crate::output::terminal_at;
+use crate::terminal::{Screen, count, escape, retention_day};
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost ls data.permafrost")]
+#[command(after_help = "Examples:\n  permafrost ls data.permafrost\n  permafrost ls vault/ --checksums >SHA256SUMS")]
 pub struct Ls {
     /// The archives, folders or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
@@ -19,6 +20,9 @@ pub struct Ls {
     /// Print a JSON object for each file, folder and link
     #[arg(long)]
     json: bool,
+    /// Print a manifest, which `sha256sum -c` and `verify --manifest` read
+    #[arg(long, conflicts_with = "json")]
+    checksums: bool,
     #[command(flatten)]
     keys: KeyFlags,
 }
@@ -26,6 +30,9 @@ pub struct Ls {
 impl Ls {
     pub fn run(self, context: &Context) -> Result<()> {
         let archives = Collection::open(&self.archives, &self.keys.keys()?)?;
+        if self.checksums {
+            return print_checksums(&archives, context);
+        }
         let (mut out, now) = (BufWriter::new(io::stdout()), retention::now()?);
         archives.list(|archive, file| {
             let line = match archive.filter(|_| archives.is_many()) {
@@ -39,6 +46,19 @@ impl Ls {
         context.terminal.notices(&archives.notices());
         Ok(())
     }
+}
+
+fn print_checksums(archives: &Collection, context: &Context) -> Result<()> {
+    let checksums = archives.checksums()?;
+    // Only a person may get anything but the very bytes of each name.
+    let mut out: Box<dyn Write> = match terminal_at(&Place::Pipe) {
+        Some(terminal) => Box::new(Screen(terminal)),
+        None => Box::new(io::stdout()),
+    };
+    out.write_all(&checksums.to_text())?;
+    out.flush()?;
+    context.terminal.notices(&[archives.notices(), checksums.notices()].concat());
+    Ok(())
 }
 
 /// Its mode, length, time and path, the tables that have its rows, and the end of its retention.

@@ -2,9 +2,11 @@
 
 mod append;
 mod audit;
+mod catalog;
 mod compact;
 mod diff;
 mod erase;
+mod estimate;
 mod freeze;
 mod grep;
 mod jzm;
@@ -30,6 +32,8 @@ use crate::Context;
 pub enum Command {
     /// Store folders or tables in a new archive
     Freeze(Box<freeze::Freeze>),
+    /// Tell from samples what a freeze would take at each level
+    Estimate(estimate::Estimate),
     /// Get files back, or query a table
     #[command(visible_alias = "unfreeze")]
     Thaw(thaw::Thaw),
@@ -43,6 +47,8 @@ pub enum Command {
     Diff(diff::Diff),
     /// Describe archives without reading their rows
     Audit(audit::Audit),
+    /// Describe many archives in one small one, which answers while they are cold
+    Catalog(catalog::Catalog),
     /// Check archives for damage, and whether an original can go
     Verify(verify::Verify),
     /// Restore a damaged archive's bytes, or save what is left of it
@@ -75,11 +81,13 @@ impl Command {
         match self {
             Self::Audit(audit) => return audit.run(context),
             Self::Verify(verify) => return verify.run(context),
+            Self::Catalog(catalog) => return catalog.run(context),
             Self::Grep(grep) => return grep.run(context),
             Self::Diff(diff) => return diff.run(context),
             Self::Restore(restore) => return restore.run(context),
             Self::Sql(_) => return sql::hand_over(),
             Self::Freeze(freeze) => freeze.run(context)?,
+            Self::Estimate(estimate) => estimate.run(context)?,
             Self::Thaw(thaw) => thaw.run(context)?,
             Self::Repair(repair) => repair.run(context)?,
             Self::Append(append) => append.run(context)?,

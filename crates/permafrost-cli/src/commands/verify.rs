@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
+use permafrost::manifest::{Manifest, ManifestReport, verify_manifest};
 use permafrost::{Collection, FileFault, Held, Place, Result, Shortfall, Verdict, Verified, VerifyOptions};
 use serde_json::{Value, json};
 
@@ -12,7 +13,10 @@ use crate::terminal::{Terminal, count, list_counts, print_json};
 use crate::wording::command_line;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost verify data.permafrost --against data/ && rm -r data/")]
+#[command(after_help = "Examples:
+  permafrost verify data.permafrost --against data/ && rm -r data/
+  permafrost verify vault/ --manifest SHA256SUMS")]
+#[command(group = ArgGroup::new("originals").args(["against", "manifest"]).multiple(true))]
 pub struct Verify {
     /// The archives, folders or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
@@ -20,8 +24,11 @@ pub struct Verify {
     /// Pass only if these files and folders come back byte for byte, from each archive or folder of archives
     #[arg(long, value_name = "SOURCE", num_args = 1.., value_parser = flags::place())]
     against: Vec<Place>,
-    /// Where a source's bytes are not kept, compare its values
-    #[arg(long, requires = "against")]
+    /// Pass only if the archives hold, between them, every file in this list of SHA-256 digests
+    #[arg(long, value_name = "FILE", value_parser = flags::place())]
+    manifest: Option<Place>,
+    /// Where a source's bytes are not kept, compare its values; for a manifest, accept that it was stored
+    #[arg(long, requires = "originals")]
     values: bool,
     /// Pass over what matches this glob in those folders
     #[arg(long, value_name = "GLOB", requires = "against")]
@@ -46,6 +53,8 @@ impl Verify {
             resources: context.resources.clone(),
         };
         let terminal = &context.terminal;
+        let manifest = self.manifest.as_ref().map(|place| Manifest::read(place).map(|files| (place, files)));
+        let manifest = manifest.transpose()?;
         let all = Collection::open(&self.archives, &options.keys)?;
         terminal.notices(&all.notices());
         let mut report = Report {
@@ -55,10 +64,17 @@ impl Verify {
             is_many: all.is_many(),
             tally: Tally::default(),
         };
-        permafrost::verify_all(&all, &self.archives, &options, |place, verified| match verified {
+        let add = |place: &Place, verified| match verified {
             Verified::Archive(verdict) => report.add(place, verdict),
             Verified::Vault(outcomes) => report.add_vault(place, &outcomes),
-        })?;
+        };
+        match manifest {
+            Some((place, manifest)) => {
+                let found = verify_manifest(&all, &self.archives, &manifest, &options, add)?;
+                report.add_manifest(place, &found)?;
+            }
+            None => permafrost::verify_all(&all, &self.archives, &options, add)?,
+        }
         report.finish()
     }
 }
@@ -106,6 +122,24 @@ impl Report<'_> {
         )
     }
 
+    fn add_manifest(&mut self, manifest: &Place, found: &ManifestReport) -> Result<()> {
+        self.tally.listed_lacking = found.faults.len() as u64;
+        if self.is_json {
+            return print_json(found.to_json(manifest, command_line));
+        }
+        let faults = found.faults.iter();
+        let faults = faults
+            .map(|(file, fault)| format!("{} {}", String::from_utf8_lossy(&file.path), fault.worded(command_line)));
+        let listed = count(found.exact + found.inexact + self.tally.listed_lacking, "file");
+        let counts = list_counts([
+            (found.exact, "held byte for byte"),
+            (found.inexact, "held without their bytes"),
+            (self.tally.listed_lacking, "NOT HELD"),
+        ]);
+        let is_told = !(found.passes() && self.terminal.is_quiet());
+        self.print(manifest, faults.chain(is_told.then(|| format!("{listed} listed: {counts}"))))
+    }
+
     fn print(&self, archive: &Place, mut lines: impl Iterator<Item = String>) -> Result<()> {
         lines.try_for_each(|line| self.terminal.result(format_args!("{archive}: {line}")))
     }
@@ -136,6 +170,8 @@ struct Tally {
     unreadable: u64,
     /// The folders of archives that lack an original between them.
     vaults_lacking: u64,
+    /// The files of a manifest that are not held.
+    listed_lacking: u64,
 }
 
 impl Tally {
@@ -159,7 +195,7 @@ impl Tally {
     }
 
     fn passes(&self) -> bool {
-        self.failed() + self.vaults_lacking == 0
+        self.failed() + self.vaults_lacking + self.listed_lacking == 0
     }
 
     fn summary(&self) -> String {
@@ -172,7 +208,11 @@ impl Tally {
             (self.lacking, "lacking an original"),
             (self.unreadable, "unreadable"),
         ]);
-        let counts = if self.vaults_lacking > 0 { format!("{counts}, but an original is not held") } else { counts };
+        let counts = match (self.vaults_lacking, self.listed_lacking) {
+            (0, 0) => counts,
+            (0, _) => format!("{counts}, but a listed file is not held"),
+            _ => format!("{counts}, but an original is not held"),
+        };
         let outcome = if self.passes() { "OK" } else { "FAILED" };
         let archives = count(self.ok + self.locked + self.failed(), "archive");
         format!("{outcome}: {archives}, {}: {counts}", count(self.rows, "row"))

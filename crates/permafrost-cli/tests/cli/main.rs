@@ -3,6 +3,7 @@
 mod appending;
 #[cfg(unix)]
 mod asking;
+mod catalogs;
 #[cfg(target_os = "linux")]
 mod claims;
 mod converting;
@@ -11,6 +12,7 @@ mod docs;
 mod dumps;
 #[cfg(unix)]
 mod erasing;
+mod estimates;
 mod expiry;
 #[cfg(unix)]
 mod folders;
@@ -25,6 +27,8 @@ mod keys;
 mod killing;
 mod logs;
 mod losses;
+#[cfg(unix)]
+mod manifests;
 mod many;
 #[cfg(unix)]
 mod nightly;

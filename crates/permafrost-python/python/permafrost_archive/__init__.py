@@ -3,6 +3,7 @@
 `freeze` stores a folder or a table, and `append` adds to it. `thaw_to` gives the files back, and `thaw`, `unfreeze`,
 `open` and `scan_polars` read the rows. `query`, `grep` and `diff` answer questions.
 `ls`, `audit`, `verify`, `compact` and `repair` look after an archive.
+`estimate` tells what one would take, and `checksums` and `catalog` describe many.
 """
 
 import atexit
@@ -49,6 +50,7 @@ from ._polars import scan_polars
 from ._read import Archive, open, thaw, thaw_to
 from ._sql import query, register, registered, unregister
 from ._unfreeze import peek, unfreeze
+from ._vault import catalog, checksums, estimate
 from ._write import append, compact, freeze, freeze_file, freeze_stream
 
 atexit.register(_native.stop_all)
@@ -67,5 +69,6 @@ __all__ = [
     "diff", "grep", "query", "register", "registered", "unregister",
     "audit", "compact", "keygen", "ls", "rekey", "repair", "restore", "salvage", "verify",
     "erase", "label",
+    "catalog", "checksums", "estimate",
     "__version__",
 ]  # fmt: skip

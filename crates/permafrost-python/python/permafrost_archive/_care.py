@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +43,8 @@ class Verdict:
 
     `rows` is None if none could be decoded; without its key, an encrypted archive has not been shown to be authentic.
     The verdict on a folder, prefix, glob or list has that of each archive in `archives`. The archives of one folder,
-    prefix or glob hold the `originals` between them.
+    prefix or glob hold the `originals` between them. `faults` has each file of a manifest that is "missing", "differs",
+    or is stored "unpacked", "repacked" or "rounded".
     """
 
     archive: str
@@ -56,18 +57,20 @@ class Verdict:
     error: str | None = None
     archives: tuple[Verdict, ...] = ()
     files: int = 0
+    faults: tuple[tuple[str, str], ...] = ()
 
     def __bool__(self) -> bool:
         return self.ok
 
 
-def audit(path: Paths, **options: Unpack[Options]) -> dict[str, Any]:
+def audit(path: Paths, *, price: float | None = None, **options: Unpack[Options]) -> dict[str, Any]:
     """What `permafrost audit --json --chunks` prints, and the same under the names of 1.x. It reads no rows.
 
-    For a folder, prefix, glob or list, `archives` has each audit and `total` their sums.
+    For a folder, prefix, glob or list, `archives` has each audit and `total` their sums. With the `price` of a
+    gigabyte for a month, each has `yearly_cost` and `yearly_saving`.
     """
     _options.check_known("audit", options, Options)
-    found = _native.audit(paths_of(path), _options.common(options))
+    found = _native.audit(paths_of(path), price, _options.common(options))
     announce(found["notices"])
     audits = [_with_old_names(json.loads(text)) for text in found["archives"]]
     return audits[0] if found["total"] is None else {"archives": audits, **json.loads(found["total"])}
@@ -125,6 +128,7 @@ def verify(
     path: Paths,
     *,
     against: Paths | None = None,
+    manifest: Path | None = None,
     values: bool = False,
     exclude: Names | None = None,
     **options: Unpack[InputOptions],
@@ -132,14 +136,24 @@ def verify(
     """Checks every stored byte and decodes every chunk. Damage makes the verdict false, and raises nothing.
 
     The files and folders of `against` must come back byte for byte or, with `values`, as the same values. `exclude`
-    has globs of what in those folders need not.
+    has globs of what in those folders need not. The archives must hold, between them, each file that a `manifest`
+    lists with its SHA-256.
     """
     _options.check_known("verify", options, InputOptions)
     paths, originals = paths_of(path), paths_of(against)
     if against is not None and not originals:
         raise UsageError("against names no file")
-    given = {"against": originals, "values": values, "exclude": _options.listed(exclude)}
+    given: dict[str, Any] = {"against": originals, "values": values, "exclude": _options.listed(exclude)}
+    given["manifest"] = None if manifest is None else path_of(manifest)
     found = _native.verify(paths, given, _options.reading(options), _options.common(options))
+    verdict = _joined(found, paths, originals)
+    if found["manifest"] is None:
+        return verdict
+    faults = tuple((fault["path"], fault["fault"]) for fault in json.loads(found["manifest"])["faults"])
+    return replace(verdict, ok=verdict.ok and not faults, faults=faults)
+
+
+def _joined(found: dict[str, Any], paths: list[str], originals: list[str]) -> Verdict:
     verdicts = tuple(_verdict(finding, originals) for finding in found["archives"])
     if not found["is_many"]:
         return verdicts[0]

@@ -18,6 +18,7 @@ mod resend;
 mod restore;
 mod service;
 mod session;
+mod tier;
 mod transport;
 mod upload;
 
@@ -32,6 +33,7 @@ pub use self::error::CloudError;
 use self::remote::RemoteObject;
 pub use self::restore::{Availability, RestoreRequest, Retrieval};
 pub use self::service::{Response, Service};
+pub use self::tier::Tier;
 use self::upload::Upload;
 pub use self::upload::abort_uploads;
 use crate::{Listed, Object, Overwrite, Sink, Url};
@@ -74,6 +76,11 @@ impl Url {
     /// Every object in the folder that it names, with the marks of folders, in order.
     pub fn describe_folder(&self) -> Result<Vec<Listed>> {
         self.join("").locate(|location| listing::objects(&location))
+    }
+
+    /// An object's length, date, tag and tier, which its store tells with one request even while it is cold.
+    pub fn describe(&self) -> Result<(Listed, Tier)> {
+        self.locate(|location| tier::describe(&location))
     }
 
     /// Whether an object in S3 can be read now.

@@ -66,7 +66,7 @@ pub enum Availability {
 }
 
 impl Availability {
-    fn of(reply: &Reply) -> Self {
+    pub(super) fn of(reply: &Reply) -> Self {
         let is_cold = reply.header("x-amz-storage-class").is_some_and(|class| COLD_CLASSES.contains(&class));
         match reply.header("x-amz-restore") {
             Some(state) if state.contains(r#"ongoing-request="true""#) => Self::Restoring,

@@ -38,7 +38,7 @@ pub use self::ipc::{
     arrow_file_writer, arrow_stream_writer, has_metadata_outside_schema, read_arrow_file, read_arrow_stream,
 };
 #[cfg(feature = "parquet")]
-pub use self::parquet::{parquet_writer, read_parquet};
+pub use self::parquet::{count_parquet_rows, parquet_writer, read_parquet};
 pub use self::rechunk::{rechunk, size_of_rows};
 #[cfg(feature = "xlsx")]
 pub use self::xlsx::{Sheet, UnsavedResults, read_xlsx};

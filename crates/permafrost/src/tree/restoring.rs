@@ -137,11 +137,16 @@ pub(crate) struct Inner<'a> {
 }
 
 impl<'a> Inner<'a> {
+    /// All that a compressed file unpacks to.
+    pub(crate) fn all_of(outer: &'a Entry) -> Self {
+        Self { outer, member: None }
+    }
+
     /// `a.csv` for `a.csv.gz`, or `a.zip/b.csv` for a member of `a.zip`.
     pub(crate) fn find(archive: &Archive, tree: &'a Tree, path: &str) -> Result<Option<Self>> {
         let is_around = |file: &&Entry| file.packing().is_some() && Wrapper::inner_name(&shown(&file.path)) == path;
         if let Some(outer) = tree.entries.iter().find(is_around) {
-            return Ok(Some(Self { outer, member: None }));
+            return Ok(Some(Self::all_of(outer)));
         }
         let mut splits =
             path.match_indices('/').filter_map(|(end, _)| Some((tree.find(&path.as_bytes()[..end])?, end)));

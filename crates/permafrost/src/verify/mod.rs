@@ -18,6 +18,7 @@ use self::original::Holdings;
 pub use self::original::{Held, Shortfall};
 use self::reading::Original;
 use crate::collection::decoded_bytes;
+use crate::manifest::{Matcher, Sighting};
 use crate::tree::{Entry, restore_each};
 use crate::{Archive, Collection, Keys, OperationError, Place, ReadOptions, Resources, TableReader};
 
@@ -55,6 +56,8 @@ pub struct Verdict {
     pub repacked_files: u64,
     /// For each original, `Ok` with whether its very bytes are held, or why it must be kept.
     pub originals: Vec<Result<Held, Shortfall>>,
+    /// What it holds of a manifest's files, on their way into the report on all archives.
+    pub(crate) sightings: Vec<Sighting>,
 }
 
 impl Verdict {
@@ -66,13 +69,22 @@ impl Verdict {
 
 /// Checks every stored byte, then decodes every chunk and checks each source's digest.
 pub fn verify(place: &Place, options: &VerifyOptions) -> Result<Verdict> {
-    check(open(place, &options.keys)?, options, &originals_of(options), &options.resources)
+    check(open(place, &options.keys)?, options, &originals_of(options), None, &options.resources)
 }
 
 /// Verifies the archives in parallel, going on past a bad one, and hands each verdict to `report` in order.
 pub fn verify_each(
     archives: &Collection,
     options: &VerifyOptions,
+    report: impl FnMut(&Place, Result<Verdict>) -> Result<()>,
+) -> Result<()> {
+    check_each(archives, options, None, report)
+}
+
+fn check_each(
+    archives: &Collection,
+    options: &VerifyOptions,
+    manifest: Option<&Matcher<'_>>,
     mut report: impl FnMut(&Place, Result<Verdict>) -> Result<()>,
 ) -> Result<()> {
     let archives = archives.clone().with_resources(options.resources.clone());
@@ -87,7 +99,8 @@ pub fn verify_each(
         (subject, bytes)
     };
     let originals = originals_of(options);
-    let check = |_, subject: Result<Subject>, resources: &Resources| check(subject?, options, &originals, resources);
+    let check =
+        |_, subject: Result<Subject>, resources: &Resources| check(subject?, options, &originals, manifest, resources);
     archives.read_each(open, check, |member, verdict| report(place(member)?, verdict))
 }
 
@@ -106,16 +119,26 @@ pub fn verify_all(
     archives: &Collection,
     places: &[Place],
     options: &VerifyOptions,
+    report: impl FnMut(&Place, Verified) -> Result<()>,
+) -> Result<()> {
+    verify_places(archives, places, options, None, report)
+}
+
+pub(crate) fn verify_places(
+    archives: &Collection,
+    places: &[Place],
+    options: &VerifyOptions,
+    manifest: Option<&Matcher<'_>>,
     mut report: impl FnMut(&Place, Verified) -> Result<()>,
 ) -> Result<()> {
     if options.against.is_empty() || !archives.is_many() {
-        return verify_each(archives, options, |place, verdict| report(place, Verified::Archive(verdict)));
+        return check_each(archives, options, manifest, |place, verdict| report(place, Verified::Archive(verdict)));
     }
     for place in places {
         let own = Collection::open(std::slice::from_ref(place), &options.keys)?;
         let mut outcomes = vec![Err(Shortfall::NotStored); options.against.len()];
         let mut has_repacked = false;
-        verify_each(&own, options, |archive, mut verdict| {
+        check_each(&own, options, manifest, |archive, mut verdict| {
             if let (Ok(verdict), true) = (&mut verdict, own.is_many()) {
                 has_repacked |= verdict.repacked_files > 0;
                 let together = if options.values && has_repacked { Held::Values } else { Held::Folder };
@@ -174,6 +197,7 @@ fn check(
     Subject { place, object, archive }: Subject,
     options: &VerifyOptions,
     originals: &[Original],
+    manifest: Option<&Matcher<'_>>,
     resources: &Resources,
 ) -> Result<Verdict> {
     object.read_all_ahead();
@@ -194,7 +218,7 @@ fn check(
     let damage = archive.reader().find_damage().map_err(|error| archive.locate(error))?;
     let mut verdict = Verdict { damage, partial: archive.summary().partial, ..Verdict::default() };
     verdict.torn = !verdict.damage.is_empty() && archive.jazmin().is_ok() && verdict.damage == archive.healed();
-    if !options.against.is_empty() {
+    if !options.against.is_empty() || manifest.is_some() {
         archive.check_readable()?;
     }
     if archive.summary().locked || verdict.damage.iter().any(|damage| !damage.healable) {
@@ -208,6 +232,9 @@ fn check(
     if !options.against.is_empty() {
         let holdings = Holdings::new(&place, &archive, &tables, options)?;
         verdict.originals = originals.iter().map(|original| holdings.check(original)).collect::<Result<_>>()?;
+    }
+    if let Some(manifest) = manifest.filter(|_| !verdict.partial) {
+        verdict.sightings = manifest.look_in(&archive)?;
     }
     Ok(verdict)
 }

@@ -10,7 +10,7 @@ use permafrost::audit::Totals;
 use permafrost::{Collection, ErrorKind, Place, Result};
 
 use crate::Context;
-use crate::flags::{self, KeyFlags};
+use crate::flags::{self, KeyFlags, PriceFlag};
 use crate::terminal::print_json;
 
 #[derive(Args)]
@@ -26,6 +26,8 @@ pub struct Audit {
     #[arg(long)]
     chunks: bool,
     #[command(flatten)]
+    cost: PriceFlag,
+    #[command(flatten)]
     keys: KeyFlags,
 }
 
@@ -33,14 +35,15 @@ impl Audit {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let (archives, terminal) = (Collection::open(&self.archives, &self.keys.keys()?)?, &context.terminal);
         let (mut totals, mut rows) = (Totals::default(), Vec::new());
+        let price = self.cost.price;
         for (place, audit) in archives.places().zip(archives.audits()) {
             let shown = audit.and_then(|audit| {
                 if self.json {
-                    print_json(audit.to_json(self.chunks)?)?;
+                    print_json(audit.to_json(self.chunks, price)?)?;
                 } else if archives.is_many() && !self.chunks {
-                    rows.push(overview::row(place, &audit));
+                    rows.push(overview::row(place, &audit, price));
                 } else {
-                    text::print(place, &audit, self.chunks, terminal)?;
+                    text::print(place, &audit, self.chunks, price, terminal)?;
                     archives.is_many().then(|| terminal.result("")).transpose()?;
                 }
                 totals.add(&audit);
@@ -55,9 +58,9 @@ impl Audit {
             }
         }
         if archives.is_many() && self.json {
-            print_json(totals.to_json())?;
+            print_json(totals.to_json(price))?;
         } else if archives.is_many() {
-            overview::print(rows, &totals, terminal)?;
+            overview::print(rows, &totals, price, terminal)?;
         }
         terminal.notices(&archives.notices());
         Ok(if totals.unreadable == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -2,14 +2,20 @@
 
 use indicatif::HumanCount;
 use permafrost::audit::{Audit, date, first_rows, type_name};
-use permafrost::{Place, Quant, Result, Source, TableReader, retention};
+use permafrost::{Place, Price, Quant, Result, Source, TableReader, retention};
 
-use crate::terminal::{Terminal, count, ratio, retention_day, size};
+use crate::terminal::{Terminal, count, ratio, retention_day, size, yearly};
 use crate::view::{print_table, shorten};
 
 const BAR_CELLS: usize = 20;
 
-pub(super) fn print(place: &Place, audit: &Audit, lists_chunks: bool, terminal: &Terminal) -> Result<()> {
+pub(super) fn print(
+    place: &Place,
+    audit: &Audit,
+    lists_chunks: bool,
+    price: Option<Price>,
+    terminal: &Terminal,
+) -> Result<()> {
     let summary = audit.archive.summary();
     let gain = summary.source_bytes.filter(|&bytes| bytes > 0);
     let gain = gain.map(|bytes| format!(", {} than its {} of sources", ratio(bytes, summary.bytes), size(bytes)));
@@ -19,6 +25,7 @@ pub(super) fn print(place: &Place, audit: &Audit, lists_chunks: bool, terminal: 
         ("compression".to_owned(), summary.compression.clone()),
     ];
     let mut add = |name: &str, value: Option<String>| facts.extend(value.map(|value| (name.replace('_', " "), value)));
+    add("cost", price.map(|price| yearly(audit.yearly_cost(price))));
     if let Some(labels) = &summary.labels {
         add("created", date(labels.created));
         add("keep until", audit.retention_end().and_then(date));

@@ -17,7 +17,7 @@ mod storable;
 mod thrift;
 mod write;
 
-pub use self::read::read_parquet;
+pub use self::read::{count_parquet_rows, read_parquet};
 pub use self::write::parquet_writer;
 
 const FORMAT: &str = "Parquet";

@@ -37,6 +37,13 @@ pub fn read_parquet(object: Arc<dyn Object>, limits: ChunkLimits) -> Result<Type
     Ok(rechunk(guard.rows(schema, move || groups.next_batch()), limits))
 }
 
+/// The number of rows that a Parquet file's footer claims.
+pub fn count_parquet_rows(object: Arc<dyn Object>) -> Result<u64> {
+    let guard = Guard::new(FORMAT);
+    let watched = guard.watch(object);
+    guard.run(|| Ok(read_footer(&watched)?.0.file_metadata().num_rows().try_into().unwrap_or(0)))
+}
+
 fn open(source: &Source) -> Attempt<(ArrowReaderMetadata, SchemaRef)> {
     let (stored, encoded_types) = read_footer(&*source.0)?;
     let written = written_leaves(stored.file_metadata()).unwrap_or_default();
