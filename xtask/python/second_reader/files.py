@@ -15,6 +15,8 @@ from .wire import Fields, digest
 ROLE = b"permafrost.role"
 LIST = b"/files"
 BYTES = b"/bytes"
+EDITED = 8
+"""Added to the kind of a file that lost rows."""
 
 SourceId = tuple[int, int]
 """The numbers of a table and of one of its sources."""
@@ -64,6 +66,7 @@ def read_list(chunks: list[pa.RecordBatch]) -> dict[bytes, Entry]:
     for chunk in chunks:
         runs = [read_runs(chunk[name].to_pylist()) for name in ("content", "rows", "recipe")]
         for cells, content, rows, recipe in zip(chunk.to_pylist(), *runs, strict=True):
+            cells["kind"] &= ~EDITED
             require(cells["kind"] in list(Kind), "a kind is known")
             entries[cells["path"]] = Entry(cells, content, rows, recipe)
     return entries

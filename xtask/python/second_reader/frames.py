@@ -21,6 +21,7 @@ FEATURES = [
     "more-encodings",
     "implied-layouts",
     "borrowed-rows",
+    "erasures",
 ]
 
 

@@ -1,7 +1,6 @@
 //! An encrypted archive shows nothing, refuses every forgery, and forgets a removed key.
 
 use std::collections::HashSet;
-use std::fs;
 use std::sync::Arc;
 
 use permafrost_crypto::{DataKey, Envelope, Identity, Key, KeyProvider, Keyring, Password};
