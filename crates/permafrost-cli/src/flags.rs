@@ -20,19 +20,19 @@ use crate::error::FlagError;
 #[derive(Args)]
 #[command(next_help_heading = "Keys")]
 pub struct KeyFlags {
-    /// A file that `keygen` wrote, or a JAZMIN key [default: the key in PERMAFROST_KEY, if any]
+    /// A key file from `keygen`, or a JAZMIN key [default: the key in PERMAFROST_KEY, if any]
     #[arg(long, value_name = "FILE", value_parser = local_path())]
     key_file: Vec<PathBuf>,
-    /// A file that holds a password
+    /// Read a password from this file
     #[arg(long, value_name = "FILE", value_parser = local_path())]
     password_file: Vec<PathBuf>,
-    /// A file that holds the unlock token of a JAZMIN access key
+    /// Read a JAZMIN access key's unlock token from this file
     #[arg(long, value_name = "FILE", value_parser = local_path())]
     token_file: Vec<PathBuf>,
     /// Type a password at the terminal
     #[arg(long)]
     ask_password: bool,
-    /// A key in a key service: aws-kms://ARN, aws-kms://alias/NAME or gcp-kms://projects/…/cryptoKeys/NAME
+    /// A key in AWS or Google Cloud KMS: aws-kms://ARN, aws-kms://alias/NAME or gcp-kms://projects/…/cryptoKeys/NAME
     #[arg(long, value_name = "URI")]
     kms: Vec<String>,
 }
@@ -101,16 +101,15 @@ impl KeyFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Reading inputs")]
+#[command(next_help_heading = "Reading inputs (detected automatically; these flags override that)")]
 pub struct ReadFlags {
-    /// csv, tsv, jsonl, json, log, lines, xml, parquet, arrow or xlsx [default: by name and content]
+    /// The input's format: csv, tsv, jsonl, json, log, lines, sql, xml, parquet, arrow or xlsx
     #[arg(long, value_name = "FORMAT")]
     input_format: Option<Format>,
-    /// What stands between fields: up to five characters, `tab`, or a code such as \x01 [default: found from the first
-    /// lines, as are the next five]
+    /// The field separator: up to five characters, `tab`, or a code such as \x01
     #[arg(long, value_name = "TEXT")]
     delimiter: Option<Delimiter>,
-    /// What encloses a field: double, single or none
+    /// The quotes around fields: double, single or none
     #[arg(long, value_name = "QUOTE")]
     quote: Option<QuoteMark>,
     /// How a quote is written inside quotes: doubled or backslash
@@ -119,25 +118,25 @@ pub struct ReadFlags {
     /// Whether to drop the spaces around each cell
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     trim: Option<bool>,
-    /// Whether the header lacks a name for the first column
+    /// Whether the first column holds row names and has no name in the header, as R writes it
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     row_names: Option<bool>,
-    /// Lines that begin with this are no rows
+    /// Treat lines that begin with this as comments, not rows
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     comment_prefix: Option<String>,
-    /// Lines that look like comments, rulers, repeated headers or footers are rows
+    /// Treat lines as rows even if they look like comments, rules of dashes, repeated headers or footers
     #[arg(long)]
     keep_lines: bool,
-    /// The text's encoding, such as windows-1252 [default: found from the text]
+    /// The character encoding, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// The first record is data
+    /// Treat the first line as data, not as column names
     #[arg(long)]
     no_header: bool,
-    /// The line that names the columns, counted from 1 [default: the first that is no title]
+    /// The line that names the columns, counted from 1
     #[arg(long, value_name = "N", conflicts_with = "no_header")]
     header_line: Option<NonZeroUsize>,
-    /// A column's type: text, integer, float, decimal, decimal-comma, decimal-point, boolean, date, day-first,
+    /// Set a column's type: text, integer, float, decimal, decimal-comma, decimal-point, boolean, date, day-first,
     /// month-first, time or timestamp
     #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_assignment::<TypeHint>)]
     types: Vec<(String, TypeHint)>,
@@ -167,7 +166,8 @@ pub struct FolderFlags {
     /// Leave out the files and folders that match, such as '*.tmp' or 'cache/old'
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Store Parquet, Arrow, gzip and zstd files by their content; they come back equivalent, not identical
+    /// Save space by keeping only the contents of Parquet, Arrow, gzip and zstd files; they come back with the same
+    /// data, but not the same bytes
     #[arg(long)]
     repack: bool,
 }
@@ -180,7 +180,7 @@ impl From<FolderFlags> for permafrost::FolderOptions {
 
 #[derive(Args)]
 pub struct PriceFlag {
-    /// Give the yearly cost and the saving, at this price for a month of 2^30 bytes, in any currency
+    /// Also show the yearly cost and saving, at this price for one GB (2^30 bytes) for a month, in any currency
     #[arg(long, value_name = "PER_GB_MONTH")]
     pub price: Option<permafrost::Price>,
 }

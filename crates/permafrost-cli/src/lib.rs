@@ -4,6 +4,7 @@ mod commands;
 mod error;
 mod flags;
 mod output;
+mod overview;
 mod terminal;
 mod usage;
 mod view;
@@ -32,9 +33,9 @@ const PROGRAM: &str = "permafrost";
 /// The program itself, its stacks and its coders' tables take about this much, however small the chunks are.
 const FIXED_MEMORY: u64 = 40 << 20;
 
-/// The table archive that you can delete the originals for.
+/// Archive folders byte for byte, query the tables in them, and safely delete the originals
 #[derive(Parser)]
-#[command(name = PROGRAM, version, after_help = "Example:\n  permafrost freeze data/ -o data.permafrost")]
+#[command(name = PROGRAM, version, help_template = overview::template(), after_help = overview::EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -42,7 +43,7 @@ struct Arguments {
     general: GeneralFlags,
 }
 
-/// What `permafrost sql` runs.
+// What `permafrost sql` runs. It has no doc comment, which would replace the command's own help.
 #[derive(Parser)]
 #[command(name = SQL_PROGRAM, version)]
 struct SqlArguments {
@@ -57,13 +58,13 @@ struct GeneralFlags {
     /// Use this many threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "General")]
     threads: Option<u16>,
-    /// Keep the memory in use near this size, such as 512M or 4G [default: 192M for each thread]
+    /// Aim to use about this much memory, such as 512M or 4G [default: 192M for each thread]
     #[arg(long, global = true, value_name = "SIZE", value_parser = flags::parse_size, help_heading = "General")]
     memory: Option<u64>,
-    /// Log each step to standard error; twice for each chunk
+    /// Log each step to standard error; -vv logs in more detail
     #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "General")]
     verbose: u8,
-    /// Print no progress and no summary; notes and errors remain
+    /// Print only notes and errors, with no progress or summary
     #[arg(long, global = true, help_heading = "General")]
     quiet: bool,
 }

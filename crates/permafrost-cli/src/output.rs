@@ -16,7 +16,7 @@ pub struct OutputFlags {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
-    /// The tier for an output in an object store, such as DEEP_ARCHIVE, COLDLINE or Cool
+    /// The storage class of an output in S3, Google Cloud or Azure, such as DEEP_ARCHIVE, COLDLINE or Cool
     #[arg(long, value_name = "CLASS")]
     storage_class: Option<String>,
 }

@@ -7,39 +7,53 @@ use crate::Context;
 use crate::flags::{self, FolderFlags, KeyFlags, ReadFlags};
 use crate::terminal::{count, size};
 
+/// Add new files to an archive
+///
+/// Files that are already stored are skipped, so the same command can run every night.
+/// If a file in a folder has changed since it was stored, nothing is added unless you
+/// give --replace or --keep-versions.
+///
+/// Archives in format 1.3 or JAZMIN do not record their files, so there a second run
+/// adds the same rows again.
 #[derive(Args)]
-#[command(after_help = "Examples:
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # A nightly job: store whatever is new in the folder
   permafrost append inbox.permafrost inbox/ --create
-  permafrost append sales.permafrost february.csv")]
+
+  # Add one file's rows to a table
+  permafrost append sales.permafrost february.csv"
+)]
 pub struct Append {
     /// The archive to add to
     #[arg(value_parser = flags::place())]
     archive: Place,
-    /// Anything that `freeze` takes
+    /// Folders or files, as for `freeze`
     #[arg(required = true, value_name = "IN", value_parser = flags::place())]
     inputs: Vec<Place>,
-    /// The table to add to, where there are several; a new name starts a new table
+    /// Which table to add to, if there are several; a new name starts a new table
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// Start the archive if there is none yet
+    /// Create the archive if it does not exist
     #[arg(long)]
     create: bool,
-    /// Store a file that has changed, and give up the stored one with its path
+    /// If a file has changed, store the new version and discard the old one
     #[arg(long)]
     replace: bool,
-    /// Store a folder's file that has changed, and keep the stored a.csv as a~1.csv
+    /// If a file in a folder has changed, keep both versions: the old a.csv becomes a~1.csv
     #[arg(long, conflicts_with = "replace")]
     keep_versions: bool,
-    /// Do not compact the archive, even when half of it is overhead
+    /// Do not run `compact`, which otherwise happens once more than half of the archive is overhead
     #[arg(long)]
     no_compact: bool,
-    /// Add a source even if one with the same bytes is stored, or it shares no column with the table
+    /// Add a file even if the same bytes are already stored, or it shares no column with the table
     #[arg(long)]
     force: bool,
-    /// The trade between speed and size [default: the archive's own]
+    /// How hard to compress [default: the archive's own]
     #[arg(long, value_parser = flags::level())]
     level: Option<Level>,
-    /// The most rows in a chunk
+    /// Store at most this many rows in each chunk, the unit that a query reads or skips
     #[arg(long, value_name = "N", value_parser = flags::chunk_rows())]
     chunk_rows: Option<usize>,
     #[command(flatten)]

@@ -12,16 +12,28 @@ use crate::flags::{self, KeyFlags};
 use crate::output::terminal_at;
 use crate::terminal::{count, list_counts, size};
 
+/// Build a small, searchable index of many archives
+///
+/// The index is itself an archive, with the tables `archives`, `files` and `columns`.
+/// It tells you which archive has a file or a range of dates, even once the archives
+/// are in cold storage. Run it again to bring it up to date.
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost catalog s3://vault/ -o catalog.permafrost")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Example:
+  permafrost catalog s3://vault/ -o catalog.permafrost
+
+  # Which archive has this file?
+  permafrost thaw catalog.permafrost --table files --where \"path LIKE '%sales.csv'\" --columns archive,path"
+)]
 pub struct Catalog {
-    /// The archives, folders or globs
+    /// Archives, folders of archives, or globs
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// The catalog; one that is there already is brought up to date
+    /// The catalog to create or update
     #[arg(short, long, value_name = "OUT", value_parser = flags::place())]
     output: Place,
-    /// Drop the archives that are no longer there, which otherwise fail each run
+    /// Remove archives that no longer exist from the catalog; without this, they are reported as failures
     #[arg(long)]
     forget_missing: bool,
     #[command(flatten)]

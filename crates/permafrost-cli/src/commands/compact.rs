@@ -7,16 +7,24 @@ use crate::Context;
 use crate::flags::{self, KeyFlags, ReadFlags};
 use crate::terminal::size;
 
+/// Shrink an archive that has had many appends, or change its level
+///
+/// Rewrites the archive as if all its files had been frozen at once. Needs disk space
+/// for a second copy while it works.
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost compact inbox.permafrost --level max")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Example:
+  permafrost compact inbox.permafrost --level max"
+)]
 pub struct Compact {
-    /// The archive, which is replaced only once the new one has been read back
+    /// The archive; it is replaced only after the new version has been checked
     #[arg(value_parser = flags::place())]
     archive: Place,
-    /// The trade between speed and size [default: the archive's own]
+    /// How hard to compress [default: the archive's own]
     #[arg(long, value_parser = flags::level())]
     level: Option<Level>,
-    /// The most rows in a chunk
+    /// Store at most this many rows in each chunk, the unit that a query reads or skips
     #[arg(long, value_name = "N", value_parser = flags::chunk_rows())]
     chunk_rows: Option<usize>,
     #[command(flatten)]

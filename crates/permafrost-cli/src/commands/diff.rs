@@ -18,39 +18,49 @@ const LISTED_FILES: usize = 20;
 const OUTPUT_HELP: &str =
     "A file for the table of changes, whose extension picks the format [default: standard output]";
 
+/// Compare two archives, or two files in one
+///
+/// Writes a table of the rows that were added, removed or changed.
+/// Exits with 0 if nothing differs, 1 if something does, and 2 on an error.
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
-#[command(after_help = "Examples:
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # Match the rows of two archives by their id
   permafrost diff january.permafrost february.permafrost --key id
-  permafrost diff days.permafrost --old-source monday.csv --new-source tuesday.csv -o changes.csv")]
+
+  # Compare two files in one archive
+  permafrost diff days.permafrost --old-source monday.csv --new-source tuesday.csv -o changes.csv"
+)]
 pub struct Diff {
-    /// An archive, or a folder or glob of them
+    /// The old side: an archive, a folder of archives, or a glob
     #[arg(value_parser = flags::place())]
     old: Place,
-    /// What to compare it with [default: the same, for two sources in one archive]
+    /// The new side; may be left out if both --old-source and --new-source are given
     #[arg(value_parser = flags::place(), required_unless_present_all = ["old_source", "new_source"])]
     new: Option<Place>,
-    /// The columns that tell which rows belong together [default: whole rows are compared, in any order]
+    /// Match rows by these columns, such as an id [default: whole rows are compared, in any order]
     #[arg(long, value_name = "A,B")]
     key: Vec<String>,
-    /// The table, where there are several
+    /// Which table, if there are several
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// Of the old side, only this file, the files in this folder, or those that match this glob
+    /// Compare only this file, folder or glob inside the old side
     #[arg(long, value_name = "PATH")]
     old_source: Option<String>,
-    /// The same for the new side
+    /// Compare only this file, folder or glob inside the new side
     #[arg(long, value_name = "PATH")]
     new_source: Option<String>,
-    /// Compare the files' bytes, and no rows [default: only where no one table is meant]
+    /// List the files that differ, instead of rows; the default if there are several tables and none is chosen
     #[arg(long, conflicts_with_all = ["key", "table"])]
     files: bool,
     #[command(flatten)]
     output: OutputFlags,
-    /// csv, tsv, jsonl, json, xml, parquet, arrow (a file) or arrows (a stream)
+    /// The output's format: csv, tsv, jsonl, json, xml, parquet, arrow (IPC file) or arrows (IPC stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// Read a salvaged archive, although it lacks rows
+    /// Read an archive from `repair --salvage`, although some of its rows are lost
     #[arg(long)]
     allow_partial: bool,
     #[command(flatten)]

@@ -8,36 +8,46 @@ use crate::Context;
 use crate::flags::{self, KeyFlags};
 use crate::terminal::{Terminal, count, size};
 
-const EXAMPLES: &str = "Examples:
-  permafrost erase shop.permafrost --where \"email = 'ann@example.com'\"
-  permafrost erase shop.permafrost --where \"email = 'ann@example.com'\" --yes
-  permafrost erase logs.permafrost --expired --yes";
-
 /// Of each list, so that the summary stays in sight.
 const MAX_LISTED: usize = 40;
 
+/// Permanently remove rows, files, or files that have expired
+///
+/// Without --yes, only reports what would be removed. With it, the archive is rewritten
+/// so that it keeps no trace of the data. Backups, other copies and the original files
+/// still have it.
 #[derive(Args)]
-#[command(group(ArgGroup::new("target").required(true)), after_help = EXAMPLES)]
+#[command(group(ArgGroup::new("target").required(true)))]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # See what would go, then erase it
+  permafrost erase shop.permafrost --where \"email = 'ann@example.com'\"
+  permafrost erase shop.permafrost --where \"email = 'ann@example.com'\" --yes
+
+  # Erase the files whose retention period has ended
+  permafrost erase shop.permafrost --expired --yes"
+)]
 pub struct Erase {
-    /// The archive, which is replaced only once the new one has been read back
+    /// The archive; it is replaced only after the new version has been checked
     #[arg(value_parser = flags::place())]
     archive: Place,
-    /// Erase the rows that match, in every table that has these columns
+    /// Erase the rows that match this SQL condition, in every table that has its columns
     #[arg(long = "where", value_name = "SQL", group = "target")]
     condition: Option<String>,
-    /// Apply --where to this table alone
+    /// Apply --where only to this table
     #[arg(long, value_name = "NAME", conflicts_with_all = ["source", "expired"])]
     table: Option<String>,
-    /// Erase the files with this path or name, below this folder, or that this glob matches
+    /// Erase this file, folder or glob inside the archive
     #[arg(long, value_name = "GLOB", group = "target")]
     source: Vec<String>,
-    /// Erase the files that are past their retention
+    /// Erase the files whose retention period has ended
     #[arg(long, group = "target")]
     expired: bool,
-    /// Do it; without this, only say what would go
+    /// Really erase; without this, nothing is changed
     #[arg(long)]
     yes: bool,
-    /// Also erase from files whose retention has not ended
+    /// Erase even from files whose retention period has not ended
     #[arg(long)]
     despite_retention: bool,
     /// Print the report as JSON, with every path

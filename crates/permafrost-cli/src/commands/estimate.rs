@@ -11,10 +11,18 @@ use crate::flags::{self, FolderFlags, PriceFlag, ReadFlags};
 use crate::terminal::{count, money, print_json, ratio, size};
 use crate::view::print_table;
 
+/// Predict an archive's size, time and cost, without writing it
+///
+/// Compresses samples of the input, and prints an estimate for each --level of `freeze`.
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost estimate data/ --price 0.023")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Example:
+  # With the yearly cost, at 0.023 for each GB and month
+  permafrost estimate data/ --price 0.023"
+)]
 pub struct Estimate {
-    /// The folders and files, as `freeze` would get them
+    /// The folders and files that you would give to `freeze`
     #[arg(required = true, value_name = "IN", value_parser = flags::place())]
     inputs: Vec<Place>,
     /// Print one line of JSON

@@ -11,62 +11,79 @@ use crate::flags::{self, FolderFlags, KeyFlags, Purpose, ReadFlags};
 use crate::output::OutputFlags;
 use crate::terminal::{count, ratio, size};
 
-const OUTPUT_HELP: &str = "The archive; `-` is standard output [default: the input's name, with .permafrost]";
+const OUTPUT_HELP: &str = "The archive to write; `-` is standard output [default: the input's name, with .permafrost]";
 
 /// Beside those of the table formats, the extensions that tell only what kind of file it is.
 const KIND_EXTENSIONS: [&str; 12] =
     ["bz2", "dat", "gz", "gzip", "jzm", "log", "permafrost", "txt", "xz", "zip", "zst", "zstd"];
 
+/// Store folders or files in a new archive
+///
+/// Every file in a folder is kept byte for byte. CSV, JSON, logs, SQL dumps and other
+/// tabular files also become tables that you can query. A Parquet, Arrow or compressed
+/// file that you name by itself keeps its contents, but not its exact bytes.
+///
+/// The originals are left alone. Run `verify --against` before you delete them.
+/// To encrypt the archive, give a key or a password.
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
-#[command(after_help = "Examples:
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # Archive a folder
   permafrost freeze data/ -o data.permafrost
-  permafrost freeze sales.csv -o sales.permafrost
-  permafrost freeze logs/*.jsonl.gz --table logs --level max -o logs.permafrost")]
+
+  # Archive one file, encrypted with a key from `keygen`
+  permafrost freeze sales.csv -o sales.permafrost --key-file vault.key
+
+  # Join many files into one table, as small as possible
+  permafrost freeze logs/*.jsonl.gz --table logs --level max -o logs.permafrost"
+)]
 pub struct Freeze {
-    /// Folders, tables, logs, dumps, any other files, or archives; `-` is standard input
+    /// Folders, files of any kind, or archives to convert or merge; `-` is standard input
     #[arg(required = true, value_name = "IN", value_parser = flags::place())]
     inputs: Vec<Place>,
     #[command(flatten)]
     output: OutputFlags,
-    /// The archive's format [default: jzm for an output named .jzm, and otherwise 2]
+    /// The archive's format: 2, or for other libraries 1.3 (permafrost-framework) or jzm (JAZMIN) [default: 2, or jzm
+    /// for an output named .jzm]
     #[arg(long, value_parser = ["2", "1.3", "jzm"])]
     format: Option<String>,
-    /// The trade between speed and size [default: default]
+    /// How hard to compress; max is far slower, both to write and to read [default: default]
     #[arg(long, value_parser = flags::level())]
     level: Option<Level>,
-    /// The compressor of format 1.3: zstd, lzma2 or zpaq, which in format 2 mean the levels fast, default and max; or
-    /// that of jzm: none, deflate or brotli
+    /// The compressor: zstd, lzma2 or zpaq for format 1.3; none, deflate or brotli for jzm. In format 2, the first
+    /// three mean the levels fast, default and max
     #[arg(short, long, value_name = "NAME")]
     codec: Option<String>,
-    /// Make the inputs the sources of one table, or pick one table of the only input
+    /// Join all inputs into one table with this name; or, from one input with several tables, take only this one
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// Round floats and timestamps, which loses precision
+    /// Round floats and timestamps to save space; the original files then cannot be restored
     #[arg(short, long, default_value = "none", value_parser = flags::one_of(&Quant::ALL, Quant::name))]
     quant: Quant,
-    /// Group the rows by these columns, which gives up their order and the source's bytes
+    /// Sort the rows by these columns, for faster queries; the original files then cannot be restored
     #[arg(short, long, value_name = "COLUMNS")]
     partition_by: Vec<String>,
-    /// The most rows in a chunk; smaller chunks let a query skip more
+    /// Store at most this many rows in each chunk; a query skips whole chunks, so smaller ones let it skip more
     #[arg(long, value_name = "N", value_parser = flags::chunk_rows())]
     chunk_rows: Option<usize>,
-    /// Speed up searches in a column: with a Bloom filter in format 2, and in jzm with a sorted or trigram index
+    /// Speed up searches in this column, with a Bloom filter (format 2) or a sorted or trigram index (jzm)
     #[arg(long, value_name = "COLUMN[:trigram]")]
     index: Vec<String>,
-    /// The parity that heals damage; 0 turns it off [default: 1]
+    /// How much recovery data to add, with which damage is repaired; 0 adds none [default: 1]
     #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
     parity: Option<u8>,
-    /// Choose a column's predictor in format 1.3
+    /// Choose how a column is encoded in format 1.3
     #[arg(long, value_name = "COLUMN=NAME", value_parser = flags::parse_assignment::<Predictor>)]
     predictor: Vec<(String, Predictor)>,
     /// A note to store with the archive
     #[arg(long, value_name = "TEXT")]
     comment: Option<String>,
-    /// Record how long the archive must be kept; 0 is for ever
+    /// Record how many days each file must be kept, for `erase --expired`; 0 means that none ever expires
     #[arg(long, value_name = "N")]
     retention_days: Option<u32>,
-    /// Convert an archive without the files that are in no table
+    /// When converting an archive, allow the loss of files that are not part of a table
     #[arg(long)]
     drop_files: bool,
     #[command(flatten)]
@@ -77,7 +94,7 @@ pub struct Freeze {
     read: ReadFlags,
     #[command(flatten)]
     keys: KeyFlags,
-    /// Encrypt for the holder of this public key
+    /// Encrypt with this public key from `keygen --recipient`; only its secret half can read the archive
     #[arg(long, value_name = "KEY")]
     recipient: Vec<String>,
     /// Use the keys only to open the inputs, and write an unencrypted archive

@@ -15,20 +15,30 @@ pub const TROUBLE: u8 = 2;
 /// As much as a pipe takes at once.
 const OUTPUT_BYTES: usize = 64 << 10;
 
+/// Search the lines of every file in an archive
+///
+/// Prints PATH:LINE for each match, and also looks inside compressed and zip files.
+/// Exits with 0 if a line matches, 1 if none does, and 2 on an error.
 #[derive(Args)]
-#[command(after_help = "Examples:
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # Find a name
   permafrost grep -F 'Ann Smith' data.permafrost
-  permafrost grep -il 'error|timed out' logs/")]
+
+  # List the files that match, in any letter case, in a folder of archives
+  permafrost grep -il 'error|timed out' logs/"
+)]
 pub struct Grep {
-    /// A regular expression, as ripgrep takes; each of its lines is an alternative
+    /// A regular expression, in ripgrep's syntax; if it has several lines, any of them may match
     pattern: String,
-    /// The archives, folders or globs; `-` is standard input
+    /// Archives, folders of archives, or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// The pattern is plain text
+    /// Treat the pattern as plain text
     #[arg(short = 'F', long)]
     fixed_strings: bool,
-    /// Upper and lower case are the same
+    /// Ignore letter case
     #[arg(short, long)]
     ignore_case: bool,
     /// Print only the path of each file that has a match
@@ -37,13 +47,13 @@ pub struct Grep {
     /// Print only how many lines of each file match
     #[arg(short, long)]
     count: bool,
-    /// Only this file, the files in this folder, or those that match this glob
+    /// Search only this file, folder or glob inside the archive
     #[arg(long, value_name = "PATH")]
     source: Option<String>,
-    /// Stop after this many lines in all
+    /// Stop after this many lines in total
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// Read a salvaged archive, although it lacks rows
+    /// Read an archive from `repair --salvage`, although some of its rows are lost
     #[arg(long)]
     allow_partial: bool,
     #[command(flatten)]

@@ -7,13 +7,23 @@ use permafrost::{KeyKind, Result};
 
 use crate::{Context, flags};
 
+/// Create a key file for encrypting archives
+///
+/// Keep a copy of the key away from the archives. Without it, they cannot be read.
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost keygen -o vault.key")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  permafrost keygen -o vault.key
+
+  # A key pair, for a job that should write archives but not read them
+  permafrost keygen --recipient -o me.key"
+)]
 pub struct Keygen {
-    /// The key file, which only its owner can read
+    /// The key file to write; only you will be able to read it
     #[arg(short, long, value_name = "FILE", value_parser = flags::local_path())]
     output: PathBuf,
-    /// Make a key pair, and print the public half, with which others can encrypt but not read
+    /// Make a key pair: write the secret key to the file, and print the public key for `freeze --recipient`
     #[arg(long)]
     recipient: bool,
     /// Replace the file if it exists; archives that only the old key opens are then lost

@@ -7,20 +7,29 @@ use crate::Context;
 use crate::flags::{self, KeyFlags};
 use crate::terminal::count;
 
+/// Change an archive's comment or retention period
+///
+/// The retention period is how long each file must be kept after it was stored.
+/// Nothing is deleted until you run `erase --expired`.
 #[derive(Args)]
 #[command(group(ArgGroup::new("labels").required(true).multiple(true)))]
-#[command(after_help = "Example:\n  permafrost label sales.permafrost --retention-days 3650 --comment \"Tax audit\"")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Example:
+  # Keep each file for ten years
+  permafrost label sales.permafrost --retention-days 3650 --comment \"Tax audit\""
+)]
 pub struct Label {
-    /// The archive, which is replaced only once the new one has been read back
+    /// The archive; it is replaced only after the new version has been checked
     #[arg(value_parser = flags::place())]
     archive: Place,
-    /// The new comment; an empty one is none
+    /// The new comment; an empty one removes it
     #[arg(long, value_name = "TEXT", group = "labels")]
     comment: Option<String>,
-    /// Keep each file for this many days after it was stored; 0 states no retention
+    /// Keep each file for this many days after it was stored; 0 removes the retention period
     #[arg(long, value_name = "N", group = "labels")]
     retention_days: Option<u32>,
-    /// Allow a retention to be shortened, or taken back
+    /// Allow the retention period to be shortened or removed
     #[arg(long)]
     despite_retention: bool,
     #[command(flatten)]

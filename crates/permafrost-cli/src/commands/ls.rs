@@ -11,16 +11,27 @@ use crate::flags::{self, KeyFlags};
 use crate::output::terminal_at;
 use crate::terminal::{Screen, count, escape, retention_day};
 
+/// List the files in an archive
+///
+/// Prints each file's permissions, size, time and path, the tables that hold its rows,
+/// and the end of its retention period, if it has one.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  permafrost ls data.permafrost\n  permafrost ls vault/ --checksums >SHA256SUMS")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  permafrost ls data.permafrost
+
+  # List the SHA-256 of every file in a folder of archives
+  permafrost ls vault/ --checksums >SHA256SUMS"
+)]
 pub struct Ls {
-    /// The archives, folders or globs; `-` is standard input
+    /// Archives, folders of archives, or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
     /// Print a JSON object for each file, folder and link
     #[arg(long)]
     json: bool,
-    /// Print a manifest, which `sha256sum -c` and `verify --manifest` read
+    /// Print each file's SHA-256, as a list that `sha256sum -c` and `verify --manifest` can check
     #[arg(long, conflicts_with = "json")]
     checksums: bool,
     #[command(flatten)]

@@ -15,7 +15,7 @@ use crate::{Arguments, Context, PROGRAM, flags};
 #[command(after_help = "Example:
   permafrost completions bash > ~/.local/share/bash-completion/completions/permafrost")]
 pub struct Completions {
-    /// The shell
+    /// The shell to print it for
     shell: Shell,
 }
 
@@ -31,7 +31,7 @@ impl Completions {
 #[derive(Args)]
 #[command(after_help = "Example:\n  permafrost man -o ~/.local/share/man/man1")]
 pub struct ManPages {
-    /// The folder, which gets a page for each command
+    /// The folder to write to; each command gets a page
     #[arg(short, long, value_name = "FOLDER", value_parser = flags::local_path())]
     output: PathBuf,
     /// Replace pages that exist

@@ -28,49 +28,35 @@ use permafrost::Result;
 
 use crate::Context;
 
+// A command's help is the comment on its flags, and `overview` gives it its place in the list.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Store folders or tables in a new archive
     Freeze(Box<freeze::Freeze>),
-    /// Tell from samples what a freeze would take at each level
     Estimate(estimate::Estimate),
-    /// Get files back, or query a table
     #[command(visible_alias = "unfreeze")]
     Thaw(thaw::Thaw),
-    /// Ask archives a question in SQL
     Sql(sql::Sql),
-    /// List the files in archives
     Ls(ls::Ls),
-    /// Print the lines that match a pattern, from every file
     Grep(grep::Grep),
-    /// Tell which rows, columns and files differ between two archives or sources
     Diff(diff::Diff),
-    /// Describe archives without reading their rows
     Audit(audit::Audit),
-    /// Describe many archives in one small one, which answers while they are cold
     Catalog(catalog::Catalog),
-    /// Check archives for damage, and whether an original can go
     Verify(verify::Verify),
-    /// Restore a damaged archive's bytes, or save what is left of it
     Repair(repair::Repair),
-    /// Add what is new to an archive
     Append(append::Append),
-    /// Rewrite an archive as one freeze would have made it
     Compact(compact::Compact),
-    /// Remove rows, files, or what has expired, and leave no trace
     Erase(erase::Erase),
-    /// Change an archive's comment or retention
     Label(label::Label),
-    /// Ask S3 to bring archives back from a cold tier, and tell their state
     Restore(restore::Restore),
-    /// Make a key file
     Keygen(keygen::Keygen),
-    /// Change which keys open an archive
     Rekey(rekey::Rekey),
-    /// Delete, update, share and embed in JAZMIN files
-    #[command(subcommand, after_help = "Example:\n  permafrost jzm compact sales.jzm")]
+    /// Edit, share or embed files in JAZMIN (.jzm) archives
+    ///
+    /// JAZMIN is another project's file format for tables. `freeze`, `thaw`, `append`, `audit`
+    /// and `verify` work on it as on any archive. These commands do what only JAZMIN can.
+    #[command(subcommand, verbatim_doc_comment, after_help = "Example:\n  permafrost jzm compact sales.jzm")]
     Jzm(jzm::Jzm),
-    /// Print a shell's completion script
+    /// Print a tab-completion script for your shell
     Completions(manuals::Completions),
     /// Write the man pages into a folder
     Man(manuals::ManPages),

@@ -12,37 +12,44 @@ use crate::output::OutputFlags;
 
 const OUTPUT_HELP: &str = "Write a copy here, and leave the archive as it is";
 
+/// Add or remove the keys that open an encrypted archive
+///
+/// An archive has a numbered key slot for each key that opens it, which `audit` lists.
+/// Give a key that opens it now, and the slots to add or remove.
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
 #[command(mut_arg("force", |force| force.requires("output")))]
 #[command(
-    after_help = "Example:\n  permafrost rekey sales.permafrost --key-file old.key --add-key-file new.key --remove-slot 0"
+    verbatim_doc_comment,
+    after_help = "Example:
+  # Replace the first key with a new one
+  permafrost rekey sales.permafrost --key-file old.key --add-key-file new.key --remove-slot 0"
 )]
 pub struct Rekey {
-    /// The archive, which is replaced in one step
+    /// The archive; unless -o is given, it is replaced after the new version has been checked
     #[arg(value_parser = flags::place())]
     archive: Place,
     #[command(flatten)]
     output: OutputFlags,
-    /// Add a slot for this key file
+    /// Add this key file
     #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     add_key_file: Vec<PathBuf>,
-    /// Add a slot for the password in this file
+    /// Add the password in this file
     #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     add_password_file: Vec<PathBuf>,
-    /// Add a slot for a password typed at the terminal
+    /// Add a password that you type at the terminal
     #[arg(long)]
     add_password: bool,
-    /// Add a slot for this public key
+    /// Add this public key
     #[arg(long, value_name = "KEY")]
     add_recipient: Vec<String>,
-    /// Add a slot for this key in a key service, named as for --kms
+    /// Add this key in AWS KMS or Google Cloud KMS, named as for --kms
     #[arg(long, value_name = "URI")]
     add_kms: Vec<String>,
-    /// Remove the slot with this number in `audit`
+    /// Remove the key slot with this number, as `audit` shows it
     #[arg(long, value_name = "N")]
     remove_slot: Vec<usize>,
-    /// Also replace the data key, which a removed party may have kept
+    /// Also re-encrypt the data under a new data key, in case the holder of a removed key has kept the old one
     #[arg(long)]
     rotate: bool,
     #[command(flatten)]

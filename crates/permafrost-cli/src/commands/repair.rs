@@ -9,21 +9,33 @@ use crate::flags::{self, KeyFlags};
 use crate::output::OutputFlags;
 use crate::terminal::count;
 
-const OUTPUT_HELP: &str = "The repaired archive";
+const OUTPUT_HELP: &str = "Where to write the repaired archive";
 
+/// Write a repaired copy of a damaged archive
+///
+/// Rebuilds the damaged bytes from the archive's own recovery data, and from any other
+/// copies that you give. Unless you add --salvage, it writes nothing if it cannot
+/// restore every byte.
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.required(true).help(OUTPUT_HELP)))]
-#[command(after_help = "Example:\n  permafrost repair sales.permafrost --from copy.permafrost -o mended.permafrost")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  permafrost repair sales.permafrost -o mended.permafrost
+
+  # For worse damage, use a second copy too, and save whatever can be saved
+  permafrost repair sales.permafrost --from copy.permafrost --salvage -o mended.permafrost"
+)]
 pub struct Repair {
     /// The damaged archive, which is left as it is
     #[arg(value_parser = flags::place())]
     archive: Place,
     #[command(flatten)]
     output: OutputFlags,
-    /// Also draw on this copy, which may be damaged elsewhere
+    /// Another copy of the same archive, which may be damaged in other places
     #[arg(long, value_name = "COPY", value_parser = flags::place())]
     from: Vec<Place>,
-    /// Save every intact chunk, if not all can be healed; an encrypted archive needs its key for this
+    /// If not everything can be repaired, save the rest and list what is lost; needs the key, if there is one
     #[arg(long)]
     salvage: bool,
     #[command(flatten)]

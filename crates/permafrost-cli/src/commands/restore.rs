@@ -9,19 +9,30 @@ use permafrost::{Collection, Keys, Place, Result};
 
 use crate::{Context, flags};
 
+/// Ask S3 to bring archives back from Glacier or Deep Archive
+///
+/// Prints whether each archive is cold, being restored, or readable.
+/// To get files out of an archive, use `thaw`.
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost restore s3://vault/sales.permafrost --days 3 --tier bulk")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  permafrost restore s3://vault/sales.permafrost --days 3 --tier bulk
+
+  # Is it readable yet?
+  permafrost restore s3://vault/sales.permafrost --status"
+)]
 pub struct Restore {
     /// The archives, prefixes or globs in S3
     #[arg(required = true, value_name = "URL", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// Keep the readable copy this long, also one that is there already [default: 7]
+    /// How many days the restored copy stays readable; also applies to one that is already restored [default: 7]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     days: Option<u32>,
     /// How soon it comes back; faster costs more, and speeds up a restore that is under way [default: standard]
     #[arg(long)]
     tier: Option<Tier>,
-    /// Only tell the state, and exit with 1 unless every archive can be read
+    /// Only print the state, and exit with 1 unless every archive can be read
     #[arg(long, conflicts_with_all = ["days", "tier"])]
     status: bool,
 }

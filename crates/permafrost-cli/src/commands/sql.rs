@@ -30,22 +30,31 @@ pub trait SqlEngine: Sized {
     fn answer(&self, statement: &str) -> Result<Rows>;
 }
 
+/// Run a SQL query on the tables of archives
+///
+/// For sums, groups and joins; `SHOW TABLES` lists the tables. It cannot change an archive.
+/// The work is done by a second program, permafrost-sql, which is installed separately.
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
 #[command(override_usage = "permafrost sql [OPTIONS] [QUERY] <ARCHIVE>...")]
-#[command(after_help = "Examples:
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
   permafrost sql \"SELECT region, sum(price) FROM sales GROUP BY region\" sales.permafrost
-  permafrost sql sales.permafrost customers.permafrost < questions.sql")]
+
+  # Run a file of statements on two archives
+  permafrost sql sales.permafrost customers.permafrost < questions.sql"
+)]
 pub struct Sql {
-    /// The query, and then the archives, folders or globs. Without a query, statements are read from standard input
+    /// The query, then archives, folders or globs. Without a query, statements are read from standard input
     #[arg(required = true, value_name = "ARCHIVE")]
     words: Vec<OsString>,
     #[command(flatten)]
     output: OutputFlags,
-    /// csv, tsv, jsonl, json, xml, parquet, arrow (a file) or arrows (a stream)
+    /// The output's format: csv, tsv, jsonl, json, xml, parquet, arrow (IPC file) or arrows (IPC stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// Read a salvaged archive, although it lacks rows
+    /// Read an archive from `repair --salvage`, although some of its rows are lost
     #[arg(long)]
     allow_partial: bool,
     #[command(flatten)]

@@ -13,33 +13,49 @@ use crate::terminal::{Screen, count};
 use crate::{Context, view};
 
 const OUTPUT_HELP: &str =
-    "A file, whose extension picks the format, or a folder for all the files [default: standard output]";
+    "A file, whose extension picks the format, or FOLDER/ to restore files into [default: standard output]";
 
+/// Restore files, or export the rows of a table
+///
+/// With `-o FOLDER/`, restores the files. With --source and one file, gives that file.
+/// Otherwise writes a table's rows, which you can filter and convert to another format.
+/// The archive is never changed. `unfreeze` is another name for this command.
 #[derive(Args)]
 #[command(mut_arg("output", |output| output.help(OUTPUT_HELP)))]
-#[command(after_help = "Examples:
-  permafrost thaw sales.permafrost -o sales.csv
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # Restore every file
+  permafrost thaw data.permafrost -o restored/
+
+  # Print one file
+  permafrost thaw data.permafrost --source data/notes.txt
+
+  # Print some rows and columns
   permafrost thaw sales.permafrost --where \"day >= '2027-01-01' AND price > 10\" --columns day,price
-  permafrost thaw data.permafrost -o restored/")]
+
+  # Export a table as Parquet
+  permafrost thaw data.permafrost --table sales -o sales.parquet"
+)]
 pub struct Thaw {
-    /// The archives, folders or globs, which are read as one table; `-` is standard input
+    /// Archives, folders of archives, or globs; several are read as one table, and `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
     #[command(flatten)]
     output: OutputFlags,
-    /// csv, tsv, jsonl, json, xml, parquet, arrow (a file) or arrows (a stream)
+    /// The output's format: csv, tsv, jsonl, json, xml, parquet, arrow (IPC file) or arrows (IPC stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// The table, where there are several
+    /// Which table, if there are several
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// Only this file, the files in this folder, or those that match this glob; one file alone gives its own bytes
+    /// Only this file, folder or glob inside the archive; a single file comes back as it was stored
     #[arg(long, value_name = "PATH")]
     source: Option<String>,
-    /// Only the rows that match this SQL condition
+    /// Only the rows that match this SQL condition, such as "price > 10"
     #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
     condition: Option<String>,
-    /// Only the rows that match this JSON filter
+    /// Only the rows that match this JSON filter, such as '{"price": {"gt": 10}}'
     #[arg(long, value_name = "JSON")]
     filter: Option<String>,
     /// Only the rows in which this column has the value of --filter-val
@@ -57,7 +73,7 @@ pub struct Thaw {
     /// At most this many rows
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// Read a salvaged archive, although it lacks rows
+    /// Read an archive from `repair --salvage`, although some of its rows are lost
     #[arg(long)]
     allow_partial: bool,
     #[command(flatten)]

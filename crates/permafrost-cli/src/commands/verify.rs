@@ -12,25 +12,39 @@ use crate::flags::{self, KeyFlags, ReadFlags};
 use crate::terminal::{Terminal, count, list_counts, print_json};
 use crate::wording::command_line;
 
+/// Check archives for damage, and whether the originals can be deleted
+///
+/// Reads every stored byte and decodes every file. Exits with 1 if it finds any damage,
+/// even damage that `repair` can fix. With --against, it exits with 0 only if deleting
+/// those originals would lose nothing.
+///
+/// Without its key, an encrypted archive is checked for damage only.
 #[derive(Args)]
-#[command(after_help = "Examples:
-  permafrost verify data.permafrost --against data/ && rm -r data/
-  permafrost verify vault/ --manifest SHA256SUMS")]
 #[command(group = ArgGroup::new("originals").args(["against", "manifest"]).multiple(true))]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  # Delete a folder only if the archive has all of it
+  permafrost verify data.permafrost --against data/ && rm -r data/
+
+  # Check every archive in a folder, and that no listed file has gone missing
+  permafrost verify vault/ --manifest SHA256SUMS"
+)]
 pub struct Verify {
-    /// The archives, folders or globs; `-` is standard input
+    /// Archives, folders of archives, or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// Pass only if these files and folders come back byte for byte, from each archive or folder of archives
+    /// Pass only if each ARCHIVE can restore these originals byte for byte; a folder of archives counts as one
     #[arg(long, value_name = "SOURCE", num_args = 1.., value_parser = flags::place())]
     against: Vec<Place>,
-    /// Pass only if the archives hold, between them, every file in this list of SHA-256 digests
+    /// Pass only if every file in this SHA-256 list, as from `ls --checksums`, is in one of the archives
     #[arg(long, value_name = "FILE", value_parser = flags::place())]
     manifest: Option<Place>,
-    /// Where a source's bytes are not kept, compare its values; for a manifest, accept that it was stored
+    /// Accept files whose exact bytes were not kept, such as Parquet: --against compares their rows, schema and
+    /// metadata, and --manifest only checks that they were stored
     #[arg(long, requires = "originals")]
     values: bool,
-    /// Pass over what matches this glob in those folders
+    /// Ignore originals that match this glob; give the same as to `freeze`
     #[arg(long, value_name = "GLOB", requires = "against")]
     exclude: Vec<String>,
     /// Print a JSON object for each archive

@@ -16,6 +16,13 @@ fn the_binary_writes_its_own_manuals() {
 }
 
 #[test]
+fn the_help_lists_the_commands_by_task() {
+    let scratch = Scratch::new();
+    scratch.ok("--help").says("Encrypt:\n  keygen       Create a key file").says("--threads");
+    scratch.ok("thaw --help").says("`unfreeze` is another name").says("# Restore every file");
+}
+
+#[test]
 fn a_hint_names_only_what_would_help() {
     let scratch = Scratch::frozen(CORES, "-o t.jzm");
     scratch.fails(1, "repair t.jzm -o out", "restore this file from a copy");

@@ -13,16 +13,26 @@ use crate::Context;
 use crate::flags::{self, KeyFlags, PriceFlag};
 use crate::terminal::print_json;
 
+/// Show an archive's tables, columns, sizes, keys and retention
+///
+/// Reads only the archive's description, so it is quick. To check for damage, use `verify`.
 #[derive(Args)]
-#[command(after_help = "Example:\n  permafrost audit sales.permafrost --chunks")]
+#[command(
+    verbatim_doc_comment,
+    after_help = "Examples:
+  permafrost audit sales.permafrost
+
+  # A row for each archive in a folder, with totals and the yearly cost
+  permafrost audit vault/ --price 0.023"
+)]
 pub struct Audit {
-    /// The archives, folders or globs; `-` is standard input
+    /// Archives, folders of archives, or globs; `-` is standard input
     #[arg(required = true, value_name = "ARCHIVE", value_parser = flags::place())]
     archives: Vec<Place>,
-    /// Print one line of JSON for each archive, and for many a last one with the totals
+    /// Print one line of JSON for each archive, then one of totals if there are several
     #[arg(long)]
     json: bool,
-    /// Describe each archive in full, with its chunks
+    /// Describe each archive in full, and list its chunks of rows
     #[arg(long)]
     chunks: bool,
     #[command(flatten)]

@@ -51,16 +51,16 @@ pub fn list(listing: Listing) -> Result<()> {
 pub struct Add {
     #[command(flatten)]
     target: Target,
-    /// The files, each stored under its base name
+    /// The files to embed; each is stored under its name, without its folder
     #[arg(required = true, value_name = "FILE", help_heading = None, value_parser = flags::local_path())]
     files: Vec<PathBuf>,
-    /// The path to store the only file under
+    /// Store a single file under this path
     #[arg(long = "as", value_name = "PATH", help_heading = None)]
     path: Option<String>,
     /// The media type [default: by the extension]
     #[arg(long, value_name = "TYPE", help_heading = None)]
     media_type: Option<String>,
-    /// In a shared file, the partitions or file groups whose keys see them [default: every key]
+    /// In a shared file, show the files only to the keys for these partitions or file groups [default: every key]
     #[arg(long, value_name = "NAMES", help_heading = None)]
     groups: Vec<String>,
     /// Replace embedded files that have the same paths
@@ -109,10 +109,10 @@ impl Add {
 pub struct Extract {
     #[command(flatten)]
     target: Target,
-    /// The embedded files [default: all]
+    /// The embedded files to save [default: all]
     #[arg(value_name = "PATH", help_heading = None)]
     paths: Vec<String>,
-    /// The folder
+    /// The folder to save them in
     #[arg(short, long, value_name = "FOLDER", help_heading = None, value_parser = flags::local_path())]
     output: PathBuf,
     /// Replace files that exist
@@ -143,7 +143,7 @@ impl Extract {
 pub struct Remove {
     #[command(flatten)]
     target: Target,
-    /// The embedded files
+    /// The embedded files to remove
     #[arg(required = true, value_name = "PATH", help_heading = None)]
     paths: Vec<String>,
 }

@@ -7,21 +7,21 @@ use permafrost::jzm::ColumnGroup;
 use crate::flags;
 
 #[derive(Args)]
-#[command(next_help_heading = "Format jzm")]
+#[command(next_help_heading = "JAZMIN output (--format jzm)")]
 pub struct JzmFlags {
-    /// Declare that the rows ascend by these columns; rows that do not are refused, in appends too
+    /// Declare that the rows are sorted by these columns; rows out of order are refused, in appends too
     #[arg(long, value_name = "COLUMNS")]
     sorted_by: Vec<String>,
     /// A JSON object to store with the file
     #[arg(long, value_name = "JSON")]
     metadata: Option<String>,
-    /// Make sorted indexes smaller, for readers that know the feature `index-deltas`
+    /// Make sorted indexes smaller; readers must support the JAZMIN feature `index-deltas`
     #[arg(long)]
     compact_indexes: bool,
-    /// Make the key an owner key, which can grant access to the partitions of --partition-by and to column groups
+    /// Make a shared file: with `jzm grant`, its key can let others read some partitions (--partition-by) and columns
     #[arg(long)]
     shared: bool,
-    /// In a shared file, columns that are granted apart from the others
+    /// In a shared file, name a group of columns that needs a grant of its own
     #[arg(long, value_name = "NAME=COLUMNS", value_parser = parse_group)]
     column_group: Vec<ColumnGroup>,
 }

@@ -20,25 +20,25 @@ use crate::{Context, view};
 #[command(after_help = "Example:
   permafrost jzm grant sales.jzm --key-file owner.key -o north.key --rows north --groups money --label 'North office'")]
 pub struct Give {
-    /// Make an access key, and write it to this file
+    /// Create a new access key, and write it to this file
     #[arg(short, long, value_name = "FILE", group = "holder", value_parser = flags::local_path())]
     output: Option<PathBuf>,
-    /// Or grant an access key that exists, in place of its rows and groups, which must not be more
+    /// Widen the grant of this existing access key; list what it already has as well as what is new
     #[arg(long, value_name = "FILE", group = "holder", value_parser = flags::local_path())]
     access_key_file: Option<PathBuf>,
-    /// The partitions; a table without any has the one partition `*`
+    /// The partitions that the key may read; a table without partitions has just one, named `*`
     #[arg(long, value_name = "NAMES", allow_hyphen_values = true, group = "partitions")]
     rows: Vec<String>,
-    /// Every partition, now and later
+    /// Grant every partition, including future ones
     #[arg(long, group = "partitions")]
     all_rows: bool,
-    /// Column groups, beyond the columns that are in none
+    /// The column groups that the key may read; every key can read the columns that are in no group
     #[arg(long, value_name = "NAMES")]
     groups: Vec<String>,
-    /// Every column group
+    /// Grant every column group
     #[arg(long, conflicts_with = "groups")]
     all_groups: bool,
-    /// File groups, beyond those named after the partitions; `*` is every one
+    /// The groups of embedded files that the key may read, besides those of its partitions; `*` is all of them
     #[arg(long, value_name = "NAMES")]
     file_groups: Vec<String>,
     /// A name for the grant
@@ -47,7 +47,7 @@ pub struct Give {
     /// When readers start to refuse the key, such as 2027-06-30 or 2027-06-30T17:00:00+02:00
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     expires: Option<i64>,
-    /// Lift the expiry that an existing key has, which otherwise stays
+    /// Remove an existing key's expiry, which otherwise stays
     #[arg(long, conflicts_with_all = ["expires", "output"])]
     never_expires: bool,
     /// Make the key need an unlock token too, and write the token to this file
@@ -173,7 +173,7 @@ pub struct Token {
     /// The key id or label that `jzm grants` lists
     #[arg(value_name = "GRANT", help_heading = None)]
     grant: String,
-    /// The token's file
+    /// The file to write the token to
     #[arg(short, long, value_name = "FILE", help_heading = None, value_parser = flags::local_path())]
     output: PathBuf,
 }
@@ -191,10 +191,10 @@ impl Token {
 #[derive(Args)]
 #[command(after_help = "Example:\n  permafrost jzm key -o owner.key")]
 pub struct MakeKey {
-    /// The key file, which only its owner can read
+    /// The key file to write; only you will be able to read it
     #[arg(short, long, value_name = "FILE", value_parser = flags::local_path())]
     output: PathBuf,
-    /// Write the key in this file, and not a new one
+    /// Convert the key in this file, instead of creating a new one
     #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     from: Option<PathBuf>,
 }

@@ -20,31 +20,31 @@ use crate::terminal::size;
 pub enum Jzm {
     /// Delete the rows that match a filter
     Delete(rows::Delete),
-    /// Insert rows, or replace those with the same key, keeping the sort order
+    /// Insert rows, replacing those that have the same key; the sort order is kept
     Update(rows::Update),
-    /// Rewrite a file without its deleted rows and earlier versions
+    /// Rewrite the file so that deleted rows and earlier versions are really gone
     Compact(rows::Compact),
-    /// Set a file's metadata or package settings
+    /// Set the file's metadata, or its settings for JAZMIN's viewers
     Set(files::Set),
     /// List the embedded files
     #[command(after_help = "Example:\n  permafrost jzm files sales.jzm")]
     Files(Listing),
-    /// Embed files
+    /// Embed other files, such as images or documents
     Add(files::Add),
-    /// Write embedded files into a folder
+    /// Save embedded files into a folder
     Extract(files::Extract),
-    /// Stop embedding files
+    /// Remove embedded files; their bytes stay until `jzm compact`
     Remove(files::Remove),
-    /// Let an access key read part of a shared file
+    /// Give someone a key to some rows and columns of a file made with `freeze --shared`
     Grant(grants::Give),
-    /// List a shared file's grants
+    /// List who has been granted what
     #[command(after_help = "Example:\n  permafrost jzm grants sales.jzm --key-file owner.key --json")]
     Grants(Listing),
-    /// Take grants away, and rewrite the file under fresh secrets
+    /// Take access away, and encrypt the file again with new secrets
     Revoke(grants::Revoke),
-    /// Write an online grant's unlock token again
+    /// Write the unlock token of a grant made with --online again
     Token(grants::Token),
-    /// Make a key file in the `jzk1-` form, which JAZMIN's own libraries read
+    /// Create a key file in the `jzk1-` form, which JAZMIN's own libraries read
     Key(grants::MakeKey),
 }
 
@@ -75,7 +75,7 @@ impl Jzm {
 
 #[derive(Args)]
 pub struct Listing {
-    /// Print a JSON object for each
+    /// Print one line of JSON for each entry
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -13,13 +13,13 @@ use crate::terminal::count;
 #[command(group = ArgGroup::new("rows").required(true))]
 #[command(after_help = "Example:\n  permafrost jzm delete sales.jzm --where \"day < '2020-01-01'\"")]
 pub struct Delete {
-    /// The table, where there are several
+    /// Which table, if there are several
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// The rows that match this SQL condition
+    /// Delete the rows that match this SQL condition
     #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true, group = "rows")]
     condition: Option<String>,
-    /// The rows that match this JSON filter
+    /// Delete the rows that match this JSON filter
     #[arg(long, value_name = "JSON", group = "rows")]
     filter: Option<String>,
     #[command(flatten)]
@@ -44,13 +44,13 @@ impl Delete {
 pub struct Update {
     #[command(flatten)]
     target: Target,
-    /// Anything that `freeze` takes; its rows are held in memory
+    /// Files with the new rows, as for `freeze`; the rows are held in memory
     #[arg(required = true, value_name = "IN", value_parser = flags::place(), help_heading = None)]
     inputs: Vec<Place>,
-    /// A new row replaces, as a whole, the rows that have its values in these columns [default: insert every row]
+    /// The key columns: a new row replaces the whole of each stored row with the same key [default: insert every row]
     #[arg(long, value_name = "COLUMNS", help_heading = None)]
     by: Vec<String>,
-    /// The table, where there are several
+    /// Which table, if there are several
     #[arg(long, value_name = "NAME", help_heading = None)]
     table: Option<String>,
     #[command(flatten)]
@@ -76,10 +76,10 @@ pub struct Compact {
     /// The compressor [default: the file's own]
     #[arg(short, long, value_name = "NAME", value_parser = flags::one_of(&Codec::ALL, Codec::name))]
     codec: Option<Codec>,
-    /// The trade between speed and size
+    /// How hard to compress
     #[arg(long, default_value = "default", value_parser = flags::level())]
     level: Level,
-    /// The most rows in a chunk
+    /// Store at most this many rows in each chunk
     #[arg(long, value_name = "N", value_parser = flags::chunk_rows())]
     chunk_rows: Option<usize>,
     #[command(flatten)]
