@@ -9,9 +9,9 @@ use walkdir::WalkDir;
 use crate::tools::root;
 use crate::workspace::packages;
 
-/// Each file with this extension, and its text. Hidden folders and build output are left out.
+/// Each file with this extension, and its text. Hidden folders, packages and build output are left out.
 fn files(extension: &str) -> Vec<(PathBuf, String)> {
-    let is_ours = |name: &str| name != "target" && !name.starts_with('.');
+    let is_ours = |name: &str| !["target", "node_modules", "generated"].contains(&name) && !name.starts_with('.');
     let entries = WalkDir::new(root()).min_depth(1).into_iter();
     let paths = entries.filter_entry(|entry| entry.file_name().to_str().is_some_and(is_ours));
     let paths = paths.map(|entry| entry.unwrap().into_path());
@@ -29,7 +29,7 @@ fn each_crate_depends_only_on_lower_rows_of_the_code_map() {
     let rows: HashMap<_, _> =
         rows.flat_map(|(row, line)| line.split_whitespace().map(move |name| (name, row))).collect();
 
-    let is_tool = |name: &str| ["xtask", "permafrost-fuzz"].contains(&name);
+    let is_tool = |name: &str| ["xtask", "permafrost-bindgen", "permafrost-fuzz"].contains(&name);
     let crates: Vec<_> = packages().unwrap().into_iter().filter(|package| !is_tool(&package.name)).collect();
     assert_eq!(rows.len(), crates.len(), "the map and the workspace have different crates");
     for package in &crates {
@@ -45,7 +45,7 @@ fn each_crate_depends_only_on_lower_rows_of_the_code_map() {
 #[test]
 fn each_source_file_opens_with_its_purpose() {
     let mut silent = Vec::new();
-    for (extension, opening) in [("rs", "//! "), ("py", "\"\"\"")] {
+    for (extension, opening) in [("rs", "//! "), ("py", "\"\"\""), ("ts", "// ")] {
         let first_line =
             |text: &str| text.lines().find(|line| !line.starts_with("#!")).map(|line| line.starts_with(opening));
         silent.extend(

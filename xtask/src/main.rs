@@ -9,6 +9,7 @@ mod install;
 mod interop;
 mod python;
 mod tools;
+mod viewer;
 mod workspace;
 
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ enum Task {
     Python(python::Python),
     /// Measure the Python package beside the Rust library and pyarrow, and rewrite the figures in docs/
     BenchPython(python::BenchPython),
+    /// Build the page that reads archives in a browser, as target/viewer/permafrost.html
+    Viewer(viewer::Viewer),
 }
 
 fn main() -> ExitCode {
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Task::BenchSurvey(task) => task.run(),
         Task::Python(task) => task.run(),
         Task::BenchPython(task) => task.run(),
+        Task::Viewer(task) => task.run(),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error}");

@@ -70,6 +70,8 @@ pub enum OperationError {
     NoBytes(String),
     #[error("{0} is stored as bytes, and has no rows")]
     NoRows(String),
+    #[error("only the values of {0} are kept, so ask for its rows")]
+    OnlyValues(String),
     #[error("there is no file {0:?} in the archive; ls lists those that it has")]
     NoSuchFile(String),
     #[error("{path} lies inside {outer} and comes only as it is; for rows or another format, name {outer}")]
@@ -255,7 +257,7 @@ impl From<OperationError> for Error {
                 ErrorKind::Unsupported
             }
             FolderNeedsBytes | BesideFolder | BadPattern { .. } | OnlyFiles | ManyFiles { .. } => ErrorKind::Usage,
-            DumpNeedsBytes | NoBytes(_) | NoRows(_) | NoSuchFile(_) => ErrorKind::Usage,
+            DumpNeedsBytes | NoBytes(_) | NoRows(_) | OnlyValues(_) | NoSuchFile(_) => ErrorKind::Usage,
             InsideCompressed { .. } => ErrorKind::Usage,
             SpecialFile | KeyIsNoPath | ReservedMetadata => ErrorKind::Input,
             EmptyPrefix => ErrorKind::NotFound,

@@ -92,7 +92,9 @@ pub use resources::Resources;
 pub use secret_files::{KeyKind, SecretFiles, keygen};
 pub use thaw::{ThawOptions, ThawReport, thaw, thaw_into};
 pub use tree::{FileKind, SOURCE_COLUMN, StoredFile};
-pub use verify::{FileFault, Held, Shortfall, Verdict, Verified, VerifyOptions, verify, verify_all, verify_each};
+pub use verify::{
+    FileFault, Held, Shortfall, Verdict, Verified, VerifyOptions, verify, verify_all, verify_each, verify_object,
+};
 pub use write::{
     AppendOptions, CompactOptions, CompactReport, EraseOptions, EraseReport, EraseTarget, ErasedFile, Fate,
     FolderOptions, FreezeOptions, FreezeReport, Input, LabelOptions, LabelReport, ReadOptions, append, compact, erase,

@@ -5,6 +5,9 @@ use std::thread::{self, JoinHandle};
 
 use permafrost_model::{Cancel, Cancelled, Result, thread_pool};
 
+/// Where there are no threads, nothing can be relayed, and a reader does each piece of work when it needs it.
+pub(crate) const HAS_THREADS: bool = !cfg!(target_family = "wasm");
+
 /// Runs `produce` on a thread of its own once the first item is asked for, until the iterator is dropped.
 ///
 /// Its work must not stay in the pool of a caller that takes each item in a job of its own. A thread that waits in the

@@ -1,8 +1,7 @@
 //! How long a file is to be kept. All times are seconds since 1970, in UTC.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use permafrost_model::{Labels, Result};
+use web_time::{SystemTime, UNIX_EPOCH};
 
 use crate::OperationError;
 

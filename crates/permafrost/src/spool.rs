@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use permafrost_crypto::{Cipher, Key};
 use permafrost_model::{Error, Result};
-use permafrost_store::{FileObject, Object, Sink, StoreError};
+use permafrost_store::{FileObject, MemorySink, Object, Sink, StoreError};
 
 const BLOCK: u64 = 1 << 14;
 const SEALED_BLOCK: u64 = BLOCK + Cipher::OVERHEAD as u64;
@@ -46,6 +46,12 @@ pub(crate) fn private_folder() -> Result<tempfile::TempDir> {
 impl Spool {
     /// Runs `write`, which must commit the sink that it is given, and returns what it wrote.
     pub(crate) fn capture(write: impl FnOnce(Box<dyn Sink>) -> Result<()>) -> Result<Arc<dyn Object>> {
+        // WebAssembly has no disk.
+        if cfg!(target_family = "wasm") {
+            let sink = MemorySink::default();
+            write(Box::new(sink.clone()))?;
+            return Ok(Arc::new(sink.committed().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?));
+        }
         let (file, spooled) =
             (io::BufWriter::with_capacity(WRITE_BYTES, tempfile::tempfile().map_err(failure)?), Arc::default());
         let cipher = Cipher::new(&Key::generate()?);

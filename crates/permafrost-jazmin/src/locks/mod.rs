@@ -42,6 +42,6 @@ fn derive(secrets: &[&Key], salt: &[u8], label: &str) -> Key {
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> i64 {
-    let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let elapsed = web_time::UNIX_EPOCH.elapsed().unwrap_or_default();
     elapsed.as_millis().try_into().unwrap_or(i64::MAX)
 }

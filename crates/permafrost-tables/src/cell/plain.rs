@@ -135,7 +135,7 @@ pub(crate) fn small_integer(integer: i64) -> Option<u64> {
         }
         texts
     };
-    TEXTS.get(integer.wrapping_sub(LEAST) as usize).copied()
+    TEXTS.get(usize::try_from(integer.wrapping_sub(LEAST)).ok()?).copied()
 }
 
 /// The digits of a float that is the nearest to a number with this many places, and so prints as that number.

@@ -131,6 +131,15 @@ impl Archive {
         Ok(table.map(|table| TableReader::new(self.clone(), table.clone())))
     }
 
+    /// The stored bytes of its list of files, and of what no table holds of those files.
+    pub fn bytes_beside_tables(&self) -> Result<u64> {
+        let mut bytes = 0_u64;
+        for table in [self.own_table(Role::List)?, self.own_table(Role::Bytes)?].iter().flatten() {
+            bytes = table.usage()?.iter().filter_map(|column| column.bytes).fold(bytes, u64::saturating_add);
+        }
+        Ok(bytes)
+    }
+
     fn role_of(&self, table: &StoredTable) -> Option<Role> {
         Role::of(&table.table.schema).filter(|_| matches!(self.container(), Reader::V2(_)))
     }

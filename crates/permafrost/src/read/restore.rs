@@ -10,7 +10,7 @@ use super::TableReader;
 use super::printout::Printout;
 use crate::OperationError;
 use crate::fingerprint::Fingerprint;
-use crate::relay::relay;
+use crate::relay::{HAS_THREADS, relay};
 
 impl TableReader {
     /// Writes the bytes of the [exact](permafrost_model::Source::exact) source at this position. Each part is checked
@@ -71,10 +71,25 @@ impl TableReader {
         Ok(text.into())
     }
 
-    /// The text of a source of any length, decoded ahead on other threads.
-    pub(crate) fn text_parts(&self, source: usize) -> impl Iterator<Item = Result<Bytes>> + Send + use<> {
+    /// The text of a source of any length, decoded ahead on other threads where there are any.
+    pub(crate) fn text_parts(&self, source: usize) -> Box<dyn Iterator<Item = Result<Bytes>> + Send> {
         let table = self.clone();
-        relay(move |send| table.spell(source, Text::of_source, |part, _| send(Bytes::copy_from_slice(part))))
+        if HAS_THREADS {
+            return Box::new(relay(move |send| {
+                table.spell(source, Text::of_source, |part, _| send(Bytes::copy_from_slice(part)))
+            }));
+        }
+        match self.chunks_of(source..source + 1) {
+            Ok(chunks) => Box::new(chunks.map(move |chunk| table.text_of_chunk(chunk))),
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        }
+    }
+
+    fn text_of_chunk(&self, chunk: usize) -> Result<Bytes> {
+        let batch = self.read_whole(chunk)?;
+        let print = |text: Text| text.parts().map(|rows| text.print(rows)).collect::<Result<Vec<_>>>();
+        let parts = Text::of_source(&batch).and_then(print).map_err(|error| self.archive.locate(error))?;
+        Ok(parts.concat().into())
     }
 
     /// Writes a sheet as CSV, or a JSON document's records as JSON Lines or an array, with each cell as it was spelled.

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use permafrost_model::Result;
+use permafrost_model::{Result, Source};
 use permafrost_store::Sink;
-use permafrost_tables::Format;
+use permafrost_tables::{Format, is_mixed};
 
-use super::{ThawOptions, ThawReport};
+use super::{ThawOptions, ThawReport, write_source};
 use crate::names::extension;
 use crate::tree::{Entry, Inner, Kind, Selector, Tree, restore_each, shown};
-use crate::{Archive, Collection, CollectionTable, OperationError};
+use crate::{Archive, Collection, CollectionTable, OperationError, StoredFile};
 
 /// The archives that have a list of files, and the names of all sources that are files by themselves.
 pub(super) struct Listings {
@@ -167,6 +167,31 @@ impl Listings {
             true => Ok(None),
             false => Err(OperationError::NoSuchFile(path.to_owned()).into()),
         }
+    }
+}
+
+impl Archive {
+    /// Writes one of its [`files`](Self::files) to `sink`, and commits that. A file that is not
+    /// [exact](StoredFile::exact) comes back with the same content in its own format, if that can be written.
+    pub fn restore(&self, file: &StoredFile, sink: Box<dyn Sink>) -> Result<ThawReport> {
+        self.check_readable()?;
+        let tree = self.tree()?;
+        if let Some(entry) = tree.find(&file.path).filter(|entry| entry.is_file() && file.sha256 == Some(entry.sha256))
+        {
+            return WantedFile { archive: self.clone(), what: Wanted::Whole(entry) }.write(sink);
+        }
+        let missing = || OperationError::NoSuchFile(file.name().into());
+        let table = self.table(Some(file.tables.first().ok_or_else(missing)?))?;
+        let is_it = |source: &Source| {
+            source.name.as_bytes() == file.path && file.sha256.is_none_or(|sha256| sha256 == source.sha256)
+        };
+        let position = table.table().sources.iter().position(is_it).ok_or_else(missing)?;
+        let source = &table.table().sources[position];
+        let format = source.format.parse().ok().filter(|format: &Format| !format.is_input_only() && !is_mixed(source));
+        if !source.exact && format.is_none() {
+            return Err(OperationError::OnlyValues(source.name.clone()).into());
+        }
+        write_source(&table, position, format.filter(|_| !source.exact), sink)
     }
 }
 

@@ -11,7 +11,7 @@ use permafrost_model::{Result, map_in_order};
 use permafrost_tables::Format;
 
 use super::{Extent, SourceId};
-use crate::relay::relay;
+use crate::relay::{HAS_THREADS, relay};
 use crate::{Archive, OperationError, Progress, Resources, TableReader};
 
 /// A source up to this long is decoded whole, since its files may come in any order. No run of files is longer.
@@ -166,7 +166,9 @@ impl Contents {
         let mut layout = Layout::of(archive)?;
         let mut planned = layout.plan(extents.iter().copied());
         layout.streamed = layout.interleaved(&planned);
-        if !layout.streamed.is_empty() {
+        if !HAS_THREADS {
+            planned.clear();
+        } else if !layout.streamed.is_empty() {
             planned = layout.plan(extents.into_iter());
         }
         let layout = Arc::new(layout);
@@ -233,7 +235,7 @@ impl Contents {
         let table = self.layout.archive.table_of(id)?;
         let mut cursor = match self.cursors.remove(&id).filter(|cursor| cursor.offset <= extent.start) {
             Some(cursor) => cursor,
-            None => Cursor { offset: 0, rest: Bytes::new(), parts: Box::new(table.text_parts(id.source as usize)) },
+            None => Cursor { offset: 0, rest: Bytes::new(), parts: table.text_parts(id.source as usize) },
         };
         while extent.start - cursor.offset >= cursor.rest.len() as u64 {
             cursor.offset += cursor.rest.len() as u64;

@@ -72,6 +72,13 @@ pub fn verify(place: &Place, options: &VerifyOptions) -> Result<Verdict> {
     check(open(place, &options.keys)?, options, &originals_of(options), None, &options.resources)
 }
 
+/// Does as [`verify`] does for an archive in any storage, against no originals.
+pub fn verify_object(object: Arc<dyn Object>, keys: &Keys, resources: &Resources) -> Result<Verdict> {
+    // Only a comparison with originals asks for the place.
+    let subject = Subject { place: Place::Pipe, archive: Archive::from_object(object.clone(), keys), object };
+    check(subject, &VerifyOptions::default(), &[], None, resources)
+}
+
 /// Verifies the archives in parallel, going on past a bad one, and hands each verdict to `report` in order.
 pub fn verify_each(
     archives: &Collection,

@@ -39,6 +39,10 @@ pub(super) fn plain_length(packed: &[u8]) -> Option<u64> {
 
 /// `length` is what [`plain_length`] found.
 pub(super) fn decompress(packed: &[u8], length: usize) -> Result<Vec<u8>> {
+    // WebAssembly has neither folders nor programs.
+    if cfg!(target_family = "wasm") {
+        return Err(CodecError::NoZpaq);
+    }
     let folder = private_folder().map_err(failed)?;
     fs::write(folder.path().join(ARCHIVE), &packed[size_of::<u64>()..]).map_err(failed)?;
     let read = |arguments: &[&str]| match run(&folder, arguments)? {

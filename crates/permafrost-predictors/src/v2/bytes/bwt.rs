@@ -4,8 +4,6 @@
 use std::sync::Arc;
 
 use arrow_array::Int64Array;
-use libsais::BwtConstruction;
-use libsais::bwt::AuxIndicesSamplingRate;
 
 use super::segments;
 use crate::v2::encoder::Encoder;
@@ -36,11 +34,9 @@ pub(super) fn write(bytes: &[u8], encoder: &Encoder, out: &mut Vec<u8>) -> Resul
 fn write_in_segments(bytes: &[u8], segment: usize, encoder: &Encoder, out: &mut Vec<u8>) -> Result<()> {
     out.put_encoding(Encoding::Bwt);
     segments::write(bytes.len(), segment, out, |range, out| {
-        let rate = AuxIndicesSamplingRate::from(chain_length(range.len()) as i32);
-        let construction = BwtConstruction::for_text(&bytes[range]).with_owned_temporary_array_buffer32();
-        let sorted = construction.single_threaded().with_aux_indices(rate).run().map_err(CodecError::library)?;
-        sorted.aux_indices().iter().for_each(|&start| out.put_size(start as usize));
-        let ((heads, lengths), mut order) = (runs::split(sorted.bwt()), Order::new());
+        let (sorted, starts) = sort(&bytes[range])?;
+        starts.iter().for_each(|&start| out.put_size(start as usize));
+        let ((heads, lengths), mut order) = (runs::split(&sorted), Order::new());
         let mut ranks = vec![0; heads.len()];
         for (rank, byte) in ranks.iter_mut().zip(heads) {
             *rank = i64::from(order.rank_of(byte));
@@ -53,6 +49,20 @@ fn write_in_segments(bytes: &[u8], segment: usize, encoder: &Encoder, out: &mut 
         }
         Ok(())
     })
+}
+
+/// The transformed bytes, and where each chain starts.
+#[cfg(not(target_family = "wasm"))]
+fn sort(bytes: &[u8]) -> Result<(Vec<u8>, Vec<i32>)> {
+    let rate = libsais::bwt::AuxIndicesSamplingRate::from(chain_length(bytes.len()) as i32);
+    let construction = libsais::BwtConstruction::for_text(bytes).with_owned_temporary_array_buffer32();
+    let sorted = construction.single_threaded().with_aux_indices(rate).run().map_err(CodecError::library)?;
+    Ok((sorted.bwt().to_vec(), sorted.aux_indices().to_vec()))
+}
+
+#[cfg(target_family = "wasm")]
+fn sort(_: &[u8]) -> Result<(Vec<u8>, Vec<i32>)> {
+    Err(CodecError::library("a build for WebAssembly cannot write sorted bytes"))
 }
 
 pub(super) fn read(reader: &mut Reader, length: usize) -> Result<Vec<u8>> {

@@ -1,0 +1,78 @@
+// Checks an archive in a worker of its own, and says what was found.
+
+import { button, element, fill, notice } from "./dom.ts";
+import { showIn } from "./problems.ts";
+import type { Verdict } from "./protocol.ts";
+import { Reader, type Source } from "./reader.ts";
+import { count } from "./wording.ts";
+
+const MAX_PLACES = 200;
+const PURPOSE =
+  "Checks every stored byte, then decodes every row and rebuilds every file to compare it with its digest. " +
+  "It changes nothing.";
+
+/** Fills `panel`, and returns what stops a check that is under way. */
+export function offerVerify(panel: HTMLElement, source: Source): () => void {
+  let running: Reader | undefined;
+  const result = element("div", { class: "result" });
+  const start = button("Verify", () => (running ? running.close() : verify()), "primary");
+
+  async function verify(): Promise<void> {
+    const bar = element("progress", { "aria-label": "Verifying", value: 0 });
+    const stage = element("p", { class: "hint" }, "Starting…");
+    const reader = new Reader(source);
+    // It goes through the file twice, for the checksums and for the rows.
+    reader.onProgress = ({ bytesRead }) => {
+      bar.value = Math.min(0.99, bytesRead / (2 * source.file.size));
+      const doing = bytesRead < source.file.size ? "Checking the stored bytes" : "Decoding rows and files";
+      fill(stage, `${doing}… ${Math.floor(bar.value * 100)}%`);
+    };
+    running = reader;
+    fill(start, "Stop");
+    fill(result, bar, stage);
+    try {
+      fill(result, ...describe(await reader.ask("verify", { secrets: source.secrets })));
+    } catch (error) {
+      fill(result, element("p", { class: "hint" }, "Stopped before the end, so nothing is proved."));
+      showIn(result)(error);
+    } finally {
+      reader.close();
+      running = undefined;
+      fill(start, "Verify again");
+    }
+  }
+
+  fill(panel, element("h2", {}, "Is it intact?"), element("p", { class: "hint" }, PURPOSE), start, result);
+  return () => running?.close();
+}
+
+function describe(verdict: Verdict): HTMLElement[] {
+  const [tone, headline, explanation] = conclude(verdict);
+  const places = verdict.damage.slice(0, MAX_PLACES).map(({ place, isHealed }) => {
+    const outcome = isHealed ? "Healed" : "Not healed";
+    return element("li", {}, element("b", { class: isHealed ? "warning" : "bad" }, outcome), " ", place);
+  });
+  const more = verdict.damage.length - places.length;
+  if (more > 0) places.push(element("li", {}, `and ${count(more, "more place")}`));
+  const conclusion = notice(tone, element("strong", {}, headline), " ", explanation);
+  return [conclusion, element("ul", { class: "damage" }, ...places)];
+}
+
+function conclude({ damage, isTorn, isPartial, rows, files }: Verdict): [Parameters<typeof notice>[0], string, string] {
+  const contents = [...(files > 0 ? [count(files, "file")] : []), count(rows ?? 0, "row")].join(" and ");
+  const checked = rows === null ? "Without its key, only the stored bytes were checked." : `Checked ${contents}.`;
+  if (isTorn) {
+    return ["warning", "An append was interrupted.", "The viewer shows the last complete version."];
+  }
+  if (damage.some(({ isHealed }) => !isHealed)) {
+    const advice = "Use another copy, or save what is left with “permafrost repair --salvage”.";
+    return ["bad", "Damaged beyond healing.", advice];
+  }
+  if (damage.length > 0) {
+    const advice =
+      "The file on the disk is still damaged: mend it with “permafrost repair”, or replace it with a copy.";
+    return ["warning", `Parity healed ${count(damage.length, "damaged place")}.`, `${checked} ${advice}`];
+  }
+  if (isPartial) return ["warning", "Undamaged, but a salvage that lacks rows.", checked];
+  return ["good", rows === null ? "Undamaged." : "Intact.", checked];
+}

@@ -1,0 +1,29 @@
+// Numbers and names, as people read them.
+
+const UNITS = ["kB", "MB", "GB", "TB", "PB"];
+
+export function digits(number: number): string {
+  return number.toLocaleString("en");
+}
+
+/** Such as `1 row` and `1,200 rows`. */
+export function count(number: number, noun: string): string {
+  return `${digits(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function size(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  let scaled = bytes / 1000;
+  let unit = 0;
+  for (; scaled >= 999.5 && unit < UNITS.length - 1; unit++) scaled /= 1000;
+  return `${scaled.toPrecision(3)} ${UNITS[unit]}`;
+}
+
+export function percent(share: number): string {
+  return `${(share * 100).toFixed(1)}%`;
+}
+
+/** The one table of a 1.x archive has no name. */
+export function tableName(name: string): string {
+  return name || "table";
+}
