@@ -174,7 +174,7 @@ fn a_table_with_only_some_of_the_columns_is_not_passed_over() {
     scratch.ok("freeze data -o a --level fast");
     scratch.fails(2, "erase a --where `who = 'Zelda' OR age = 3` --yes", "--table");
     scratch.fails(2, "erase a --where `whom = 'Zelda'` --yes", "whom");
-    assert_eq!(report(&scratch, "a --where `who = 'Zelda' OR age = 3` --table data")["rows"], 3);
+    assert_eq!(report(&scratch, "a --where `who = 'Zelda' OR age = 3` --table data")["rows"], 5);
     let before = scratch.read("a");
     scratch.ok("erase a --where `who = 'Nobody'` --yes").says("nothing to erase");
     scratch.fails(2, "erase a --source nothing.csv --yes", "no file");

@@ -29,7 +29,8 @@ impl Groups {
             };
             items.iter().map(id_of).collect()
         } else {
-            let mut table = HashMap::new();
+            // Most tables grow to this size anyway, and growing moves every entry.
+            let mut table = HashMap::with_capacity((items.len() / 16).min(1 << 12));
             items.iter().map(|&item| *table.entry(item).or_insert_with(|| open_group(item))).collect()
         };
         Self { ids, values }

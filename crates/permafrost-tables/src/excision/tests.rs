@@ -1,3 +1,5 @@
+//! What is left of a text once some of its rows have gone.
+
 use std::io::Cursor;
 
 use arrow_array::types::Int8Type;

@@ -66,7 +66,7 @@ pub(crate) fn parse(piece: &PieceText<'_>, scheme: &Scheme, hints: &Hints) -> Re
 
 /// Fails if this many columns would be mostly nulls.
 fn afford(piece: &PieceText<'_>, scheme: &Scheme, columns: usize) -> Result<(), Stop> {
-    let padding = (columns - scheme.width()) * piece.records.saturating_sub(1);
+    let padding = columns.saturating_sub(scheme.width()) * piece.records.saturating_sub(1);
     match scheme.kind {
         _ if columns > MAX_COLUMNS => Err(TableError::TooManyColumns.into()),
         // Half a piece would not know what the other half has declared.
@@ -121,7 +121,7 @@ impl Segment {
         let text = &piece.text[..range.end];
         let expected_rows = piece.records * range.len() / piece.text.len().max(1) * 9 / 8;
         let mut segment = Self {
-            record: Record::new(&scheme.columns, scheme.form),
+            record: Record::new(&scheme.fixed_columns(), scheme.form),
             columns: Vec::new(),
             layouts: Literals::default(),
             rows: Vec::with_capacity(expected_rows),

@@ -20,7 +20,7 @@ const MAX_SAMPLE_KEYS: usize = 500;
 #[derive(Clone)]
 pub(crate) struct Scheme {
     pub(super) kind: Kind,
-    /// The columns that every chunk has. Records may bring more.
+    /// The columns of the first lines. Later records may bring more.
     pub(crate) columns: Vec<String>,
     pub(super) form: Option<Form>,
 }
@@ -94,6 +94,11 @@ impl Scheme {
         let is_usual = sample.iter().filter(fits).count() * 2 > sample.len();
         let columns = Vec::from_iter(record.names.list().iter().map(|name| String::from_utf8_lossy(name).into_owned()));
         (is_usual && columns.len() <= MAX_SAMPLE_KEYS).then_some(Self { kind: Kind::Logfmt(logfmt), columns, form })
+    }
+
+    /// The columns that every chunk has. A key of logfmt may name a person, so it is only where a record has it.
+    pub(super) fn fixed_columns(&self) -> Vec<String> {
+        if let Kind::Logfmt(logfmt) = self.kind { logfmt.columns() } else { self.columns.clone() }
     }
 
     /// The number of columns that most records have.

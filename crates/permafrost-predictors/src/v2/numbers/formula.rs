@@ -1,5 +1,7 @@
 //! What is left after subtracting a sum of parents and of products of parents, as in `end = start + duration`.
 
+use permafrost_model::vectorized;
+
 use crate::v2::encoding::Encoding;
 use crate::v2::error::Result;
 use crate::v2::scope::Scope;
@@ -7,14 +9,14 @@ use crate::v2::wire::{Put, Reader};
 
 pub(crate) const MAX_TERMS: usize = 8;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Formula {
     pub terms: Vec<Term>,
     /// The sum is divided by 2 to this power, and rounded.
     pub shift: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Term {
     pub coefficient: i64,
     pub parent: usize,
@@ -35,6 +37,16 @@ impl Formula {
 
     /// Replaces each value with `combine` of it and the formula's value.
     fn apply(&self, values: &mut [i64], scope: &Scope, combine: impl Fn(i64, i64) -> i64) {
+        // A sum with whole coefficients wraps alike in 64 bits, so it can be taken a term at a time, in vectors.
+        if self.shift == 0 && self.terms.iter().all(|term| term.factor.is_none()) {
+            for term in &self.terms {
+                let numbers = scope.numbers(term.parent);
+                vectorized!(for (value, &number) in values.iter_mut().zip(&*numbers) {
+                    *value = combine(*value, number.wrapping_mul(term.coefficient));
+                });
+            }
+            return;
+        }
         let parents: Vec<&[i64]> = scope.parents.iter().map(|parent| parent.numbers()).collect();
         for (item, value) in values.iter_mut().enumerate() {
             let row = scope.row(item);
@@ -78,5 +90,16 @@ crate::v2::testing::property! {
             let residuals = Formula { terms, shift }.write(&values, &encoder.scope, out);
             crate::v2::numbers::write(&residuals, encoder, out)
         });
+    }
+
+    #[test]
+    fn a_sum_taken_by_terms_is_the_formulas_value(values in any_numbers(), coefficients: [i64; 2]) {
+        let array = std::sync::Arc::new(arrow_array::Int64Array::from(values.clone()));
+        let parent = crate::v2::scope::Parent::new(array, Some(values.clone().into()));
+        let terms = coefficients.map(|coefficient| Term { coefficient, parent: 0, factor: None }).into();
+        let formula = Formula { terms, shift: 0 };
+        let residuals = formula.write(&values, &Scope::new(&[&parent]), &mut Vec::new());
+        let expected = values.iter().map(|&value| value.wrapping_sub(formula.value(|_| value)));
+        assert_eq!(residuals, Vec::from_iter(expected));
     }
 }

@@ -5,10 +5,11 @@ use permafrost_model::Level;
 use rayon::prelude::*;
 
 use super::Plan;
+use super::contexts::ContextRater;
 use super::graph::Graph;
 use super::profile::Panel;
-use super::proposals::{rate, regroupings};
-use super::rating::ContextRater;
+use super::proposals::regroupings;
+use super::rating::rate;
 use crate::v2::arrays::Flat;
 use crate::v2::estimate::{entropy, spread};
 use crate::v2::scope::Parent;

@@ -4,6 +4,7 @@
 //! one change to its plan that saves most on a sample, and the best proposals that leave the graph acyclic and
 //! shallow are accepted, round after round.
 
+mod contexts;
 mod execute;
 mod fitting;
 mod graph;
@@ -45,13 +46,13 @@ pub(crate) struct Plan {
     plain_bits: f32,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Grouping {
     keys: Vec<usize>,
     method: Method,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Method {
     Steps,
     /// Steps between ranks in the sorted list of the column's values.

@@ -6,6 +6,7 @@ use permafrost_model::Level;
 use rayon::prelude::*;
 
 use super::fitting::Covariances;
+use super::rating::Ratings;
 use crate::v2::arrays::{Flat, text_of_rows};
 use crate::v2::encoding::Encoding;
 use crate::v2::estimate::{log2, spread, unit_of};
@@ -15,8 +16,12 @@ use crate::v2::numbers::fresh;
 use crate::v2::scope::Parent;
 
 /// The earlier rows with the same value, the latest first, then `NO_ROW`s.
-pub(super) type Trail = [u32; 20];
+pub(super) type Trail = [u32; TRAIL_LEN];
+pub(super) const TRAIL_LEN: usize = 20;
 pub(super) const NO_ROW: u32 = u32::MAX;
+
+/// A position in the sample.
+pub(super) type Place = u16;
 
 /// About what it costs to say where a code first appears, if they do so in order.
 const NEW_CODE_BITS: f32 = 3.0;
@@ -33,6 +38,8 @@ pub(super) struct Panel<'a> {
     pub rows: usize,
     /// The sampled rows, none of them the first.
     pub sample: Vec<usize>,
+    /// The trail of each if all rows are one group.
+    pub row_trails: Vec<Trail>,
     /// `None` for a column whose numbers do not vary.
     profiles: Vec<Option<Profile<'a>>>,
     pub covariances: Vec<Covariances>,
@@ -48,12 +55,16 @@ pub(super) struct Profile<'a> {
     pub is_quantity: bool,
     /// The rank of each group's value, if the values lie unevenly far apart.
     pub ranks: Option<Vec<i64>>,
-    /// For each sampled row: its number, the bits that this takes in a list by frequency, and its trail.
+    pub valid_places: Vec<Place>,
+    /// For each sampled row: its number, its step from the [row before](Self::row_before), the bits that it takes in a
+    /// list by frequency, and its trail.
     pub sampled: Vec<i64>,
+    pub steps: Vec<i64>,
     pub surprises: Vec<f32>,
     pub trails: Vec<Trail>,
     /// For each sampled row: the fine and the coarse bucket of its number, and the coarse one of its change.
     pub signals: [Vec<u8>; 3],
+    pub ratings: Ratings,
 }
 
 impl<'a> Panel<'a> {
@@ -68,7 +79,10 @@ impl<'a> Panel<'a> {
         };
         let profiles = flats.par_iter().zip(columns).with_max_len(1).map(profile).collect();
         let toll = if flats[0].level == Level::Max || rows < MIN_TOLLED_ROWS { 0.0 } else { TOLL_BITS };
-        let mut panel = Self { rows, sample, profiles, covariances: Vec::new(), toll };
+        let trail_of =
+            |&row: &usize| std::array::from_fn(|step| row.checked_sub(step + 1).map_or(NO_ROW, |row| row as u32));
+        let row_trails = sample.iter().map(trail_of).collect();
+        let mut panel = Self { rows, sample, row_trails, profiles, covariances: Vec::new(), toll };
         panel.covariances = Covariances::of(&panel);
         panel
     }
@@ -115,7 +129,7 @@ impl<'a> Profile<'a> {
         let sampled: Vec<i64> = sample.iter().map(|&row| numbers[row]).collect();
         let changes: Vec<i64> = sample.iter().map(|&row| numbers[row].wrapping_sub(numbers[row - 1])).collect();
         let is_text = text_of_rows(&column.array.slice(0, 0)).is_some() && !flat.has_form(Encoding::Printed);
-        Self {
+        let mut profile = Self {
             numbers,
             nulls: nulls.filter(|nulls| nulls.null_count() > 0),
             groups,
@@ -129,9 +143,21 @@ impl<'a> Profile<'a> {
                 bucketed(&changes, COARSE),
             ],
             sampled,
-        }
+            steps: Vec::new(),
+            valid_places: Vec::new(),
+            ratings: Ratings::default(),
+        };
+        profile.steps = sample.iter().map(|&row| numbers[row].wrapping_sub(numbers[profile.row_before(row)])).collect();
+        profile.valid_places = (0..).zip(sample).filter(|&(_, &row)| profile.is_valid(row)).map(|(at, _)| at).collect();
+        profile
     }
 
+    /// The last row before this one that is not null, unless that is far away.
+    pub fn row_before(&self, row: usize) -> usize {
+        (row.saturating_sub(8)..row).rfind(|&row| self.is_valid(row)).unwrap_or(row - 1)
+    }
+
+    #[inline(always)]
     pub fn is_valid(&self, row: usize) -> bool {
         self.nulls.is_none_or(|nulls| nulls.is_valid(row))
     }
@@ -154,7 +180,7 @@ fn trails(groups: &Groups, sample: &[usize]) -> Vec<Trail> {
         groups.ids.iter().zip(0..).map(|(&id, row)| std::mem::replace(&mut latest[id as usize], row)).collect();
     let mut trails: Vec<Trail> = sample.iter().map(|&row| [earlier[row]; _]).collect();
     // One step for all the trails at a time, so that their cache misses overlap.
-    for step in 1..size_of::<Trail>() / size_of::<u32>() {
+    for step in 1..TRAIL_LEN {
         for trail in &mut trails {
             trail[step] = earlier.get(trail[step - 1] as usize).copied().unwrap_or(NO_ROW);
         }

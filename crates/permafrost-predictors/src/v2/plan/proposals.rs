@@ -1,8 +1,9 @@
 //! Finds the one change to a column's plan that saves most.
 
+use super::contexts::ContextRater;
 use super::graph::Graph;
 use super::profile::Panel;
-use super::rating::{ContextRater, GLANCE, Rater, Rating};
+use super::rating::{GLANCE, Rater, rate};
 use super::{Grouping, Method, Plan, fitting};
 use crate::v2::numbers::formula::Formula;
 use crate::v2::wire::members;
@@ -15,17 +16,6 @@ pub(super) struct Proposal {
     pub plan: Plan,
     /// In bits.
     pub gain: f32,
-}
-
-/// Rates a plan on the first `size` sampled rows, and tunes its grouping.
-pub(super) fn rate(panel: &Panel, column: usize, plan: &mut Plan, size: usize) -> Rating {
-    let mut grouping = plan.grouping.take();
-    let mut rating = Rater::new(panel, column, plan, size).rate(grouping.as_mut());
-    plan.grouping = grouping;
-    // A step takes some bytes to describe and some time to undo.
-    let steps = plan.formula.terms.len() + usize::from(plan.divisor.is_some()) + usize::from(plan.grouping.is_some());
-    rating.bits += steps as f32 * (64.0 + 0.01 * panel.rows as f32);
-    rating
 }
 
 /// What a column takes under a plan, contexts and all.
