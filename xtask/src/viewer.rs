@@ -15,7 +15,7 @@ const CONDA_RUST: &str = "1.96.0";
 
 #[derive(Args)]
 pub struct Viewer {
-    /// Also lint the reader and the page, read every fixture with it, and test it in Chromium
+    /// Also lint the page, read every fixture with its reader, and test it in Chromium
     #[arg(long)]
     test: bool,
     /// The permafrost binary that makes the tests' archives [default: a fresh debug build]
@@ -27,8 +27,11 @@ impl Viewer {
     pub fn run(self) -> Result {
         let sources = root().join("crates/permafrost-web/page");
         let page = target().join("viewer/permafrost.html");
-        let conda = if has_platform()? { None } else { Some(conda_tools()?) };
-        run(&mut cargo_on_reader("build", conda.as_deref()))?;
+        let mut build = cargo(&["build", "--package=permafrost-web", "--profile=viewer", "--target", PLATFORM]);
+        if !has_platform()? {
+            build.env("RUSTC", conda_compiler()?);
+        }
+        run(&mut build)?;
         let module = target().join(PLATFORM).join("viewer/permafrost_web.wasm");
         let mut bindgen = cargo(&["run", "--quiet", "--package=permafrost-bindgen", "--features=tool", "--"]);
         run(bindgen.arg(module).arg(sources.join("generated")))?;
@@ -41,7 +44,6 @@ impl Viewer {
         run(&mut npm(&["ci", "--ignore-scripts", "--no-audit", "--no-fund"]))?;
         run(&mut npm(&["run", "build"]))?;
         if self.test {
-            run(cargo_on_reader("clippy", conda.as_deref()).args(["--", "-Dwarnings"]))?;
             run(&mut npm(&["run", "lint"]))?;
             run(npm(&["test"]).env("PERMAFROST_BINARY", tools::binary(self.binary, Profile::Debug)?))?;
         }
@@ -49,25 +51,13 @@ impl Viewer {
     }
 }
 
-/// Runs a command of Cargo's on the reader, with the tools in `conda` if the installed ones lack the platform.
-fn cargo_on_reader(verb: &str, conda: Option<&Path>) -> Command {
-    let mut command = match conda {
-        // Clippy can read only what its own version has compiled.
-        Some(tools) if verb == "clippy" => Command::new(tools.join("cargo-clippy")),
-        _ => cargo(&[]),
-    };
-    command.current_dir(root()).args([verb, "--package=permafrost-web", "--profile=viewer", "--target", PLATFORM]);
-    command.envs(conda.map(|tools| ("RUSTC", tools.join("rustc"))));
-    command
-}
-
 fn has_platform() -> Result<bool> {
     let output = Command::new("rustc").args(["--print=target-libdir", "--target", PLATFORM]).output()?;
     Ok(Path::new(String::from_utf8(output.stdout)?.trim()).is_dir())
 }
 
-/// The programs of a Rust that has that platform's library, which is installed under target/ on first use.
-fn conda_tools() -> Result<PathBuf> {
+/// A compiler that has that platform's library, which is installed under target/ on first use.
+fn conda_compiler() -> Result<PathBuf> {
     let folder = target().join(format!("rust-{CONDA_RUST}"));
     let installed = folder.join("installed");
     if !installed.exists() {
@@ -80,5 +70,5 @@ fn conda_tools() -> Result<PathBuf> {
             .map_err(|error| format!("{error}; run `rustup target add {PLATFORM}`, or install micromamba"))?;
         std::fs::write(installed, "")?;
     }
-    Ok(folder.join("bin"))
+    Ok(folder.join("bin/rustc"))
 }

@@ -30,6 +30,17 @@ enum Content {
     Embedded(Box<EmbeddedFile>),
 }
 
+impl Content {
+    /// A folder has none.
+    fn path(&self) -> Option<&[u8]> {
+        match self {
+            Self::Folder(_) => None,
+            Self::Stored(file) => Some(&file.path),
+            Self::Embedded(file) => Some(file.path.as_bytes()),
+        }
+    }
+}
+
 /// The number of each folder, by that of its parent and its own name.
 type Folders = HashMap<(usize, Vec<u8>), usize>;
 
@@ -80,9 +91,21 @@ impl Files {
         };
         let is_folder = |child: &&usize| matches!(self.nodes[**child].content, Content::Folder(_));
         let ordered = children.iter().filter(is_folder).chain(children.iter().filter(|child| !is_folder(child)));
+        self.reply(&Vec::from_iter(ordered.copied()), skip)
+    }
+
+    /// Some of the files whose paths have this text, in any letter case.
+    pub(crate) fn find(&self, text: &str, skip: usize) -> Result<Value> {
+        let text = text.to_lowercase();
+        let has_text = |path| String::from_utf8_lossy(path).to_lowercase().contains(&text);
+        let found = (0..self.nodes.len()).filter(|&number| self.nodes[number].content.path().is_some_and(has_text));
+        self.reply(&Vec::from_iter(found), skip)
+    }
+
+    fn reply(&self, numbers: &[usize], skip: usize) -> Result<Value> {
         let now = retention::now()?;
-        let entries = ordered.skip(skip).take(ENTRIES_PER_REPLY).map(|&child| self.describe(child, now));
-        Ok(json!({ "entries": Value::from_iter(entries), "total": children.len() }))
+        let entries = numbers.iter().skip(skip).take(ENTRIES_PER_REPLY).map(|&number| self.describe(number, now));
+        Ok(json!({ "entries": Value::from_iter(entries), "total": numbers.len() }))
     }
 
     fn describe(&self, number: usize, now: i64) -> Value {

@@ -22,6 +22,7 @@ pub(crate) enum Request {
     Count,
     Rows(Window),
     List { folder: usize, skip: usize },
+    Find { text: String, skip: usize },
     Storage,
     SaveFile { file: usize },
     SaveRows { selection: Selection, columns: Option<Vec<usize>>, format: Layout },
@@ -92,6 +93,7 @@ impl Session {
                 Ok(rows)
             }
             Request::List { folder, skip } => self.files()?.list(folder, skip),
+            Request::Find { text, skip } => self.files()?.find(&text, skip),
             Request::Storage => storage(self.archive()?),
             Request::SaveFile { file } => self.files()?.save(file, host::output()).map(|()| Value::Null),
             Request::SaveRows { selection, columns, format } => {

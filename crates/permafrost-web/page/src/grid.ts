@@ -5,7 +5,7 @@ import { element, plain } from "./dom.ts";
 import type { Cell, Column, Problem } from "./protocol.ts";
 import { digits } from "./wording.ts";
 
-// In pixels. The heights are those of style.css.
+// In pixels. The heights are those of grid.css.
 const ROW_HEIGHT = 28;
 const HEADER_HEIGHT = 48;
 const CELL_PADDING = 26;
@@ -23,6 +23,7 @@ function clamp(value: number, least: number, most: number): number {
 export class Grid {
   /** Told of a cell that is to be shown in full. */
   onOpen: (row: number, column: number) => void = () => {};
+  onCopy: (row: number, column: number) => void = () => {};
   /** Told after each drawing why a cell in sight cannot be read, if there is one. */
   onProblem: (problem: Problem | undefined) => void = () => {};
   readonly #extent = element("div", { class: "extent", role: "presentation" });
@@ -137,15 +138,16 @@ export class Grid {
       End: [isFar ? Infinity : row, Infinity],
     };
     const move = event.altKey ? undefined : moves[event.key];
-    if (!move && event.key !== "Enter") return;
-    event.preventDefault();
     if (move) this.#activate(...move);
-    else this.#open();
+    else if (event.key === "Enter") this.#tellOfActive(this.onOpen);
+    else if (isFar && event.key === "c") this.#tellOfActive(this.onCopy);
+    else return;
+    event.preventDefault();
   }
 
-  #open(): void {
+  #tellOfActive(listener: (row: number, column: number) => void): void {
     const column = this.#shown[this.#active.column];
-    if (column !== undefined && this.#active.row < this.#rowCount) this.onOpen(this.#active.row, column);
+    if (column !== undefined && this.#active.row < this.#rowCount) listener(this.#active.row, column);
   }
 
   #activate(wantedRow: number, wantedColumn: number): void {
@@ -240,8 +242,8 @@ export class Grid {
     const cell = element("div", { role: "gridcell", id: `cell-${row}-${column}`, class: state }, text);
     cell.classList.toggle("numeric", this.#columns[column]?.isNumeric);
     cell.classList.toggle("active", row === this.#active.row && shownAt === this.#active.column);
-    // A click draws every cell anew, so the second of two opens it without the browser's help.
-    cell.onclick = () => (cell.classList.contains("active") ? this.#open() : this.#activate(row, shownAt));
+    // A click draws every cell anew, so no cell gets a double click of its own.
+    cell.onclick = ({ detail: clicks }) => (clicks === 2 ? this.onOpen(row, column) : this.#activate(row, shownAt));
     return cell;
   }
 }

@@ -11,6 +11,7 @@ import { showArchive } from "./workspace.ts";
 const SCREENS = ["welcome", "opening", "closed", "workspace"] as const;
 /** Far more than any key, so that a wrong file is not read whole. */
 const MAX_KEY_FILE_BYTES = 1 << 16;
+const KEY_SERVICE = /^\w+-kms /;
 const KEY_ADVICE = "Check the password or the key file, and try again.";
 const BROWSER_ADVICE = "It needs a browser from 2023 or later, in which WebAssembly is turned on.";
 
@@ -63,6 +64,7 @@ function showClosed(source: Source, title: string, canVerify: boolean): void {
 function askForKeys(source: Source, reader: Reader, keySlots: string[]): void {
   showClosed(source, "This archive is encrypted", true);
   fill(part("key-slots"), `It opens with: ${keySlots.join(", or ")}.`);
+  part("key-service").hidden = !keySlots.some((slot) => KEY_SERVICE.test(slot));
   unlockForm.hidden = false;
   password.focus();
   unlockForm.onsubmit = async (event) => {
@@ -80,7 +82,9 @@ function askForKeys(source: Source, reader: Reader, keySlots: string[]): void {
     } catch (error) {
       const problem = problemOf(error);
       if (problem.kind === "Cancelled") return;
-      fill(part("open-problem"), problemNotice(problem, problem.kind === "Key" ? KEY_ADVICE : undefined));
+      // The form already says which keys it needs.
+      const fact = problem.fact.replace(/^the key is wrong;.*/, "that does not open this archive");
+      fill(part("open-problem"), problemNotice({ ...problem, fact }, problem.kind === "Key" ? KEY_ADVICE : undefined));
       // A key file that is no key would otherwise fail every later try.
       keyFiles.value = "";
       password.select();

@@ -3,8 +3,11 @@
 import { element, notice } from "./dom.ts";
 import type { Problem } from "./protocol.ts";
 
+export const SALVAGE_ADVICE = "Use another copy, or save what is left with “permafrost repair --salvage”.";
+
 const ADVICE: Record<string, string> = {
-  Damaged: "Verify shows where the damage is. Use another copy, or save what is left with “permafrost repair”.",
+  Damaged: `Verify shows where the damage is. ${SALVAGE_ADVICE}`,
+  Mismatch: "Use another copy of the archive.",
   Unsupported: "If this is an archive, open it with a newer viewer or with the permafrost command.",
   Limit: "The permafrost command can use more memory and disk than a browser.",
   Io: "If the file was moved or changed, open it again.",

@@ -7,7 +7,8 @@ export interface Requests {
   select: { given: { selection: Selection }; reply: Tally };
   count: { given: object; reply: Tally };
   rows: { given: { first: number; count: number; columns: number[]; mostChars: number }; reply: Rows };
-  list: { given: { folder: number; skip: number }; reply: { entries: Entry[]; total: number } };
+  list: { given: { folder: number; skip: number }; reply: Listing };
+  find: { given: { text: string; skip: number }; reply: Listing };
   storage: { given: object; reply: { audit: Audit; fileBytes: number } };
   saveFile: { given: { file: number }; reply: null };
   saveRows: { given: { selection: Selection; columns: number[] | null; format: "csv" | "jsonl" }; reply: number };
@@ -67,6 +68,11 @@ export interface Rows {
   columns?: Cell[][];
   problem?: Problem;
   hasHealed: boolean;
+}
+
+export interface Listing {
+  entries: Entry[];
+  total: number;
 }
 
 export type Entry = { number: number; name: string } & ({ type: "folder"; children: number } | FileFacts);

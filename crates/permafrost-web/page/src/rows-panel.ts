@@ -5,14 +5,16 @@ import { ColumnMenu } from "./column-menu.ts";
 import { button, element, fill, part } from "./dom.ts";
 import { Grid } from "./grid.ts";
 import { problemNotice, problemOf, showIn } from "./problems.ts";
-import type { Column, Overview, Problem, Selection, Tally } from "./protocol.ts";
+import type { Cell, Column, Overview, Problem, Selection, Tally } from "./protocol.ts";
 import type { Reader, Source } from "./reader.ts";
 import { save } from "./saving.ts";
 import { count, digits, tableName } from "./wording.ts";
 
 /** More would make the page slow to lay out. */
 const DIALOG_CHARS = 100_000;
-const CONDITION_ADVICE = "A condition looks like this: price > 10 AND city = 'Oslo'";
+/** No cell is longer. */
+const ALL_CHARS = 2 ** 31;
+const CONDITION_ADVICE = `A condition looks like this: "unit price" > 10 AND city = 'Oslo'`;
 
 interface Opened {
   source: Source;
@@ -37,6 +39,7 @@ export class RowsPanel {
   constructor() {
     this.#menu.onChange = (shown) => this.#grid.show(shown);
     this.#grid.onOpen = (row, column) => this.#openCell(row, column).catch(this.#report);
+    this.#grid.onCopy = (row, column) => this.#copyCell(row, column).catch(this.#report);
     this.#grid.onProblem = (problem) => {
       if (problem?.fact === this.#cellProblem?.fact) return;
       this.#cellProblem = problem;
@@ -45,6 +48,9 @@ export class RowsPanel {
     part("filter").onsubmit = (event) => {
       event.preventDefault();
       this.#refine({ condition: this.#condition.value.trim() || undefined });
+    };
+    this.#condition.oninput = () => {
+      if (this.#condition.value === "" && this.#current?.selection.condition) this.#refine({ condition: undefined });
     };
     part("jump").onsubmit = (event) => {
       event.preventDefault();
@@ -61,18 +67,28 @@ export class RowsPanel {
     this.#grid.setCells(undefined);
     this.#grid.setColumns([]);
     this.#grid.setRowCount(0);
+    part("no-rows").hidden = true;
     for (const id of ["rows-problem", "tally", "row-source"]) part(id).replaceChildren();
   }
 
-  /** Resolves once the first rows have been asked for. */
-  select(selection: Selection): Promise<void> {
-    const opened = this.#opened;
-    this.#changes = this.#changes.then(() => opened && this.#change(opened, selection));
-    return this.#changes;
+  /** Shows a table's rows, or those from one file. Resolves once the first have been asked for. */
+  select(table: number, source?: string): Promise<void> {
+    this.#condition.value = "";
+    return this.#enqueue(() => ({ table, source }));
   }
 
   #refine(change: Partial<Selection>): void {
-    if (this.#current) this.select({ ...this.#current.selection, ...change });
+    this.#enqueue(() => this.#current && { ...this.#current.selection, ...change });
+  }
+
+  /** `choose` is called when its turn comes, and so builds on the changes before it. */
+  #enqueue(choose: () => Selection | undefined): Promise<void> {
+    const opened = this.#opened;
+    this.#changes = this.#changes.then(() => {
+      const selection = choose();
+      return opened && selection && this.#change(opened, selection);
+    });
+    return this.#changes;
   }
 
   async #change({ reader }: Opened, selection: Selection): Promise<void> {
@@ -102,7 +118,6 @@ export class RowsPanel {
     const cells = new Cells(reader, this.#report);
     cells.onHealed = this.onHealed;
     this.#current = { selection, cells };
-    this.#condition.value = selection.condition ?? "";
     part("rows-problem").replaceChildren();
     const showAll = button("Show all", () => this.#refine({ source: undefined }), "link");
     fill(part("row-source"), ...(selection.source ? ["from ", element("bdi", {}, selection.source), showAll] : []));
@@ -137,17 +152,28 @@ export class RowsPanel {
     return this.#opened?.tables[this.#current?.selection.table ?? -1];
   }
 
-  async #openCell(first: number, column: number): Promise<void> {
+  /** The grid has only the start of a long cell. */
+  async #readCell(first: number, column: number, mostChars: number): Promise<Cell | undefined> {
     await this.#changes;
-    const rows = await this.#opened?.reader.ask("rows", {
-      first,
-      count: 1,
-      columns: [column],
-      mostChars: DIALOG_CHARS,
-    });
-    const value = rows?.columns?.[0]?.[0];
+    const rows = await this.#opened?.reader.ask("rows", { first, count: 1, columns: [column], mostChars });
+    return rows?.columns?.[0]?.[0];
+  }
+
+  async #copyCell(row: number, column: number): Promise<void> {
+    const value = await this.#readCell(row, column, ALL_CHARS);
     if (value === undefined) return;
-    fill(part("cell-title"), element("bdi", {}, this.#columns[column]?.name ?? ""), `, row ${digits(first + 1)}`);
+    try {
+      await navigator.clipboard.writeText(value ?? "");
+    } catch {
+      // Where the browser refuses, the text can still be selected by hand.
+      await this.#openCell(row, column);
+    }
+  }
+
+  async #openCell(row: number, column: number): Promise<void> {
+    const value = await this.#readCell(row, column, DIALOG_CHARS);
+    if (value === undefined) return;
+    fill(part("cell-title"), element("bdi", {}, this.#columns[column]?.name ?? ""), `, row ${digits(row + 1)}`);
     const lines = value?.split("\n").map((line) => element("div", {}, line));
     part("cell-value").replaceChildren();
     for (const line of lines ?? [element("div", { class: "null" }, "null")]) part("cell-value").append(line);
@@ -155,12 +181,13 @@ export class RowsPanel {
     part<HTMLDialogElement>("cell").showModal();
   }
 
-  #save(): void {
+  async #save(): Promise<void> {
+    await this.#changes;
     if (!this.#opened || !this.#current) return;
     const { shown } = this.#menu;
     const { selection } = this.#current;
     const columns = shown.length < this.#columns.length ? shown : null;
     const name = `${tableName(this.#table?.name ?? "")}.csv`;
-    save(this.#opened.source, name, (reader) => reader.save("saveRows", { selection, columns, format: "csv" }));
+    await save(this.#opened.source, name, (reader) => reader.save("saveRows", { selection, columns, format: "csv" }));
   }
 }

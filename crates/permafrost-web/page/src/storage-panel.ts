@@ -4,16 +4,17 @@ import { element, facts, fill, part } from "./dom.ts";
 import type { Audit, AuditedTable, Reply } from "./protocol.ts";
 import { count, percent, size, tableName } from "./wording.ts";
 
-/** As many as style.css has colours for. The smaller tables count as one. */
+/** As many as panels.css has colours for. The smaller tables count as one. */
 const COLOURED_TABLES = 5;
-const MAX_BARS = 40;
+const MAX_BARS = 20;
 
 interface Share {
   name: string;
   bytes: number;
   colour: string;
-  table?: AuditedTable;
 }
+
+type TableShare = Share & { table: AuditedTable };
 
 function sum(parts: { bytes: number | null }[]): number {
   return parts.reduce((total, { bytes }) => total + (bytes ?? 0), 0);
@@ -32,16 +33,21 @@ function largest(shares: Share[], most: number, noun: string, colour: string): S
   return sorted;
 }
 
-function sharesOf({ audit, fileBytes }: Reply<"storage">): Share[] {
-  const tables = audit.tables.map((table) => {
-    const bytes = sum(hasColumnBytes(table) ? table.columns : table.chunks);
-    return { name: `Table ${table.name}`.trim(), bytes, colour: "", table };
-  });
-  const shares = [
-    ...largest(tables, COLOURED_TABLES, "table", "others").map((own, at) => ({
+/** The tables, the largest first. */
+function tableShares(tables: AuditedTable[]): TableShare[] {
+  const sized = tables.map((table) => ({ table, bytes: sum(hasColumnBytes(table) ? table.columns : table.chunks) }));
+  return sized
+    .sort((a, b) => b.bytes - a.bytes)
+    .map((own, at) => ({
       ...own,
-      colour: own.colour || `c${at}`,
-    })),
+      name: `Table ${own.table.name}`.trim(),
+      colour: at < COLOURED_TABLES ? `c${at}` : "others",
+    }));
+}
+
+function sharesOf({ audit, fileBytes }: Reply<"storage">, tables: Share[]): Share[] {
+  const shares = [
+    ...largest(tables, COLOURED_TABLES, "table", "others"),
     { name: "Other file contents, and the list of files", bytes: fileBytes, colour: "files" },
   ];
   const name = audit.format === "2" ? "Parity, catalog and the rest" : "Headers, indexes and the rest";
@@ -70,11 +76,19 @@ function bars(caption: string, shares: Share[], archiveBytes: number): HTMLEleme
   return element("table", { class: "bars", "aria-label": caption }, element("tbody", {}, ...rows));
 }
 
-function columnBars({ table, colour }: Share, archiveBytes: number): HTMLElement[] {
-  if (!table || !hasColumnBytes(table)) return [];
+function columnBars({ table, colour }: TableShare, archiveBytes: number): HTMLElement {
   const columns = table.columns.map(({ name, bytes }) => ({ name, bytes: bytes ?? 0, colour }));
-  const title = `Columns of ${tableName(table.name)}`;
-  return [element("h3", {}, title), bars(title, largest(columns, MAX_BARS, "column", colour), archiveBytes)];
+  return bars("Columns", largest(columns, MAX_BARS, "column", colour), archiveBytes);
+}
+
+/** The columns of one table at a time, at first the largest. */
+function columnSection(tables: TableShare[], archiveBytes: number): HTMLElement[] {
+  const [first] = tables;
+  if (!first) return [];
+  const chart = element("div", { class: "chart" }, columnBars(first, archiveBytes));
+  const menu = element("select", {}, ...tables.map(({ table }) => element("option", {}, tableName(table.name))));
+  menu.onchange = () => fill(chart, columnBars(tables[menu.selectedIndex] ?? first, archiveBytes));
+  return [element("h3", {}, element("label", {}, "Columns of ", menu)), chart];
 }
 
 function headline({ bytes, source_bytes: original }: Audit): string {
@@ -85,7 +99,8 @@ function headline({ bytes, source_bytes: original }: Audit): string {
 
 export function showStorage(storage: Reply<"storage">): void {
   const { audit } = storage;
-  const shares = sharesOf(storage);
+  const tables = tableShares(audit.tables);
+  const shares = sharesOf(storage, tables);
   const details = Object.entries(audit.details).map(([name, value]): [string, string] => [
     name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " "),
     value,
@@ -99,7 +114,10 @@ export function showStorage(storage: Reply<"storage">): void {
     element("h2", {}, headline(audit)),
     element("div", { class: "stack", "aria-hidden": true }, ...shares.map((share) => block(share, audit.bytes))),
     bars("Parts of the archive", shares, audit.bytes),
-    ...shares.flatMap((share) => columnBars(share, audit.bytes)),
+    ...columnSection(
+      tables.filter(({ table }) => hasColumnBytes(table)),
+      audit.bytes,
+    ),
     element("h3", {}, "About this archive"),
     facts([
       ["Format", audit.format],

@@ -9,6 +9,8 @@ export interface Item {
   /** A word of warning. */
   mark?: string;
   detail: string;
+  /** Shown on hovering, in place of the name. */
+  title?: string;
   list?: List;
   choose?: () => void;
 }
@@ -61,8 +63,8 @@ export class Tree {
     return { rows, total };
   }
 
-  #row({ kind, name, mark, detail, list, choose }: Item, level: number): HTMLElement {
-    const attributes = { role: "treeitem", class: kind, tabindex: -1, "aria-level": level, title: name };
+  #row({ kind, name, mark, detail, title = name, list, choose }: Item, level: number): HTMLElement {
+    const attributes = { role: "treeitem", class: kind, tabindex: -1, "aria-level": level, title };
     const notes = [mark ? element("small", { class: "mark" }, mark) : "", element("small", {}, detail)];
     const row = element("div", attributes, element("span", { class: "name" }, name), ...notes);
     row.style.setProperty("--level", String(level));

@@ -1,7 +1,7 @@
 // Checks an archive in a worker of its own, and says what was found.
 
 import { button, element, fill, notice } from "./dom.ts";
-import { showIn } from "./problems.ts";
+import { SALVAGE_ADVICE, showIn } from "./problems.ts";
 import type { Verdict } from "./protocol.ts";
 import { Reader, type Source } from "./reader.ts";
 import { count } from "./wording.ts";
@@ -21,10 +21,11 @@ export function offerVerify(panel: HTMLElement, source: Source): () => void {
     const bar = element("progress", { "aria-label": "Verifying", value: 0 });
     const stage = element("p", { class: "hint" }, "Starting…");
     const reader = new Reader(source);
-    // It goes through the file twice, for the checksums and for the rows.
+    // It goes through the file twice, and the second pass is much the slower, so each has the bar to itself.
     reader.onProgress = ({ bytesRead }) => {
-      bar.value = Math.min(0.99, bytesRead / (2 * source.file.size));
-      const doing = bytesRead < source.file.size ? "Checking the stored bytes" : "Decoding rows and files";
+      const passes = bytesRead / source.file.size;
+      const doing = passes < 1 ? "Checking the stored bytes" : "Decoding rows and files";
+      bar.value = Math.min(0.99, passes < 1 ? passes : passes - 1);
       fill(stage, `${doing}… ${Math.floor(bar.value * 100)}%`);
     };
     running = reader;
@@ -64,10 +65,7 @@ function conclude({ damage, isTorn, isPartial, rows, files }: Verdict): [Paramet
   if (isTorn) {
     return ["warning", "An append was interrupted.", "The viewer shows the last complete version."];
   }
-  if (damage.some(({ isHealed }) => !isHealed)) {
-    const advice = "Use another copy, or save what is left with “permafrost repair --salvage”.";
-    return ["bad", "Damaged beyond healing.", advice];
-  }
+  if (damage.some(({ isHealed }) => !isHealed)) return ["bad", "Damaged beyond healing.", SALVAGE_ADVICE];
   if (damage.length > 0) {
     const advice =
       "The file on the disk is still damaged: mend it with “permafrost repair”, or replace it with a copy.";

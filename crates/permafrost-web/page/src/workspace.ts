@@ -3,7 +3,7 @@
 import { element, fill, notice, part } from "./dom.ts";
 import { showFile } from "./file-panel.ts";
 import { showIn } from "./problems.ts";
-import { type Entry, type Overview, ROOT_FOLDER } from "./protocol.ts";
+import { type Entry, type Listing, type Overview, ROOT_FOLDER } from "./protocol.ts";
 import type { Reader, Source } from "./reader.ts";
 import { RowsPanel } from "./rows-panel.ts";
 import { showStorage } from "./storage-panel.ts";
@@ -18,6 +18,8 @@ const PARTIAL = "This archive is a salvage, and lacks some rows. Storage lists t
 const HEALED = "Parity healed damage while these rows were read. They are right, and Verify says more.";
 
 const rows = new RowsPanel();
+const wideWindow = matchMedia("(min-width: 761px)");
+const fileSearch = part<HTMLInputElement>("file-search");
 const tabOf = (tab: Tab) => part(`${tab}-tab`);
 
 /** In a wide window the contents are always in sight, and have no tab. */
@@ -28,7 +30,8 @@ function showTab(chosen: Tab): void {
     part(`${tab}-panel`).classList.toggle("chosen", tab === chosen);
   }
   // What had the focus may have gone with its panel.
-  if (!(document.activeElement as HTMLElement | null)?.offsetParent) tabOf(chosen).focus();
+  const hasFocus = (document.activeElement as HTMLElement | null)?.offsetParent;
+  if (!hasFocus) (chosen === "rows" ? part("grid") : tabOf(chosen)).focus();
 }
 
 part("tabs").onkeydown = (event) => {
@@ -40,7 +43,7 @@ part("tabs").onkeydown = (event) => {
   next?.click();
 };
 
-matchMedia("(min-width: 761px)").onchange = ({ matches: isWide }) => {
+wideWindow.onchange = ({ matches: isWide }) => {
   if (isWide && part("contents-panel").matches(".chosen")) tabOf(tabOf("rows").hidden ? "storage" : "rows").click();
 };
 
@@ -53,7 +56,7 @@ export function showArchive(source: Source, reader: Reader, { tables, isPartial 
   function showRows(table: number, path?: string): Promise<void> {
     tableTree.mark(table);
     showTab("rows");
-    return rows.select({ table, source: path });
+    return rows.select(table, path);
   }
 
   function itemOf(entry: Entry): Item {
@@ -68,14 +71,20 @@ export function showArchive(source: Source, reader: Reader, { tables, isPartial 
       showTab("file");
     };
     const mark = entry.edited ? "edited" : entry.expired ? "expired" : undefined;
-    return { kind: entry.type, name, mark, detail: entry.sha256 ? size(entry.bytes) : "", choose };
+    return { kind: entry.type, name, mark, title: entry.path, detail: entry.sha256 ? size(entry.bytes) : "", choose };
+  }
+
+  function itemsOf({ entries, total }: Listing): { items: Item[]; total: number } {
+    return { items: entries.map(itemOf), total };
   }
 
   function listOf(folder: number): List {
-    return async (skip) => {
-      const { entries, total } = await reader.ask("list", { folder, skip });
-      return { items: entries.map(itemOf), total };
-    };
+    return (skip) => reader.ask("list", { folder, skip }).then(itemsOf);
+  }
+
+  async function findFiles(text: string): Promise<void> {
+    const found: List = (skip) => reader.ask("find", { text, skip }).then(itemsOf);
+    part("no-files").hidden = (await fileTree.show(text ? found : listOf(ROOT_FOLDER))) > 0;
   }
 
   async function showContents(): Promise<void> {
@@ -85,7 +94,7 @@ export function showArchive(source: Source, reader: Reader, { tables, isPartial 
     await tableTree.show(async () => ({ items, total: items.length }));
     // The reader answers in order, and a long list of files must not hold up the first rows.
     if (tables.length > 0) await showRows(0);
-    else tabOf("storage").click();
+    else tabOf(wideWindow.matches ? "storage" : "contents").click();
     part("file-section").hidden = (await fileTree.show(listOf(ROOT_FOLDER))) === 0;
   }
 
@@ -96,7 +105,9 @@ export function showArchive(source: Source, reader: Reader, { tables, isPartial 
     reader.ask("storage", {}).then(showStorage, showIn(part("storage-panel")));
   };
   tabOf("rows").hidden = part("table-section").hidden = tables.length === 0;
-  tabOf("file").hidden = part("file-section").hidden = true;
+  tabOf("file").hidden = part("file-section").hidden = part("no-files").hidden = true;
+  fileSearch.value = "";
+  fileSearch.oninput = () => findFiles(fileSearch.value.trim()).catch(report);
   fill(part("storage-panel"), element("p", { class: "hint" }, "Reading the catalog…"));
   fill(part("contents-problem"));
   fill(part("notices"), isPartial ? notice("warning", PARTIAL) : "");

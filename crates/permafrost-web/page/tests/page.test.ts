@@ -28,7 +28,7 @@ function pageTest(name: string, use: (page: Page) => Promise<void>): void {
   test(name, async () => {
     const page = await browser.newPage();
     const faults: string[] = [];
-    page.setDefaultTimeout(120_000);
+    page.setDefaultTimeout(60_000);
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("requestfinished", (request) => /^(file|blob|data):/.test(request.url()) || faults.push(request.url()));
     await page.goto(PAGE_URL);
@@ -55,8 +55,12 @@ async function saved(page: Page, label: string): Promise<[name: string, bytes: B
   return [download.suggestedFilename(), readFileSync(await download.path())];
 }
 
-async function verify(page: Page, archive: string): Promise<void> {
-  await choose(page, archive);
+async function goTo(page: Page, row: number): Promise<void> {
+  await page.getByLabel("Go to row").fill(String(row));
+  await page.keyboard.press("Enter");
+}
+
+async function verify(page: Page): Promise<void> {
   await turnTo(page, "Verify");
   await press(page, "Verify");
 }
@@ -113,6 +117,42 @@ pageTest("the rows of one file are shown by themselves", async (page) => {
   assert.equal(await cell(page, 0, 1), "Pingo");
 });
 
+pageTest("a file is found by a part of its path", async (page) => {
+  await choose(page, SURVEY);
+  await page.getByLabel("Find a file").fill("nowhere");
+  await see(page, "No file has that");
+  await page.getByLabel("Find a file").fill("SCANS/no");
+  await pick(page, "noise.bin");
+  assert.equal(await page.locator("#files [role=treeitem]").count(), 1);
+  assert.deepEqual(await saved(page, "Save file"), ["noise.bin", NOISE]);
+});
+
+pageTest("all of a long cell is shown by a double click, and copied by the keys", async (page) => {
+  const long = "frost ".repeat(100);
+  write("notes.csv", `n,note\n1,${long}\n`);
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await choose(page, freeze("notes.csv"));
+  await page.locator("#cell-0-1:not(.loading)").dblclick();
+  await see(page, "note, row 1");
+  assert.equal(await page.locator("#cell-value").textContent(), long);
+  await press(page, "Close");
+  await page.keyboard.press("Control+c");
+  // The reader answers in order, so the copy has been made once this cell shows.
+  await page.keyboard.press("Enter");
+  await see(page, "note, row 1");
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), long);
+});
+
+pageTest("the picture of the bytes shows the columns of any table", async (page) => {
+  write("two/stations.csv", STATIONS);
+  write("two/orders.csv", "customer,price\nAnn,1\nBob,2\n");
+  await choose(page, freeze("two"));
+  await turnTo(page, "Storage");
+  await page.getByLabel("Columns of").selectOption("orders");
+  const names = await page.getByRole("table", { name: "Columns" }).getByRole("rowheader").allTextContents();
+  assert.deepEqual(names.sort(), ["customer", "price"]);
+});
+
 pageTest("a file from which rows were erased says so", async (page) => {
   write("shop/orders.csv", "customer,price\nAnn,1\nBob,2\n");
   const archive = freeze("shop");
@@ -143,13 +183,14 @@ pageTest("every one of more rows than an element has pixels for can be reached",
 
   await page.locator("#grid").evaluate((grid) => grid.scrollTo(0, grid.scrollHeight));
   assert.equal(await cell(page, count - 1, 0), String(count));
-  await page.getByLabel("Go to row").fill("899999");
-  await page.keyboard.press("Enter");
+  await goTo(page, 899_999);
   assert.deepEqual([await cell(page, 899_998, 0), await cell(page, 900_000, 0)], ["899999", "900001"]);
 
   await filter(page, "n IN (7, 1234567) OR n > 1999999");
   await see(page, "3 of 2,000,000 rows");
   assert.deepEqual(await Promise.all([0, 1, 2].map((row) => cell(page, row, 0))), ["7", "1234567", "2000000"]);
+  await page.getByLabel("Where").clear();
+  await see(page, /^2,000,000 rows/);
 });
 
 pageTest("it works by keyboard, through a wide table and a long folder", async (page) => {
@@ -216,7 +257,7 @@ pageTest("neither the page nor its worker may connect", async (page) => {
 
 for (const [archive, password] of [
   [fixture("2/password.permafrost"), "cold storage"],
-  [join(JAZMIN_FILES, "password.jzm"), "test-pässwörd-é-🌿"],
+  [join(JAZMIN_FILES, "password.jzm"), "test-pässwörd-e\u0301-🌿"],
 ] as const) {
   pageTest(`a password opens ${archive.split("/").at(-1)}`, async (page) => {
     await choose(page, archive);
@@ -243,15 +284,17 @@ for (const [archive, key] of [
     await page.getByLabel("key file").setInputFiles(write("secret.key", `${key}\n`));
     await press(page, "Unlock");
     await page.locator(FIRST_CELL).waitFor();
-    await turnTo(page, "Verify");
-    await press(page, "Verify");
+    await verify(page);
     await see(page, "Intact.");
   });
 }
 
 pageTest("damage that parity heals is told of", async (page) => {
-  await verify(page, fixture("2/healed-chunk.permafrost"));
+  await choose(page, fixture("2/healed-chunk.permafrost"));
+  await page.locator(FIRST_CELL).waitFor();
+  await goTo(page, 300);
   await see(page, "Parity healed damage while these rows were read");
+  await verify(page);
   await see(page, "Parity healed 1 damaged place");
   await see(page, /Healed bytes \d+ to \d+/);
 });
@@ -261,7 +304,8 @@ pageTest("a file that is damaged beyond parity is not saved", async (page) => {
   const harmed = write("harmed.permafrost", readFileSync(freeze("harmed")).fill(0, 300_000, 600_000));
   let downloads = 0;
   page.on("download", () => downloads++);
-  await verify(page, harmed);
+  await choose(page, harmed);
+  await verify(page);
   await see(page, "Damaged beyond healing");
   await pick(page, "noise.bin");
   await press(page, "Save file");
