@@ -4,7 +4,7 @@ import { button, element, facts, fill, notice, part } from "./dom.ts";
 import type { FileEntry } from "./protocol.ts";
 import type { Source } from "./reader.ts";
 import { save } from "./saving.ts";
-import { count, digits, size } from "./wording.ts";
+import { count, digits, moment, size } from "./wording.ts";
 
 const ONLY_CONTENT =
   "Its content is stored, and not its bytes. The saved file has the same content, and another digest.";
@@ -31,10 +31,10 @@ export function showFile(source: Source, file: FileEntry, showRows: (table: stri
       ["Link to", file.target],
       ["Size", isFile && file.sha256 && `${size(file.bytes)} (${count(file.bytes, "byte")})`],
       ["Rows", file.tables.length > 0 && digits(file.rows ?? 0)],
-      ["Modified", file.modified],
+      ["Modified", moment(file.modified)],
       ["Permissions", file.mode],
-      ["Stored", file.stored],
-      ["Keep until", file.retention_end && file.retention_end + (file.expired ? " (expired)" : "")],
+      ["Stored", moment(file.stored)],
+      ["Keep until", file.retention_end && moment(file.retention_end) + (file.expired ? " (expired)" : "")],
       ["SHA-256", file.sha256],
     ]),
   );

@@ -5,14 +5,18 @@ import { element, plain } from "./dom.ts";
 import type { Cell, Column, Problem } from "./protocol.ts";
 import { digits } from "./wording.ts";
 
-// In pixels. The heights are those of grid.css.
+// In pixels. The heights and the size of the font are those of grid.css.
 const ROW_HEIGHT = 28;
 const HEADER_HEIGHT = 48;
+const TYPE_FONT_SIZE = 11;
 const CELL_PADDING = 26;
 const MIN_WIDTH = 64;
 const MAX_WIDTH = 380;
+/** A nested type may have a name of any length, which is not worth a wide column. */
+const MAX_TYPE_WIDTH = 150;
 /** Browsers cut an element off at 17 to 33 million pixels. Past this height, a pixel of the scroll bar is many rows. */
 const MAX_HEIGHT = 8_000_000;
+const UNREADABLE = "unreadable";
 
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -71,7 +75,7 @@ export class Grid {
     if (!cells) return;
     cells.onLoad = (columns, loaded) => {
       if (cells !== this.#cells) return;
-      for (const [at, column] of columns.entries()) this.#widen(column, loaded[at] ?? []);
+      for (const [at, column] of columns.entries()) this.#widen(column, loaded[at] ?? [UNREADABLE]);
       this.#draw();
     };
   }
@@ -173,13 +177,15 @@ export class Grid {
 
   /** A column only ever grows, so that it holds still while the rows pass. */
   #widen(column: number, cells: Cell[]): void {
-    if (!ruler) return;
+    const own = this.#columns[column];
+    if (!ruler || !own) return;
     const { fontSize, fontFamily } = getComputedStyle(this.root);
-    ruler.font = `600 ${fontSize} ${fontFamily}`;
-    const { name = "", type = "" } = this.#columns[column] ?? {};
     // The grid's digits are all as wide as a zero.
     const widthOf = (text: Cell) => ruler.measureText(plain(text ?? "null").replace(/\d/g, "0")).width + CELL_PADDING;
-    const widest = Math.max(this.#widths[column] ?? 0, ...[name, type.slice(0, 10), ...cells].map(widthOf));
+    ruler.font = `${TYPE_FONT_SIZE}px ${fontFamily}`;
+    const typeWidth = Math.min(widthOf(kindOf(own)), MAX_TYPE_WIDTH);
+    ruler.font = `600 ${fontSize} ${fontFamily}`;
+    const widest = Math.max(this.#widths[column] ?? 0, typeWidth, ...[own.name, ...cells].map(widthOf));
     this.#widths[column] = clamp(Math.ceil(widest), MIN_WIDTH, MAX_WIDTH);
   }
 
@@ -230,8 +236,9 @@ export class Grid {
   }
 
   #header(column: number): HTMLElement {
-    const { name = "", type = "", isNumeric = false, isRounded = false } = this.#columns[column] ?? {};
-    const kind = isRounded ? `${type}, rounded` : type;
+    const own = this.#columns[column];
+    const { name = "", isNumeric = false } = own ?? {};
+    const kind = own ? kindOf(own) : "";
     const attributes = { role: "columnheader", class: isNumeric ? "numeric" : "", title: `${name}: ${kind}` };
     return element("div", attributes, element("b", {}, name), element("small", {}, kind));
   }
@@ -248,8 +255,12 @@ export class Grid {
   }
 }
 
+function kindOf({ type, isRounded }: Column): string {
+  return isRounded ? `${type}, rounded` : type;
+}
+
 function lookOf(value: Cell | Problem | undefined): [state: string, text: string] {
   if (value === undefined) return ["loading", ""];
   if (value === null) return ["null", "null"];
-  return typeof value === "string" ? ["", value] : ["unreadable", "unreadable"];
+  return typeof value === "string" ? ["", value] : ["unreadable", UNREADABLE];
 }

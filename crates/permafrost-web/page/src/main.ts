@@ -57,7 +57,7 @@ function showClosed(source: Source, title: string, canVerify: boolean): void {
   fill(part("closed-title"), title);
   unlockForm.hidden = true;
   part("closed-verify").hidden = !canVerify;
-  stops.push(offerVerify(part("closed-verify"), source));
+  stops.push(offerVerify(part("closed-verify"), source, false));
   showScreen("closed");
 }
 

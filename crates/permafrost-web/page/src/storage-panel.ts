@@ -2,7 +2,7 @@
 
 import { element, facts, fill, part } from "./dom.ts";
 import type { Audit, AuditedTable, Reply } from "./protocol.ts";
-import { count, percent, size, tableName } from "./wording.ts";
+import { count, moment, percent, size, tableName } from "./wording.ts";
 
 /** As many as panels.css has colours for. The smaller tables count as one. */
 const COLOURED_TABLES = 5;
@@ -56,7 +56,7 @@ function sharesOf({ audit, fileBytes }: Reply<"storage">, tables: Share[]): Shar
 
 function block({ name, bytes, colour }: Share, whole: number): HTMLElement {
   const made = element("span", { class: `block ${colour}`, title: `${name}: ${size(bytes)}` });
-  made.style.width = percent(bytes / whole);
+  made.style.width = `${(100 * bytes) / whole}%`;
   return made;
 }
 
@@ -107,7 +107,7 @@ export function showStorage(storage: Reply<"storage">): void {
   ]);
   const erasures = (audit.erasures ?? []).map(({ time, rows, files }): [string, string] => [
     "Erased",
-    `${count(rows, "row")} and ${count(files, "file")}, on ${time}`,
+    `${count(rows, "row")} and ${count(files, "file")}, on ${moment(time)}`,
   ]);
   fill(
     part("storage-panel"),
@@ -122,8 +122,8 @@ export function showStorage(storage: Reply<"storage">): void {
     facts([
       ["Format", audit.format],
       ["Compression", audit.compression],
-      ["Created", audit.created],
-      ["Keep until", audit.retention_end],
+      ["Created", moment(audit.created)],
+      ["Keep until", moment(audit.retention_end)],
       ["Expired", audit.expired ? "All of it" : !!audit.expired_files && count(audit.expired_files, "file")],
       ["Comment", audit.comment],
       ...erasures,

@@ -10,9 +10,10 @@ const MAX_PLACES = 200;
 const PURPOSE =
   "Checks every stored byte, then decodes every row and rebuilds every file to compare it with its digest. " +
   "It changes nothing.";
+const CLOSED_PURPOSE = "Checks the stored bytes for damage, which needs no key. It changes nothing.";
 
 /** Fills `panel`, and returns what stops a check that is under way. */
-export function offerVerify(panel: HTMLElement, source: Source): () => void {
+export function offerVerify(panel: HTMLElement, source: Source, isOpen: boolean): () => void {
   let running: Reader | undefined;
   const result = element("div", { class: "result" });
   const start = button("Verify", () => (running ? running.close() : verify()), "primary");
@@ -43,7 +44,8 @@ export function offerVerify(panel: HTMLElement, source: Source): () => void {
     }
   }
 
-  fill(panel, element("h2", {}, "Is it intact?"), element("p", { class: "hint" }, PURPOSE), start, result);
+  const purpose = element("p", { class: "hint" }, isOpen ? PURPOSE : CLOSED_PURPOSE);
+  fill(panel, element("h2", {}, "Is it intact?"), purpose, start, result);
   return () => running?.close();
 }
 

@@ -20,7 +20,12 @@ export function size(bytes: number): string {
 }
 
 export function percent(share: number): string {
-  return `${(share * 100).toFixed(1)}%`;
+  return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
+}
+
+/** A time in UTC to the second, such as `2026-01-05 09:59:24 UTC`. Any other text stays as it is. */
+export function moment(time: string | null | undefined): string | undefined {
+  return time?.replace(/^([\d-]+)T([\d:]+)(\.\d+)?Z$/, "$1 $2 UTC");
 }
 
 /** The one table of a 1.x archive has no name. */

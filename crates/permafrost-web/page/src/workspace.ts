@@ -116,5 +116,5 @@ export function showArchive(source: Source, reader: Reader, { tables, isPartial 
   rows.onHealed = () => healed.isConnected || part("notices").append(healed);
   rows.open({ source, reader, tables });
   showContents().catch(report);
-  return offerVerify(part("verify-panel"), source);
+  return offerVerify(part("verify-panel"), source, true);
 }

@@ -169,7 +169,7 @@ pageTest("a file whose retention has ended says so", async (page) => {
   write("old/stations.csv", STATIONS);
   await choose(page, freeze("old", "--retention-days", "1"));
   await page.getByRole("treeitem", { name: /stations\.csv.*expired/ }).click();
-  await see(page, /2001-09-10.* \(expired\)/);
+  await see(page, "2001-09-10 01:46:40 UTC (expired)");
 });
 
 pageTest("every one of more rows than an element has pixels for can be reached", async (page) => {
