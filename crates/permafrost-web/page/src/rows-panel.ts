@@ -14,6 +14,8 @@ import { count, digits, tableName } from "./wording.ts";
 const DIALOG_CHARS = 100_000;
 /** No cell is longer. */
 const ALL_CHARS = 2 ** 31;
+/** Drawing the grid after each small chunk would take longer than searching it. */
+const TALLY_INTERVAL_MS = 200;
 const CONDITION_ADVICE = `A condition looks like this: "unit price" > 10 AND city = 'Oslo'`;
 
 interface Opened {
@@ -132,10 +134,25 @@ export class RowsPanel {
 
   /** The rows that match show while the rest of the table is searched. */
   async #count(reader: Reader, cells: Cells, first: Tally): Promise<void> {
-    for (let tally = first; this.#current?.cells === cells; tally = await reader.ask("count", {})) {
-      this.#showTally(tally);
-      if (tally.counted === tally.chunks) return;
-      await this.#changes;
+    let tally = first;
+    let pending: ReturnType<typeof setTimeout> | undefined;
+    const isCurrent = () => this.#current?.cells === cells;
+    const show = () => {
+      clearTimeout(pending);
+      pending = undefined;
+      if (isCurrent()) this.#showTally(tally);
+    };
+    show();
+    try {
+      while (tally.counted < tally.chunks) {
+        await this.#changes;
+        if (!isCurrent()) return;
+        tally = await reader.ask("count", {});
+        pending ??= setTimeout(show, TALLY_INTERVAL_MS);
+      }
+    } finally {
+      // The rows before a chunk that cannot be read show too.
+      show();
     }
   }
 

@@ -67,7 +67,7 @@ function bars(caption: string, shares: Share[], archiveBytes: number): HTMLEleme
     element(
       "tr",
       {},
-      element("th", { scope: "row", title: share.name }, share.name),
+      element("th", { scope: "row", title: share.name }, element("span", {}, share.name)),
       element("td", { class: "bar" }, block(share, longest)),
       element("td", {}, size(share.bytes)),
       element("td", {}, percent(share.bytes / archiveBytes)),

@@ -1,7 +1,7 @@
 // Checks an archive in a worker of its own, and says what was found.
 
 import { button, element, fill, notice } from "./dom.ts";
-import { SALVAGE_ADVICE, showIn } from "./problems.ts";
+import { problemNotice, problemOf, SALVAGE_ADVICE } from "./problems.ts";
 import type { Verdict } from "./protocol.ts";
 import { Reader, type Source } from "./reader.ts";
 import { count } from "./wording.ts";
@@ -35,8 +35,11 @@ export function offerVerify(panel: HTMLElement, source: Source, isOpen: boolean)
     try {
       fill(result, ...describe(await reader.ask("verify", { secrets: source.secrets })));
     } catch (error) {
-      fill(result, element("p", { class: "hint" }, "Stopped before the end, so nothing is proved."));
-      showIn(result)(error);
+      const problem = problemOf(error);
+      // The usual advice for damage is to verify.
+      const failure = problemNotice(problem, problem.kind === "Damaged" ? SALVAGE_ADVICE : undefined);
+      const stopped = element("p", { class: "hint" }, "Stopped before the end, so nothing is proved.");
+      fill(result, problem.kind === "Cancelled" ? stopped : failure);
     } finally {
       reader.close();
       running = undefined;
