@@ -17,17 +17,17 @@ use crate::samples::{quick_options, text_input};
 const MAX_CELLS: u64 = 1 << 16;
 pub const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
-/// Those of the encrypted fixtures.
+/// The keys of the encrypted fixtures.
+pub const FORMAT_2_KEYS: [&str; 2] = [
+    "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f",
+    "pfi1-000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f",
+];
+const JAZMIN_KEYS: [&str; 2] =
+    ["jzk1-Y0JxWNsozlX9bnqOwpWJxrdIIOtlq3LRdWd6Wf3Ei1tQW-sH", "jzk1-7ua8Sd5tNMyOlX2cUGSQKDp8ITdz0RWxhjieIwQzw0uwjF-i"];
+
 static KEYS: LazyLock<Keys> = LazyLock::new(|| {
     let mut ring = Keyring::default();
-    for key in [
-        "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f",
-        "pfi1-000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f",
-        "jzk1-Y0JxWNsozlX9bnqOwpWJxrdIIOtlq3LRdWd6Wf3Ei1tQW-sH",
-        "jzk1-7ua8Sd5tNMyOlX2cUGSQKDp8ITdz0RWxhjieIwQzw0uwjF-i",
-    ] {
-        ring.add_key_text(key).unwrap();
-    }
+    FORMAT_2_KEYS.iter().chain(&JAZMIN_KEYS).for_each(|key| ring.add_key_text(key).unwrap());
     ring.into()
 });
 

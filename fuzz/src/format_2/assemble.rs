@@ -6,28 +6,33 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, UInt32Array};
 use permafrost::Level;
+use permafrost_crypto::FrameCipher;
 use permafrost_format::v2::{
     BlockEntry, COMMIT_RECORDS, Catalog, ChunkEntry, ChunkHead, Commit, Cursor, Feature, Frame, FrameKind, FrameRef,
-    Geometry, Header, Lender, Lineage, Log, Mark, PREAMBLE_LEN, Page, Put, Record, SIGNATURE, Stripe, TableEntry,
-    Trailer, checksum, digest,
+    Geometry, Lender, Lineage, Log, Mark, PREAMBLE_LEN, Page, Put, Record, SIGNATURE, Stripe, TableEntry, Trailer,
+    checksum, digest,
 };
 use permafrost_predictors::v2::{Encoding, encode_streams};
 
+use super::sealing::Sealing;
 use super::{
-    BLOCK, CATALOG, CHUNK, LINEAGE, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS, UNMATCHED_CATALOG, WITH_PAGES, WITHOUT_END,
+    BLOCK, CATALOG, CHUNK, ENCRYPTED, KEY_SLOT, LINEAGE, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS, UNMATCHED_CATALOG,
+    WITH_PAGES, WITHOUT_END,
 };
 
 /// A chunk that has been written, with its table and its schema.
 type Placed = (usize, ChunkEntry, Vec<u8>);
 
 pub fn assemble(flags: u8, parts: &[&[u8]]) -> Vec<u8> {
+    let sealing = if flags & ENCRYPTED == 0 { Sealing::Plain } else { Sealing::Encrypted };
+    let header = sealing.header(parts.iter().filter_map(|part| part.strip_prefix(&[KEY_SLOT])));
     let mut content = SIGNATURE.to_vec();
     content.resize(PREAMBLE_LEN, 0);
-    Header::default().put(&mut content);
+    header.put(&mut content);
     let chunks = parts.chunk_by(|_, next| next.first() != Some(&CHUNK));
     let mut placed = Vec::new();
     for parts in chunks {
-        placed.extend(put_chunk(&mut content, parts, &placed));
+        placed.extend(put_chunk(&mut content, sealing, parts, &placed));
     }
 
     let mut stored = parts.iter().find_map(|part| part.strip_prefix(&[CATALOG])).unwrap_or_default().to_vec();
@@ -41,24 +46,28 @@ pub fn assemble(flags: u8, parts: &[&[u8]]) -> Vec<u8> {
             }
             let logs = [&mut table.chunk_schemas, &mut table.sources, &mut table.chunks, &mut table.statistics];
             for log in logs.into_iter().filter(|_| flags & WITH_PAGES != 0) {
-                let frame = put_frame(&mut content, FrameKind::Page, &packed(&take(&mut log.inline)));
+                let frame = put_metadata(&mut content, sealing, FrameKind::Page, &take(&mut log.inline));
                 log.pages.push(Page { count: take(&mut log.inline_count), frame });
             }
         }
         stored = catalog.to_bytes();
     }
     let front = content.len();
-    let catalog = put_frame(&mut content, FrameKind::Catalog, &packed(&stored));
-    content.extend(Trailer { header: Header::default(), parity_percent: 0, runs: Vec::new(), catalog }.to_bytes());
+    let catalog = put_metadata(&mut content, sealing, FrameKind::Catalog, &stored);
+    content.extend(Trailer { header, parity_percent: 0, runs: Vec::new(), catalog }.to_bytes());
     let mut file = stripe(&content, front);
     file.truncate(if flags & WITHOUT_END == 0 { file.len() } else { front });
     file
 }
 
-fn put_chunk(content: &mut Vec<u8>, parts: &[&[u8]], earlier: &[Placed]) -> Option<Placed> {
+fn put_chunk(content: &mut Vec<u8>, sealing: Sealing, parts: &[&[u8]], earlier: &[Placed]) -> Option<Placed> {
     let mut input = Cursor::new(parts[0].strip_prefix(&[CHUNK])?, "chunk");
     let ([table, source], first_row) = (input.array().ok()?.map(usize::from), input.varint().ok()?);
-    let (mut layout, blocks) = (input.rest().to_vec(), blocks(&parts[1..]));
+    let (mut layout, mut blocks) = (input.rest().to_vec(), blocks(&parts[1..]));
+    let cipher = sealing.cipher(FrameKind::Chunk);
+    if let Some(cipher) = &cipher {
+        blocks.iter_mut().enumerate().for_each(|(index, block)| *block = cipher.seal_block(index, block).unwrap());
+    }
     let (rows, schema) = (input.varint().ok()?, input.bytes().ok()?.to_vec());
     layout.put_list(&blocks, |block, out| {
         BlockEntry::Stored { length: block.len() as u64, digest: digest(block) }.put(out);
@@ -73,7 +82,7 @@ fn put_chunk(content: &mut Vec<u8>, parts: &[&[u8]], earlier: &[Placed]) -> Opti
         lineage.put(&mut layout);
     }
     let head = ChunkHead { offset: content.len() as u64, table, source, first_row, packed_layout: packed(&layout) };
-    let (head, blocks) = (put_frame(content, FrameKind::Chunk, &head.to_bytes()), blocks.concat());
+    let (head, blocks) = (put_frame(content, cipher, FrameKind::Chunk, head.to_bytes()), blocks.concat());
     content.extend(&blocks);
     Some((table, ChunkEntry { head, blocks_len: blocks.len() as u64, rows, source, schema: 0 }, schema))
 }
@@ -125,8 +134,15 @@ fn packed(bytes: &[u8]) -> Vec<u8> {
     out
 }
 
-fn put_frame(content: &mut Vec<u8>, kind: FrameKind, payload: &[u8]) -> FrameRef {
-    let (stored, frame) = Frame::build(kind, payload, content.len() as u64);
+fn put_metadata(content: &mut Vec<u8>, sealing: Sealing, kind: FrameKind, bytes: &[u8]) -> FrameRef {
+    put_frame(content, sealing.cipher(kind), kind, packed(bytes))
+}
+
+fn put_frame(content: &mut Vec<u8>, cipher: Option<FrameCipher>, kind: FrameKind, mut payload: Vec<u8>) -> FrameRef {
+    if let Some(cipher) = cipher {
+        payload = cipher.seal_payload(&payload).unwrap();
+    }
+    let (stored, frame) = Frame::build(kind, &payload, content.len() as u64);
     content.extend(stored);
     frame
 }

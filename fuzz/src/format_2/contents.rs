@@ -13,7 +13,8 @@ use permafrost_format::v2::{
 };
 use permafrost_predictors::v2::{Budget, decode_streams, unpack_bytes};
 
-use super::{BLOCK, CATALOG, CHUNK, LINEAGE, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS};
+use super::sealing::SLOTS;
+use super::{BLOCK, CATALOG, CHUNK, ENCRYPTED, KEY_SLOT, LINEAGE, NUMBERS, SPELLED_BLOCK, STREAMS, TEXTS};
 use crate::parts::{join, tagged};
 
 const MAX_UNPACKED_BYTES: usize = 1 << 20;
@@ -66,6 +67,9 @@ impl Contents {
 
     pub fn to_input(&self, flags: u8) -> Vec<u8> {
         let mut parts = vec![vec![flags], tagged(CATALOG, &self.catalog)];
+        if flags & ENCRYPTED != 0 {
+            parts.extend(SLOTS.iter().rev().map(|slot| tagged(KEY_SLOT, slot)));
+        }
         for chunk in &self.chunks {
             let mut head = vec![CHUNK, chunk.head.table as u8, chunk.head.source as u8];
             head.put_varint(chunk.head.first_row);

@@ -1,8 +1,9 @@
 //! Format 2. An input is either a whole file, to test healing, or the plain parts of one, which get valid frames,
-//! positions and digests here. Each part starts with one of the tags below.
+//! positions, digests and seals here. Each part starts with one of the tags below.
 
 mod assemble;
 mod contents;
+mod sealing;
 
 use permafrost::Container;
 use permafrost_format::v2::{Mark, checksum};
@@ -25,11 +26,14 @@ const TEXTS: u8 = b'T';
 pub const BLOCK: u8 = b'B';
 const SPELLED_BLOCK: u8 = b'V';
 const STREAMS: u8 = b'S';
+/// One more key slot for an encrypted file.
+const KEY_SLOT: u8 = b'K';
 
 /// The bits of the first part.
 const WITH_PAGES: u8 = 1;
 const WITHOUT_END: u8 = 2;
 const UNMATCHED_CATALOG: u8 = 4;
+const ENCRYPTED: u8 = 8;
 
 pub fn run(input: &[u8]) -> bool {
     let Some((choice, input)) = input.split_first() else { return false };
@@ -65,7 +69,21 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let indexed = samples::archives(|column| Container::V2 { parity_percent: 0, indexes: vec![column.into()] });
     let plain = samples::archives(|_| samples::quick_options().container);
     let files = kept.iter().chain(&plain).chain(indexed.iter().step_by(3));
-    let flags = [0, 0, 0, WITH_PAGES, 0, 0, WITHOUT_END].into_iter().cycle();
+    let flags = [0, ENCRYPTED, 0, WITH_PAGES, ENCRYPTED | WITH_PAGES, 0, WITHOUT_END].into_iter().cycle();
     let apart = files.zip(flags).filter_map(|(file, flags)| Some(Contents::of(file)?.to_input(flags)));
     with_choices(apart.chain(kept.iter().step_by(2).cloned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_assembled_file_verifies_whether_or_not_it_is_encrypted() {
+        let plain = samples::archives(|_| samples::quick_options().container);
+        let contents = Contents::of(&plain[0]).unwrap();
+        for flags in [0, ENCRYPTED, ENCRYPTED | WITH_PAGES] {
+            assert!(run(&parts::tagged(0, contents.to_input(flags))), "flags {flags}");
+        }
+    }
 }
