@@ -63,6 +63,7 @@ pub use join::{
     CellEvidence, SchemaUnion, has_range_index, has_source_conventions, lacks_bounds, project_schema,
     with_index_column, with_range_index, without_source_rules,
 };
+pub use json::keys::UNPARSED;
 pub use options::{Escape, Header, QuoteMark, TextOptions, TypeHint};
 pub use recompress::{write_gzip, write_zstd};
 pub use source::checksums::SHORT_SOURCE_BYTES;

@@ -136,11 +136,16 @@ pub enum OperationError {
     WhichTable(Vec<String>),
     #[error("there is no {what} {name:?}; the archive has: {}", known.join(", "))]
     UnknownName { what: &'static str, name: String, known: Vec<String> },
-    #[error("the rows were regrouped into partitions, so they no longer belong to a source")]
+    #[error(
+        "the rows were regrouped into partitions, so they no longer belong to a source; choose them by a condition"
+    )]
     SourcesAreMixed,
     #[error("a folder takes whole sources, in their own formats; name a file for a query or a conversion")]
     FolderTakesSources,
-    #[error("it is not encrypted, yet a key was given; it may not be the archive that you expect")]
+    #[error(
+        "it is not encrypted, yet a key was given; it may not be the archive that you expect (to read plain and \
+         encrypted archives together, put the key in PERMAFROST_KEY)"
+    )]
     KeyForPlainArchive,
     #[error("it is encrypted")]
     Locked,

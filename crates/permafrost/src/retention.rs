@@ -4,6 +4,8 @@ use permafrost_model::{Labels, Result};
 use web_time::{SystemTime, UNIX_EPOCH};
 
 use crate::OperationError;
+use crate::audit::date;
+use crate::notice::first_of;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 
@@ -16,6 +18,19 @@ pub fn end(labels: &Labels, stored: Option<i64>) -> Option<i64> {
 /// Whether a retention with this [`end`] has run out by `time`.
 pub fn has_expired(end: Option<i64>, time: i64) -> bool {
     end.is_some_and(|end| end <= time)
+}
+
+/// The [`end`], if it is yet to come at `time`.
+pub(crate) fn end_after(labels: &Labels, stored: i64, time: i64) -> Option<i64> {
+    end(labels, Some(stored)).filter(|&end| !has_expired(Some(end), time))
+}
+
+/// Fails if there is any of these paths, each with the end of its retention.
+pub(crate) fn refuse_retained<'a>(files: impl Iterator<Item = (&'a str, i64)>) -> Result<(), OperationError> {
+    let files = Vec::from_iter(files);
+    let Some((first, _)) = files.first() else { return Ok(()) };
+    let until = files.iter().map(|&(_, end)| end).max().and_then(date).unwrap_or_else(|| "further notice".into());
+    Err(OperationError::Retained { files: first_of(files.len(), first), until })
 }
 
 /// The clock by which files are stored and expire: `SOURCE_DATE_EPOCH` if that is set, and else the present.

@@ -41,6 +41,9 @@ pub struct Append {
     /// If a file has changed, store the new version and discard the old one
     #[arg(long)]
     replace: bool,
+    /// Replace even a file whose retention period has not ended
+    #[arg(long, requires = "replace")]
+    despite_retention: bool,
     /// If a file in a folder has changed, keep both versions: the old a.csv becomes a~1.csv
     #[arg(long, conflicts_with = "replace")]
     keep_versions: bool,
@@ -72,6 +75,7 @@ impl Append {
             folders: self.folders.into(),
             create: self.create,
             replace: self.replace,
+            despite_retention: self.despite_retention,
             keep_versions: self.keep_versions,
             never_compact: self.no_compact,
             level: self.level,

@@ -292,3 +292,65 @@ fn a_label_changes_nothing_else_and_a_retention_only_grows() {
     scratch.ok("label a --retention-days 5 --despite-retention").says("9 file(s) are now past their retention");
     scratch.fails(2, "label a", "--comment");
 }
+
+#[test]
+fn a_slip_in_a_name_erases_nothing() {
+    let scratch = at(NOW);
+    ["r[1].txt", "r1.txt"].into_iter().for_each(|name| write(&scratch, name, name));
+    scratch.ok("freeze data -o a");
+    scratch.ok("erase a --source r[1].txt --yes");
+    for name in ["``", "/", "./", "r[1].txt"] {
+        scratch.fails(2, &format!("erase a --source {name} --yes"), "no file");
+    }
+    assert_eq!(paths(&scratch), ["data", "data/r1.txt"]);
+}
+
+#[test]
+fn what_the_condition_could_not_reach_is_listed() {
+    let scratch = at(NOW);
+    write(&scratch, "sales/1.csv", "id,who,city,sum\n1,Ann,Rome,3\n");
+    write(&scratch, "sales/2.csv", "id,Who,city,sum\n2,Ann,Rome,3\n");
+    write(&scratch, "events.jsonl", "{\"who\":\"Bob\"}\n".repeat(30) + "{\"who\":\"Ann\n");
+    write(
+        &scratch,
+        "shop.sql",
+        "CREATE TABLE t (who text);\nINSERT INTO t VALUES ('Ann');\nUPDATE t SET who = 'Ann';\n",
+    );
+    scratch.ok("freeze data -o a");
+    assert_eq!(
+        report(&scratch, "a --where `who = 'Ann'`")["unsearched"],
+        json!([
+            "data/events.jsonl, 1 line(s) in column _unparsed",
+            "data/sales/2.csv",
+            "data/shop.sql, apart from table t"
+        ])
+    );
+}
+
+#[test]
+fn a_file_takes_its_nested_keys_along() {
+    let scratch = at(NOW);
+    scratch.write("a.jsonl", "{\"id\":1,\"seen\":{\"Zelda\":1}}\n");
+    scratch.write("b.jsonl", "{\"id\":2,\"seen\":{\"Bob\":1}}\n");
+    scratch.ok("freeze a.jsonl b.jsonl --table t -o a");
+    scratch.ok("erase a --source a.jsonl --yes");
+    assert_eq!(scratch.text("thaw a --rows 0.."), "{\"id\":2,\"seen\":{\"Bob\":1}}\n");
+}
+
+#[test]
+fn an_append_takes_nothing_from_a_retention() {
+    for input in ["data", "data/t.csv"] {
+        let scratch = at(NOW);
+        write(&scratch, "t.csv", "n\n1\n");
+        scratch.ok(&format!("freeze {input} -o a --retention-days 10"));
+        scratch.write("u.csv", "n\n2\n");
+        scratch.ok("freeze u.csv");
+        scratch.ok("append a u.permafrost");
+        assert_eq!(scratch.audit("a")["retention_days"], 10);
+
+        write(&scratch, "t.csv", "n\n3\n");
+        scratch.fails(1, &format!("append a {input} --replace"), "t.csv must be kept until 2027-01-25");
+        scratch.ok(&format!("append a {input} --replace --despite-retention"));
+        assert_eq!(scratch.text("thaw a --source t.csv"), "n\n3\n");
+    }
+}

@@ -113,6 +113,19 @@ fn a_file_is_not_taken_for_its_namesake_at_another_depth() {
 }
 
 #[test]
+fn a_copy_in_a_subfolder_does_not_vouch_for_an_altered_file() {
+    for (listing, altered) in [("sha256sum data/*", "data/a.csv"), ("(cd data; sha256sum *)", "a.csv")] {
+        let scratch = Scratch::new();
+        scratch.write("data/a.csv", CORES);
+        scratch.write("data/b.txt", "b");
+        shell(&scratch, &format!("{listing} >SUMS; cp -r data copy; mkdir data/old; mv copy data/old/data"));
+        scratch.write("data/a.csv", CORES.replace("Esker", "Palsa"));
+        scratch.ok("freeze data -o a");
+        assert_eq!(faults(&scratch, "a"), json!([[altered, "differs"]]));
+    }
+}
+
+#[test]
 fn named_files_are_found_without_their_folders_and_under_their_numbers() {
     let scratch = Scratch::new();
     scratch.write("jan/day.csv", "n\n1\n");

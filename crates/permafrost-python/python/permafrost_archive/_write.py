@@ -141,6 +141,7 @@ def append(
     repack: bool = False,
     create: bool = False,
     replace: bool = False,
+    despite_retention: bool = False,
     keep_versions: bool = False,
     compact: bool = True,
     force: bool = False,
@@ -149,8 +150,9 @@ def append(
     """Adds anything that `freeze` takes, passing over files that are stored. On any failure nothing changes.
 
     `create` starts the archive if there is none. A changed file needs `replace`, or `keep_versions` to keep both.
-    With `compact`, the archive is rewritten once half of it is overhead. `force` adds a file even if one with the same
-    bytes is stored. What is added is checked whatever `verify` says.
+    Within its retention period, `replace` also needs `despite_retention`. With `compact`, the archive is rewritten
+    once half of it is overhead. `force` adds a file even if one with the same bytes is stored. What is added is checked
+    whatever `verify` says.
     """
     _options.check_known("append", options, InputOptions)
     started = time.perf_counter()
@@ -177,7 +179,7 @@ def append(
         archive.close()
     chunk_rows = whole("chunk_rows", chunk_rows, 1, MOST_CHUNK_ROWS)
     switches = {"create": bool(create), "replace": bool(replace), "compact": bool(compact), "force": bool(force)}
-    switches["keep_versions"] = bool(keep_versions)
+    switches |= {"keep_versions": bool(keep_versions), "despite_retention": bool(despite_retention)}
     given = {"table": table, "level": level, "chunk_rows": chunk_rows, "folders": _folders(exclude, repack), **switches}
     done = _native.append(
         _for_native(sources, table), _options.path_of(path), given, _options.reading(options), _options.common(options)

@@ -10,7 +10,7 @@ use crate::cell::quoting::unquote;
 /// The column that holds, as one JSON object, the members whose keys are data.
 pub(crate) const OTHER: &str = "_other";
 /// The column that holds the lines that are no JSON object.
-pub(crate) const UNPARSED: &str = "_unparsed";
+pub const UNPARSED: &str = "_unparsed";
 
 /// A table may always have this many keys as columns.
 pub(crate) const MIN_KEY_LIMIT: usize = 1_000;

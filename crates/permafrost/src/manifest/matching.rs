@@ -91,7 +91,7 @@ impl<'a> Matcher<'a> {
         let base = self.likeliest_base(&candidates);
         let (mut sightings, mut digests) = (Vec::new(), HashSet::new());
         for candidate in &candidates {
-            let counts = |(own, _): &(Base<'_>, _)| !candidate.is_in_folder || *own == base || *own == Base::default();
+            let counts = |(own, _): &(Base<'_>, _)| !candidate.is_in_folder || *own == base;
             let stored = || shown(&candidate.path).into_owned();
             let mut unchecked = candidate.outer;
             for (_, reading) in self.namesakes(&candidate.path).filter(counts) {
@@ -124,18 +124,25 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    /// That under which the most digests agree, and then the most names.
+    /// None, if any path is stored as it is written. Otherwise that under which the most names agree, and then the
+    /// shallowest. Digests only break ties, or a copy in a subfolder would vouch for a file that was altered.
     fn likeliest_base<'b>(&'b self, candidates: &'b [Candidate<'_>]) -> Base<'b> {
         let mut votes = HashMap::<Base<'b>, (usize, usize)>::new();
         for candidate in candidates.iter().filter(|candidate| candidate.is_in_folder) {
             for (base, reading) in self.namesakes(&candidate.path) {
-                let (digests, names) = votes.entry(base).or_default();
-                *digests += usize::from(self.manifest.files[reading.line].sha256 == candidate.sha256);
-                *names += usize::from(!candidate.is_alias && !reading.is_unpacked);
+                let has_digest = self.manifest.files[reading.line].sha256 == candidate.sha256;
+                if has_digest || (!candidate.is_alias && !reading.is_unpacked) {
+                    let (names, digests) = votes.entry(base).or_default();
+                    *names += 1;
+                    *digests += usize::from(has_digest);
+                }
             }
         }
-        let best = votes.into_iter().max_by_key(|&(base, votes)| (votes, Reverse((base.0.len() + base.1.len(), base))));
-        best.map(|(base, _)| base).unwrap_or_default()
+        let rank = |&(base, (names, digests)): &(Base<'b>, (usize, usize))| {
+            let depth = splits(base.0).chain(splits(base.1)).count();
+            (base == Base::default(), names, Reverse(depth), digests, Reverse(base))
+        };
+        votes.into_iter().max_by_key(rank).map(|(base, _)| base).unwrap_or_default()
     }
 }
 

@@ -111,6 +111,7 @@ impl Archive {
         let table = match (name, &tables[..]) {
             (None, [only]) => only,
             (None, []) if self.has_tree()? => return Err(OperationError::OnlyFiles.into()),
+            (None, []) => return Err(OperationError::NoTable.into()),
             (None, _) => return Err(OperationError::WhichTable(names().cloned().collect()).into()),
             (Some(name), _) => {
                 let named = tables.iter().find(|table| table.table().name == name);

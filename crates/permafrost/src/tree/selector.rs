@@ -17,6 +17,10 @@ impl<'a> Selector<'a> {
     /// `None` if no path matches. `any` tells whether some path passes a test.
     pub(crate) fn choose(given: &'a str, mut any: impl FnMut(&Self) -> Result<bool>) -> Result<Option<Self>> {
         let path = given.trim_start_matches("./").trim_end_matches('/');
+        // An unset variable in a script must not stand for everything.
+        if path.is_empty() {
+            return Ok(None);
+        }
         let glob = glob_of(path).ok().map(|glob| Self::Glob(glob.compile_matcher()));
         for selector in [Self::Path(given), Self::Path(path), Self::Name(path)].into_iter().chain(glob) {
             if any(&selector)? {
@@ -69,6 +73,8 @@ mod tests {
         assert_eq!(selected("a.csv").unwrap(), "d/a.csv d/e/a.csv");
         assert_eq!(selected("d/*.csv").unwrap(), "d/a.csv d/[a].csv");
         assert_eq!(selected("*.txt").unwrap(), "d/e/b.txt");
-        assert_eq!(selected("*.pdf"), None);
+        for nothing in ["*.pdf", "", "/", "./"] {
+            assert_eq!(selected(nothing), None);
+        }
     }
 }

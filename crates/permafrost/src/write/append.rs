@@ -25,6 +25,8 @@ pub struct AppendOptions {
     pub create: bool,
     /// Stores a file in place of the one with its path, whose rows leave their table.
     pub replace: bool,
+    /// Also replaces files whose retention has not ended.
+    pub despite_retention: bool,
     /// Without `replace`, stores a folder's file that has changed, and keeps the stored `a.csv` as `a~1.csv`.
     pub keep_versions: bool,
     /// Leaves the archive as it has grown, even where compacting would halve it.
@@ -115,11 +117,7 @@ impl AppendOptions {
     }
 
     pub(super) fn lineage(&self, archive: &Archive) -> Result<Lineage> {
-        let labels = archive.summary().labels.clone().unwrap_or_default();
-        let mut lineage = Lineage::new(self.stored, None)?;
-        lineage.created = labels.created;
-        lineage.inherit(&labels);
-        Ok(lineage)
+        Lineage::of_append(self.stored, &archive.summary().labels.clone().unwrap_or_default())
     }
 
     /// The named inputs as rows for a table of the archive.

@@ -1,10 +1,8 @@
 //! The labels of an archive whose rows may come from other archives, which never shortens how long they are kept.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use permafrost_model::{Erasure, Labels, Quant, Result};
 
-use crate::OperationError;
+use crate::retention;
 
 /// What an archive's inputs hand on to it.
 #[derive(Clone, Debug)]
@@ -17,6 +15,8 @@ pub(crate) struct Lineage {
     newest: Option<i64>,
     comments: Vec<String>,
     retention_days: Option<u32>,
+    /// Whether the first labels are those of an archive that grows.
+    is_append: bool,
     quant: Quant,
     erasures: Vec<Erasure>,
 }
@@ -24,7 +24,7 @@ pub(crate) struct Lineage {
 impl Lineage {
     /// With no time given, it is `SOURCE_DATE_EPOCH` or the present.
     pub(super) fn new(given: Option<i64>, first: Option<&Labels>) -> Result<Self> {
-        let now = given.map_or_else(now, Ok)?;
+        let now = given.map_or_else(retention::now, Ok)?;
         let created = given.or(first.map(|labels| labels.created)).unwrap_or(now);
         Ok(Self {
             now,
@@ -32,18 +32,30 @@ impl Lineage {
             newest: None,
             comments: Vec::new(),
             retention_days: None,
+            is_append: false,
             quant: Quant::None,
             erasures: Vec::new(),
         })
+    }
+
+    /// For an append to an archive with these labels.
+    pub(super) fn of_append(given: Option<i64>, own: &Labels) -> Result<Self> {
+        let mut lineage = Self { created: own.created, is_append: true, ..Self::new(given, None)? };
+        lineage.inherit(own);
+        Ok(lineage)
     }
 
     pub(super) fn inherit(&mut self, labels: &Labels) {
         if !labels.comment.is_empty() && !self.comments.contains(&labels.comment) {
             self.comments.push(labels.comment.clone());
         }
-        // 0 days is for ever, and so the longest.
-        let longer =
-            |known: u32| if known.min(labels.retention_days) == 0 { 0 } else { known.max(labels.retention_days) };
+        let longer = |known: u32| match (known, labels.retention_days) {
+            // What has no period of its own takes that of the archive it is added to, as a plain file does.
+            (known, 0) if self.is_append => known,
+            // 0 days is for ever, and so the longest.
+            (0, _) | (_, 0) => 0,
+            (known, days) => known.max(days),
+        };
         self.retention_days = Some(self.retention_days.map_or(labels.retention_days, longer));
         self.quant = self.quant.max(labels.quant);
         // An archive is met once for each of its tables.
@@ -69,12 +81,5 @@ impl Lineage {
             quant: quant.max(self.quant),
             erasures: self.erasures.clone(),
         }
-    }
-}
-
-fn now() -> Result<i64> {
-    match std::env::var("SOURCE_DATE_EPOCH") {
-        Ok(epoch) if !epoch.is_empty() => Ok(epoch.parse().map_err(|_| OperationError::BadEpoch(epoch))?),
-        _ => Ok(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)),
     }
 }

@@ -23,10 +23,17 @@ pub(super) fn named_files(archive: &Archive) -> Result<Vec<(String, Entry)>> {
     Ok(files)
 }
 
-pub(super) fn find_selected(archive: &Archive, patterns: &[String], report: &mut EraseReport) -> Result<DroppedFiles> {
+pub(super) fn find_selected<'a>(
+    archive: &Archive,
+    patterns: &'a [String],
+    report: &mut EraseReport,
+) -> Result<DroppedFiles> {
     let paths = Vec::from_iter(archive.files()?.map(|file| file.name().into_owned()));
-    let choose = |given| {
+    let choose = |given: &'a str| {
         let selector = Selector::choose(given, |selector| Ok(paths.iter().any(|path| selector.matches(path))))?;
+        // Once `a[1].txt` has gone, the same command must not take `a1.txt`.
+        let looks_like_a_name = given.contains(['[', '{', '\\']) && !given.contains(['*', '?']);
+        let selector = selector.filter(|selector| !(looks_like_a_name && matches!(selector, Selector::Glob(_))));
         selector.ok_or_else(|| archive.locate(OperationError::NoSuchFile(given.to_owned())))
     };
     let selectors = patterns.iter().map(String::as_str).map(choose).collect::<Result<Vec<_>>>()?;

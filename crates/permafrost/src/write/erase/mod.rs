@@ -1,5 +1,6 @@
 //! Removes rows or files from an archive for good.
 
+mod coverage;
 mod files;
 mod report;
 mod rows;
@@ -11,7 +12,6 @@ use permafrost_store::LockedFile;
 pub use self::report::{EraseReport, ErasedFile, Fate};
 use super::rewrite::{Removal, lock, recode};
 use super::{ReadOptions, ReadPlan};
-use crate::audit::date;
 use crate::notice::first_of;
 use crate::{Archive, Container, Keys, Notice, OperationError, Place, Resources, retention};
 
@@ -80,19 +80,12 @@ pub fn erase(place: &Place, target: &EraseTarget, options: &EraseOptions) -> Res
 }
 
 fn check_is_allowed(report: &EraseReport, options: &EraseOptions) -> Result<(), OperationError> {
-    let name = |files: &[&ErasedFile]| files.first().map(|first| first_of(files.len(), &first.path));
     let uneditable = Vec::from_iter(report.files.iter().filter(|file| file.fate == Fate::Uneditable));
-    if let Some(files) = name(&uneditable) {
-        return Err(OperationError::Uneditable(files));
+    if let Some(first) = uneditable.first() {
+        return Err(OperationError::Uneditable(first_of(uneditable.len(), &first.path)));
     }
-    let retained = Vec::from_iter(report.files.iter().filter(|file| file.retained_until.is_some()));
-    match name(&retained).filter(|_| !options.despite_retention) {
-        Some(files) => {
-            let until = retained.iter().filter_map(|file| file.retained_until).max().and_then(date);
-            Err(OperationError::Retained { files, until: until.unwrap_or_default() })
-        }
-        None => Ok(()),
-    }
+    let guarded = report.files.iter().filter(|_| !options.despite_retention);
+    retention::refuse_retained(guarded.filter_map(|file| Some((file.path.as_str(), file.retained_until?))))
 }
 
 fn carry_out(

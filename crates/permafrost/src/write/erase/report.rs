@@ -19,7 +19,7 @@ pub struct EraseReport {
     pub tables: Vec<(String, u64)>,
     /// What goes whole, or loses rows.
     pub files: Vec<ErasedFile>,
-    /// The files, and members of zip files, to which a condition could not be applied. They may hold what it is about.
+    /// The files, and the parts of files, to which a condition could not be applied. They may hold what it is about.
     pub unsearched: Vec<String>,
     /// The archive's length.
     pub archive_bytes: u64,
@@ -85,8 +85,7 @@ impl EraseReport {
 
     pub(super) fn add(&mut self, file: &Entry, fate: Fate, rows: u64) {
         let path = shown(&file.path).into_owned() + if file.kind == Kind::Folder { "/" } else { "" };
-        let end = retention::end(&self.labels, Some(file.stored));
-        let retained_until = end.filter(|_| !retention::has_expired(end, self.time));
+        let retained_until = retention::end_after(&self.labels, file.stored, self.time);
         self.rows += rows;
         self.files.push(ErasedFile { path, fate, rows, retained_until });
     }

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use permafrost_filter::Predicate;
-use permafrost_model::ranges::touches;
 use permafrost_model::{Error, Remedy, Result, Source};
 use permafrost_tables::{Format, deflated, is_mixed};
 
+use super::coverage::{Coverage, count_in};
 use super::files::named_files;
 use super::{EraseReport, Fate};
 use crate::notice::first_of;
 use crate::read::RowSet;
-use crate::tree::{Contents, Entry, Kind, Method, Packing, RowSpan, SourceId, recipe_of, shown};
+use crate::tree::{Contents, Entry, Kind, Method, Packing, RowSpan, SourceId, recipe_of};
 use crate::write::rewrite::ErasedRows;
-use crate::{Archive, Query};
+use crate::{Archive, OperationError, Query};
 
 /// The rows that match in each table to which the condition applies, by the table's position.
 struct Matches<'a> {
@@ -38,19 +38,21 @@ pub(super) fn find(
     let originals = searched.iter().flat_map(|own| [own.0.sha256, own.0.content_sha256()].map(|digest| (digest, own)));
     let originals = HashMap::<_, _>::from_iter(originals);
 
-    matches.report_named(&named, report)?;
+    let mut coverage = Coverage::new(archive, filter, matches.tables.keys().copied())?;
+    for file in &named {
+        report.unsearched.extend(coverage.gaps(file, file)?);
+    }
+    matches.report_named(report)?;
     let mut files = HashMap::new();
     for file in tree.entries.iter().filter(|file| file.is_file()) {
         let rows = matches.rows_in(file);
         let original = originals.get(&file.sha256).or(originals.get(&file.content_sha256()));
-        let edit = match original.filter(|_| file.rows.is_empty()) {
+        let original = original.filter(|_| file.rows.is_empty());
+        report.unsearched.extend(coverage.gaps(file, original.map_or(file, |(original, _)| original))?);
+        let edit = match original {
             _ if rows > 0 => matches.edit(file)?,
             Some((original, 1..)) => matches.edit_copy(file, original)?,
-            Some(_) => continue,
-            None => {
-                report.unsearched.extend(matches.unsearched_parts(file)?);
-                continue;
-            }
+            _ => continue,
         };
         let fate = match &edit {
             None => Fate::Uneditable,
@@ -68,7 +70,10 @@ impl<'a> Matches<'a> {
     /// A table with only some of the condition's columns is an error, since it may well have the rows that are meant.
     fn find(archive: &'a Archive, filter: &Predicate, table: Option<&str>, report: &mut EraseReport) -> Result<Self> {
         let mut candidates = archive.tables()?;
-        if table.is_some() || candidates.is_empty() {
+        if candidates.is_empty() {
+            return Err(archive.locate(OperationError::NoTable));
+        }
+        if table.is_some() {
             candidates = vec![archive.table(table)?];
         }
         let query = Query { filter: Some(filter.clone()), columns: Some(Vec::new()), ..Query::default() };
@@ -102,8 +107,7 @@ impl<'a> Matches<'a> {
     }
 
     fn rows_in_span(&self, span: &RowSpan) -> u64 {
-        let rows = span.first_row..span.first_row.saturating_add(span.rows);
-        self.tables.get(&(span.source.table as usize)).map_or(0, |all| all.count_in(span.source.source as usize, rows))
+        self.tables.get(&(span.source.table as usize)).map_or(0, |rows| count_in(rows, span))
     }
 
     fn rows_in(&self, file: &Entry) -> u64 {
@@ -115,9 +119,7 @@ impl<'a> Matches<'a> {
     }
 
     /// Sources that are files by themselves can always be edited.
-    fn report_named(&self, named: &[Entry], report: &mut EraseReport) -> Result<()> {
-        let unsearched = named.iter().filter(|file| !self.covers(file));
-        report.unsearched.extend(unsearched.map(|file| shown(&file.path).into_owned()));
+    fn report_named(&self, report: &mut EraseReport) -> Result<()> {
         for table in self.archive.tables()? {
             let Some(matching) = self.tables.get(&table.index()) else { continue };
             for group in table.source_groups() {
@@ -163,28 +165,5 @@ impl<'a> Matches<'a> {
         };
         let kind = Kind::Packed(Packing { method: Method::Gzip, recipe: Box::default(), ..*packing }.into());
         Ok(deflated::is_gzip(&recipe_of(file, &mut self.contents)?).then(|| Entry { kind, ..file.clone() }))
-    }
-
-    /// A file's path if the condition was not applied to it, or those of its members that lie in no such table.
-    fn unsearched_parts(&mut self, file: &Entry) -> Result<Vec<String>> {
-        let path = shown(&file.path);
-        if !self.covers(file) {
-            return Ok(Vec::from_iter((file.bytes > 0 || file.is_edited).then(|| path.into())));
-        }
-        let mut searched = Vec::new();
-        let mut offset = 0;
-        for extent in &file.content {
-            let is_searched = extent.source.is_some_and(|id| self.tables.contains_key(&(id.table as usize)));
-            searched.extend(is_searched.then(|| offset..offset + extent.length));
-            offset += extent.length;
-        }
-        // The tables of a workbook lie beside all its members.
-        if searched.is_empty() || searched.len() == file.content.len() {
-            return Ok(Vec::new());
-        }
-        let recipe = recipe_of(file, &mut self.contents)?;
-        let members = deflated::named_members(&recipe)?.into_iter();
-        let others = members.filter(|(_, place)| !place.is_empty() && !touches(&searched, place));
-        Ok(others.map(|(name, _)| format!("{path}/{}", shown(name))).collect())
     }
 }

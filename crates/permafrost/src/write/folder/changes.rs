@@ -14,7 +14,7 @@ use crate::notice::first_of;
 use crate::tree::{Entry, Kind, Tree};
 use crate::write::Unwrapped;
 use crate::write::rewrite::DroppedFiles;
-use crate::{AppendOptions, Archive, Input, Notice, OperationError, Progress, StoredFile};
+use crate::{AppendOptions, Archive, Input, Notice, OperationError, Progress, StoredFile, retention};
 
 /// How the inputs of an append stand to what is stored.
 #[derive(Default)]
@@ -29,6 +29,8 @@ pub(crate) struct Changes {
     pub(super) versions: BTreeMap<Box<[u8]>, Box<[u8]>>,
     /// The files that have changed, where nothing was said about such.
     refused: Vec<String>,
+    /// The paths whose stored content is replaced by other content, and when that was stored.
+    discarded: Vec<(String, i64)>,
     /// How many files are stored as they are, and how many are replaced.
     pub(crate) unchanged: u64,
     pub(crate) replaced: u64,
@@ -74,7 +76,17 @@ impl Changes {
         if !routed.tables.is_empty() && (options.replace || !options.allow_repeats) {
             changes.sift_named(routed, archive, options)?;
         }
+        if !options.despite_retention {
+            changes.check_none_is_retained(archive, options.stored.map_or_else(retention::now, Ok)?)?;
+        }
         Ok(changes)
+    }
+
+    fn check_none_is_retained(&self, archive: &Archive, now: i64) -> Result<()> {
+        let Some(labels) = &archive.summary().labels else { return Ok(()) };
+        let end = |stored| retention::end_after(labels, stored, now);
+        let retained = self.discarded.iter().filter_map(|(path, stored)| Some((path.as_str(), end(*stored)?)));
+        retention::refuse_retained(retained).map_err(|error| archive.locate(error))
     }
 
     fn is_new(&mut self, member: &mut Member, tree: &Tree, options: &AppendOptions) -> Result<bool> {
@@ -102,6 +114,7 @@ impl Changes {
             }
             if options.replace && !(is_named && old.kind == Kind::Folder) {
                 self.replaced += 1;
+                self.discarded.extend((!is_same).then_some((given, old.stored)));
                 self.dropped.listed.extend((!old.rows.is_empty()).then(|| old.path.to_vec()));
                 break;
             }
@@ -140,6 +153,7 @@ impl Changes {
                 return Err(Error::from(OperationError::StoredByName(old.name().into())).at(member.name()));
             }
             self.replaced += u64::from(self.dropped.add(old, tree));
+            self.discarded.extend((!has_same_bytes).then(|| (old.name().into(), old.stored)));
         }
         Ok(true)
     }
@@ -180,6 +194,7 @@ impl Changes {
             }
             if let Some(old) = namesakes.iter().find(|file| options.replace && file.name() == own_name) {
                 self.replaced += 1;
+                self.discarded.push((own_name.clone(), old.stored));
                 self.dropped.add(old, &*archive.tree()?);
             }
             routed.tables.push(name, input);

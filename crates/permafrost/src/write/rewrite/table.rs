@@ -252,10 +252,12 @@ impl TableRewrite {
         {
             return self.joined_schema();
         }
+        let mut before = ColumnPaths::default();
+        self.old.chunks()?.iter().for_each(|chunk| before.add(&chunk.schema));
+        let prune =
+            |schema: &Schema| before.prune(schema, &self.columns.lock().unwrap_or_else(PoisonError::into_inner)).into();
         if self.has_copies || self.keeps_positions {
-            let mut before = ColumnPaths::default();
-            self.old.chunks()?.iter().for_each(|chunk| before.add(&chunk.schema));
-            return Ok(before.prune(old, &self.columns.lock().unwrap_or_else(PoisonError::into_inner)).into());
+            return Ok(prune(old));
         }
         let mut fields = Vec::new();
         for (column, field) in old.fields().iter().enumerate() {
@@ -269,7 +271,7 @@ impl TableRewrite {
                 None => {}
             }
         }
-        Ok(Schema::new_with_metadata(fields, old.metadata().clone()).into())
+        Ok(prune(&Schema::new_with_metadata(fields, old.metadata().clone())))
     }
 
     /// The schema that a freeze gives to the typed sources which stay.
