@@ -1,9 +1,10 @@
 """`erase` and `label`, above all on what only pandas and Arrow bring."""
 
 import pandas as pd
-import permafrost_archive as pf
 import pyarrow as pa
 import pytest
+
+import permafrost_archive as pf
 
 ZELDA = "who = 'Zelda'"
 
