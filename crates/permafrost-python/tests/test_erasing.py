@@ -1,5 +1,8 @@
 """`erase` and `label`, above all on what only pandas and Arrow bring."""
 
+from pathlib import Path
+from typing import Any
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -9,7 +12,7 @@ import permafrost_archive as pf
 ZELDA = "who = 'Zelda'"
 
 
-def test_nothing_goes_without_both_consents(tmp_path):
+def test_nothing_goes_without_both_consents(tmp_path: Path) -> None:
     archive = tmp_path / "a.permafrost"
     pf.freeze(pa.table({"who": ["Ann", "Zelda"]}), archive)
     assert pf.label(archive, retention_days=9, comment="people")["retention_days"] == 9
@@ -20,7 +23,8 @@ def test_nothing_goes_without_both_consents(tmp_path):
         pf.erase(archive, where=ZELDA, yes=True)
     with pytest.raises(pf.UnfitError, match="despite_retention=True"):
         pf.label(archive, retention_days=8)
-    for wrong in [{}, {"where": ZELDA, "expired": True}, {"where": ZELDA, "yes": "no"}]:
+    misuses: list[dict[str, Any]] = [{}, {"where": ZELDA, "expired": True}, {"where": ZELDA, "yes": "no"}]
+    for wrong in misuses:
         with pytest.raises(pf.UsageError):
             pf.erase(archive, **wrong)
     assert not pf.erase(archive, source=[], yes=True)["erased"]
@@ -30,7 +34,7 @@ def test_nothing_goes_without_both_consents(tmp_path):
     assert [erasure["rows"] for erasure in pf.audit(archive)["erasures"]] == [1]
 
 
-def test_the_other_rows_keep_their_index_and_categories(tmp_path):
+def test_the_other_rows_keep_their_index_and_categories(tmp_path: Path) -> None:
     archive = tmp_path / "a.permafrost"
     who = pd.Categorical(["Ann", "Zelda", "Bob", "Ann"], categories=["Bob", "Zelda", "Cy", "Ann"], ordered=True)
     frame = pd.DataFrame({"who": who}, index=pd.RangeIndex(100, 108, 2, name="id"))
@@ -40,10 +44,10 @@ def test_the_other_rows_keep_their_index_and_categories(tmp_path):
     pd.testing.assert_frame_equal(pf.unfreeze(archive), left, check_index_type=False)
 
 
-def test_nested_values_leave_no_trace(tmp_path, monkeypatch):
+def test_nested_values_leave_no_trace(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1800000000")
 
-    def erased(secret):
+    def erased(secret: str) -> bytes:
         names = [["Ann"], [secret, "x"], None, []]
         columns = {
             "goes": [False, True, False, False],
