@@ -10,12 +10,25 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use permafrost::{
-    Delimiter, Error, ErrorKind, Escape, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place, QuoteMark,
-    ReadOptions, Recipient, Result, SecretFiles, TextOptions, TypeHint,
+    Collection, Delimiter, Error, ErrorKind, Escape, Format, Header, Keyring, Keys, Level, Overwrite, Password, Place,
+    QuoteMark, ReadOptions, Recipient, Result, SecretFiles, TextOptions, TypeHint,
 };
 use zeroize::Zeroizing;
 
 use crate::error::FlagError;
+
+#[derive(Args)]
+pub struct PartialFlag {
+    /// Read an archive from `repair --salvage`, although some of its rows are lost
+    #[arg(long)]
+    allow_partial: bool,
+}
+
+impl PartialFlag {
+    pub fn apply(&self, archives: Collection) -> Collection {
+        if self.allow_partial { archives.allow_partial() } else { archives }
+    }
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Keys")]

@@ -8,7 +8,7 @@ use permafrost::{Collection, Counts, DiffOptions, ErrorKind, Format, Place, Resu
 
 use crate::Context;
 use crate::error::FlagError;
-use crate::flags::{self, KeyFlags};
+use crate::flags::{self, KeyFlags, PartialFlag};
 use crate::output::{OutputFlags, terminal_at};
 use crate::terminal::{Screen, list_counts};
 use crate::view::{self, SCREEN_ROWS};
@@ -60,9 +60,8 @@ pub struct Diff {
     /// The output's format: csv, tsv, jsonl, json, xml, parquet, arrow (IPC file) or arrows (IPC stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// Read an archive from `repair --salvage`, although some of its rows are lost
-    #[arg(long)]
-    allow_partial: bool,
+    #[command(flatten)]
+    partial: PartialFlag,
     #[command(flatten)]
     keys: KeyFlags,
 }
@@ -78,7 +77,7 @@ impl Diff {
         let open = |place: &Place| {
             let archives =
                 Collection::open(std::slice::from_ref(place), &keys)?.with_resources(context.resources.clone());
-            Result::<_>::Ok(if self.allow_partial { archives.allow_partial() } else { archives })
+            Result::<_>::Ok(self.partial.apply(archives))
         };
         let old = Side { archives: open(&self.old)?, source: self.old_source };
         let new = self.new.as_ref().filter(|new| **new != self.old).map_or_else(|| Ok(old.archives.clone()), open)?;

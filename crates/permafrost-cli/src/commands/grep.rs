@@ -7,7 +7,7 @@ use clap::Args;
 use permafrost::{Collection, Found, GrepOptions, Line, Place, Result, SearchedFile};
 
 use crate::Context;
-use crate::flags::{self, KeyFlags};
+use crate::flags::{self, KeyFlags, PartialFlag};
 use crate::terminal::{Screen, escape};
 
 /// The exit code for a failure of a command whose 1 is an answer.
@@ -53,9 +53,8 @@ pub struct Grep {
     /// Stop after this many lines in total
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// Read an archive from `repair --salvage`, although some of its rows are lost
-    #[arg(long)]
-    allow_partial: bool,
+    #[command(flatten)]
+    partial: PartialFlag,
     #[command(flatten)]
     keys: KeyFlags,
 }
@@ -76,10 +75,7 @@ impl Grep {
             limit: self.limit,
             first_only: self.files_with_matches,
         };
-        let mut archives = Collection::open(&self.archives, &self.keys.keys()?)?;
-        if self.allow_partial {
-            archives = archives.allow_partial();
-        }
+        let archives = self.partial.apply(Collection::open(&self.archives, &self.keys.keys()?)?);
         let is_terminal = io::stdout().is_terminal();
         let out = BufWriter::with_capacity(OUTPUT_BYTES, io::stdout());
         let mut printer = Printer { out, is_terminal, names_archives: archives.is_many() };

@@ -10,7 +10,7 @@ use clap::Args;
 use permafrost::{Collection, Error, Format, Notice, Place, Progress, Resources, Result, Rows};
 
 use crate::error::FlagError;
-use crate::flags::KeyFlags;
+use crate::flags::{KeyFlags, PartialFlag};
 use crate::output::{OutputFlags, terminal_at};
 use crate::terminal::{Screen, count};
 use crate::{Context, view};
@@ -54,9 +54,8 @@ pub struct Sql {
     /// The output's format: csv, tsv, jsonl, json, xml, parquet, arrow (IPC file) or arrows (IPC stream)
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
-    /// Read an archive from `repair --salvage`, although some of its rows are lost
-    #[arg(long)]
-    allow_partial: bool,
+    #[command(flatten)]
+    partial: PartialFlag,
     #[command(flatten)]
     keys: KeyFlags,
 }
@@ -99,12 +98,10 @@ impl Sql {
             return Err(FlagError::ArchiveAndStatements.into());
         }
         let output = self.output.prepare(Some(Place::Pipe), &self.keys)?;
-        let mut archives = Collection::open(&places, &self.keys.keys()?)?;
+        let archives = self.partial.apply(Collection::open(&places, &self.keys.keys()?)?);
         // The scans of one statement run side by side, and one bar cannot show them.
-        archives = archives.with_resources(Resources { progress: Progress::default(), ..context.resources.clone() });
-        if self.allow_partial {
-            archives = archives.allow_partial();
-        }
+        let archives =
+            archives.with_resources(Resources { progress: Progress::default(), ..context.resources.clone() });
         let engine = E::open(&archives)?;
         let mut session = Session { flags: &self, context, archives, engine, output, told: Vec::new() };
         match query {

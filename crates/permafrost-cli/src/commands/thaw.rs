@@ -7,7 +7,7 @@ use clap::Args;
 use permafrost::{Collection, Format, Place, Predicate, Query, Result, ThawOptions};
 
 use crate::error::FlagError;
-use crate::flags::{self, KeyFlags};
+use crate::flags::{self, KeyFlags, PartialFlag};
 use crate::output::{OutputFlags, terminal_at};
 use crate::terminal::{Screen, count};
 use crate::{Context, view};
@@ -73,9 +73,8 @@ pub struct Thaw {
     /// At most this many rows
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// Read an archive from `repair --salvage`, although some of its rows are lost
-    #[arg(long)]
-    allow_partial: bool,
+    #[command(flatten)]
+    partial: PartialFlag,
     #[command(flatten)]
     keys: KeyFlags,
 }
@@ -89,10 +88,7 @@ impl Thaw {
             overwrite: self.output.overwrite(),
         };
         let output = self.output.prepare(Some(Place::Pipe), &self.keys)?;
-        let mut archives = Collection::open(&self.archives, &self.keys.keys()?)?;
-        if self.allow_partial {
-            archives = archives.allow_partial();
-        }
+        let archives = self.partial.apply(Collection::open(&self.archives, &self.keys.keys()?)?);
         if let Some(terminal) = terminal_at(&output) {
             return show(&archives, &options, terminal, context);
         }

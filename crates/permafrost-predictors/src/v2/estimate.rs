@@ -1,6 +1,8 @@
 //! Guesses from samples at what a stream will cost. Only encoders use them, and they use no maths library, so every
 //! platform makes the same choices.
 
+use num_integer::gcd;
+
 use super::wire::bit_width;
 
 /// The base 2 logarithm of a positive number, to about four places.
@@ -22,18 +24,14 @@ pub(crate) fn spread(len: usize, count: usize) -> Vec<usize> {
     std::iter::successors(Some(len / 2), next).take(count.min(len)).collect()
 }
 
-pub(crate) fn gcd(mut a: u64, mut b: u64) -> u64 {
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
-}
-
 /// The greatest unit by whose multiples all `values` differ; 0 if they do not differ.
 pub(crate) fn unit_of(values: &[i64]) -> u64 {
     let mut unit = 0;
-    for value in values {
-        unit = gcd(value.abs_diff(values[0]), unit);
+    for difference in values.iter().map(|value| value.abs_diff(values[0])) {
+        // The unit soon settles, and one division is quicker than finding it again.
+        if !difference.is_multiple_of(unit) {
+            unit = gcd(difference, unit);
+        }
         if unit == 1 {
             break;
         }

@@ -12,6 +12,7 @@ mod metadata;
 mod ranking;
 mod reads;
 mod routes;
+mod safekeeping;
 mod searching;
 #[cfg(unix)]
 mod trees;
@@ -20,6 +21,19 @@ mod waiting_rows;
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 use permafrost::{FreezeOptions, Input, Place, Result, TypedRows};
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn place(&self, name: &str) -> Place {
+        Place::from(&self.0.path().join(name))
+    }
+}
 
 /// The archive's bytes.
 fn frozen(input: Input, options: &FreezeOptions) -> Result<Bytes> {

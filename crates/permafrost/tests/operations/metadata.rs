@@ -8,19 +8,10 @@ use arrow_ipc::writer::FileWriter;
 use arrow_schema::DataType;
 use permafrost::*;
 use permafrost_store::MemorySink;
-use tempfile::TempDir;
 
-struct Folder(TempDir);
+use crate::Folder;
 
 impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn place(&self, name: &str) -> Place {
-        Place::from(&self.0.path().join(name))
-    }
-
     /// An Arrow file with one column, `v`.
     fn arrow(&self, name: &str, values: ArrayRef, metadata: &[(&str, &str)], footer: Option<&str>) -> Place {
         let batch = RecordBatch::try_from_iter([("v", values)]).unwrap();

@@ -91,13 +91,7 @@ impl ColumnPatch {
 
 /// The greatest common divisor.
 fn unit_of(steps: &[i64]) -> u64 {
-    steps.iter().fold(0, |mut unit, step| {
-        let mut rest = step.unsigned_abs();
-        while rest != 0 {
-            (unit, rest) = (rest, unit % rest);
-        }
-        unit
-    })
+    steps.iter().fold(0, |unit, step| num_integer::gcd(unit, step.unsigned_abs()))
 }
 
 /// 0 for a step that is too long for a stream.

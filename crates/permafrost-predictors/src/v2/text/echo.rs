@@ -38,29 +38,46 @@ pub(super) fn write(cells: &Cells, parent: usize, marker: u8, encoder: &Encoder,
 pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<Cells> {
     let (source_of, marker) = (scope.text(scope.read_parent(reader)?)?, reader.byte()?);
     let marked = super::read_detached(reader, count)?;
-    // The first marker of each cell that has one: the cell, and the marker's place in it.
-    let (mut echoes, mut item, mut length) = (Vec::<(usize, usize)>::new(), 0, marked.bytes().len());
+    let (mut echoes, mut item, mut length) = (Vec::<Marker<&[u8]>>::new(), 0, marked.bytes().len());
     for at in memchr::memchr_iter(marker, marked.bytes()) {
         while marked.offsets[item + 1] as usize <= at {
             item += 1;
         }
-        if echoes.last().is_none_or(|echo| echo.0 != item) {
-            echoes.push((item, at - marked.offsets[item] as usize));
-            length = (length - 1).saturating_add(source_of(scope.row(item)).len());
+        if echoes.last().is_none_or(|echo| echo.item != item) {
+            let source = source_of(scope.row(item));
+            echoes.push(Marker { item, at: at - marked.offsets[item] as usize, meaning: source });
+            length = (length - 1).saturating_add(source.len());
         }
     }
     reader.budget.spend_text(length)?;
-    let (mut cells, mut echoes) = (CellsBuilder::with_capacity(count, length), echoes.into_iter().peekable());
+    Ok(replace_markers(&marked, echoes, length, |echo, text| text.extend_from_slice(echo.meaning)))
+}
+
+/// The first marker of a cell, at a place within that cell.
+pub(super) struct Marker<T> {
+    pub item: usize,
+    pub at: usize,
+    pub meaning: T,
+}
+
+/// The cells with what `spell` writes in place of each marker, which come to about `length` bytes.
+pub(super) fn replace_markers<T>(
+    marked: &Cells,
+    markers: Vec<Marker<T>>,
+    length: usize,
+    mut spell: impl FnMut(Marker<T>, &mut Vec<u8>),
+) -> Cells {
+    let (mut cells, mut markers) = (CellsBuilder::with_capacity(marked.len(), length), markers.into_iter().peekable());
     for (item, mut cell) in marked.iter().enumerate() {
-        if let Some((_, at)) = echoes.next_if(|echo| echo.0 == item) {
-            cells.data.extend_from_slice(&cell[..at]);
-            cells.data.extend_from_slice(source_of(scope.row(item)));
-            cell = &cell[at + 1..];
+        if let Some(marker) = markers.next_if(|marker| marker.item == item) {
+            cells.data.extend_from_slice(&cell[..marker.at]);
+            cell = &cell[marker.at + 1..];
+            spell(marker, &mut cells.data);
         }
         cells.data.extend_from_slice(cell);
         cells.end_cell();
     }
-    Ok(cells.finish())
+    cells.finish()
 }
 
 #[cfg(test)]

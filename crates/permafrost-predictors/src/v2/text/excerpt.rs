@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::cells::{Cells, CellsBuilder, shared_prefix};
 use super::digits::Digits;
-use super::echo;
+use super::echo::{self, Marker};
 use crate::v2::arrays::{CellGetter, text_of_rows};
 use crate::v2::encoder::Encoder;
 use crate::v2::encoding::Encoding;
@@ -107,20 +107,12 @@ pub(super) fn read(reader: &mut Reader, count: usize, scope: &Scope) -> Result<C
         ensure((head as u64).saturating_add(tail as u64) <= whole as u64, "an excerpt is longer than its source")?;
         let part = head as usize..whole - tail as usize;
         length = length.saturating_add(part.len());
-        parts.push((item, at, part));
+        parts.push(Marker { item, at, meaning: part });
     }
     reader.budget.spend_text(length)?;
-    let (mut cells, mut parts) = (CellsBuilder::with_capacity(count, length), parts.into_iter().peekable());
-    for (item, mut cell) in marked.iter().enumerate() {
-        if let Some((_, at, part)) = parts.next_if(|part| part.0 == item) {
-            cells.data.extend_from_slice(&cell[..at]);
-            cells.data.extend_from_slice(&sources.get(scope.row(item))[part]);
-            cell = &cell[at + 1..];
-        }
-        cells.data.extend_from_slice(cell);
-        cells.end_cell();
-    }
-    Ok(cells.finish())
+    Ok(echo::replace_markers(&marked, parts, length, |part, text| {
+        text.extend_from_slice(&sources.get(scope.row(part.item))[part.meaning]);
+    }))
 }
 
 #[cfg(test)]

@@ -6,19 +6,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BinaryArray, Float32Array, Float64Array, Int64Array, RecordBatch};
 use arrow_schema::DataType;
 use permafrost::*;
-use tempfile::TempDir;
 
-struct Folder(TempDir);
+use crate::Folder;
 
 impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn place(&self, name: &str) -> Place {
-        Place::from(&self.0.path().join(name))
-    }
-
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Place {
         fs::write(self.0.path().join(name), bytes).unwrap();
         self.place(name)
@@ -28,7 +19,7 @@ impl Folder {
         fs::read(self.0.path().join(name)).unwrap()
     }
 
-    fn freeze(&self, name: &str, input: Input, keys: Keys) -> Place {
+    fn archive(&self, name: &str, input: Input, keys: Keys) -> Place {
         freeze(vec![input], &self.place(name), &FreezeOptions { keys, ..FreezeOptions::default() }).unwrap();
         self.place(name)
     }
@@ -47,7 +38,7 @@ fn typed(values: ArrayRef) -> Input {
 /// The type and the cells of column `v` after an append.
 fn appended(first: Input, second: Input, options: &AppendOptions) -> Result<(DataType, Vec<String>)> {
     let folder = Folder::new();
-    let archive = folder.freeze("a", first, Keys::default());
+    let archive = folder.archive("a", first, Keys::default());
     let before = folder.read("a");
     append(&archive, vec![second], options).inspect_err(|_| assert_eq!(folder.read("a"), before))?;
     assert!(verify(&archive, &VerifyOptions::default()).unwrap().passes());
@@ -128,7 +119,7 @@ fn json_of_another_kind_keeps_its_kind_unless_it_is_to_be_text() {
 #[test]
 fn an_archive_is_no_reason_to_delete_itself() {
     let folder = Folder::new();
-    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let archive = folder.archive("a", text("a.csv", "v\n1\n"), Keys::default());
     let passes = |original| {
         let options = VerifyOptions { against: vec![original], values: true, ..VerifyOptions::default() };
         verify(&archive, &options).unwrap().passes()
@@ -142,7 +133,7 @@ fn a_compressed_original_is_not_said_to_come_back_as_it_is() {
     // A zstd frame with one raw block of four bytes.
     const PACKED: &[u8] = b"\x28\xb5\x2f\xfd\x20\x04\x21\x00\x00v\n1\n";
     let folder = Folder::new();
-    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let archive = folder.archive("a", text("a.csv", "v\n1\n"), Keys::default());
     let against = vec![folder.write("a.csv.zst", PACKED), folder.write("a.csv", "v\n1\n")];
     let verdict = verify(&archive, &VerifyOptions { against, ..VerifyOptions::default() }).unwrap();
     assert_eq!(verdict.originals, [Ok(Held::Unpacked), Ok(Held::Bytes)]);
@@ -151,7 +142,7 @@ fn a_compressed_original_is_not_said_to_come_back_as_it_is() {
 #[test]
 fn a_second_copy_shows_that_a_file_without_records_is_cut() {
     let folder = Folder::new();
-    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let archive = folder.archive("a", text("a.csv", "v\n1\n"), Keys::default());
     let first_length = folder.read("a").len();
     append(&archive, vec![text("b.csv", "v\n2\n")], &AppendOptions::default()).unwrap();
     let mut cut = folder.read("a")[..first_length].to_vec();
@@ -164,7 +155,7 @@ fn a_second_copy_shows_that_a_file_without_records_is_cut() {
 fn no_key_gets_a_second_slot() {
     let (folder, mut recipient) = (Folder::new(), Keyring::default());
     recipient.add_recipient(Identity::generate().unwrap().recipient());
-    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), ring(1).into());
+    let archive = folder.archive("a", text("a.csv", "v\n1\n"), ring(1).into());
     let add = |add| rekey(&archive, &ring(1).into(), &Rekey { add, ..Rekey::default() });
     assert_eq!(add(recipient.clone()).unwrap().len(), 2);
     for repeated in [ring(1), recipient] {
@@ -181,7 +172,7 @@ fn a_recipient_in_a_key_file_is_named_as_such() {
 #[test]
 fn a_new_text_column_needs_no_explanation() {
     let folder = Folder::new();
-    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let archive = folder.archive("a", text("a.csv", "v\n1\n"), Keys::default());
     let report = append(&archive, vec![text("b.csv", "v,site\n2,Esker\n")], &AppendOptions::default()).unwrap();
     assert_eq!(report.notices, []);
 }
@@ -189,7 +180,7 @@ fn a_new_text_column_needs_no_explanation() {
 #[test]
 fn a_conversion_tells_of_the_damage_that_it_heals() {
     let folder = Folder::new();
-    let archive = folder.freeze("a", text("a.csv", "v\n1\n"), Keys::default());
+    let archive = folder.archive("a", text("a.csv", "v\n1\n"), Keys::default());
     let table = Archive::open(&archive, &Keys::default()).unwrap().table(None).unwrap();
     let mut bytes = folder.read("a");
     bytes[table.chunks().unwrap()[0].position.start as usize + 20] ^= 1;
