@@ -37,6 +37,13 @@ impl BlockWriter {
         self.expected = (self.written + self.held.len() as u64).saturating_add(bytes);
     }
 
+    /// Gives back the room that a failure left unused, unless another writer has added to the file.
+    #[cfg(unix)]
+    pub(crate) fn release_room(&self) -> io::Result<()> {
+        let length = self.file.metadata()?.len();
+        if self.reserved > length && length <= self.written { self.file.set_len(length) } else { Ok(()) }
+    }
+
     /// Writes what is held, and then `more`.
     fn send(&mut self, more: &[u8]) -> io::Result<()> {
         let end = self.written + (self.held.len() + more.len()) as u64;
@@ -112,6 +119,12 @@ mod tests {
                 assert_eq!(file.path().metadata().unwrap().len(), whole_blocks.max(7) as u64);
             }
             writer.flush().unwrap();
+            #[cfg(unix)]
+            {
+                writer.release_room().unwrap();
+                let allocated = std::os::unix::fs::MetadataExt::blocks(&file.path().metadata().unwrap()) * 512;
+                assert!(allocated < RESERVE_BYTES / 2, "{allocated}");
+            }
             assert_eq!(std::fs::read(file.path()).unwrap(), bytes);
         }
     }

@@ -81,5 +81,6 @@ impl Sink for Redirected {
 impl Drop for Redirected {
     fn drop(&mut self) {
         self.flush().ok();
+        self.0.release_room().ok();
     }
 }

@@ -278,6 +278,16 @@ fn repacked_files_pass_only_by_their_values() {
 }
 
 #[test]
+fn verify_counts_the_files_that_were_named_beside_a_folder() {
+    let scratch = Scratch::new();
+    scratch.write("data/1.csv", "a\n1\n");
+    scratch.write("2.csv", "a\n2\n");
+    scratch.ok("freeze data -o a");
+    scratch.ok("append a 2.csv");
+    scratch.ok("verify a").says("2 files, 2 rows");
+}
+
+#[test]
 fn verify_names_each_path_that_would_be_lost() {
     let scratch = messy("");
     fs::remove_file(scratch.path("data/photo.jpg")).unwrap();

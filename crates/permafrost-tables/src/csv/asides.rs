@@ -164,8 +164,8 @@ pub(super) fn is_phrase(line: &[u8], punctuation: Punctuation) -> bool {
 pub(crate) fn record_end(punctuation: Punctuation, text: &[u8], start: usize, is_whole: bool) -> Option<usize> {
     let read = |start: usize| {
         let end = punctuation.find_line_end(text, start, is_whole).filter(|end| end + 1 < text.len());
-        let whole = (is_whole && start < text.len()).then(|| (text[start..].trim_ascii_end(), text.len()));
-        end.map(|end| (&text[start..end], after_line_end(text, end))).or(whole)
+        let rest = || (is_whole && start < text.len()).then(|| (text[start..].trim_ascii_end(), text.len()));
+        end.map(|end| (&text[start..end], after_line_end(text, end))).or_else(rest)
     };
     let (line, mut end) = read(start)?;
     if punctuation.is_blank(line) {

@@ -20,7 +20,7 @@ use self::reading::Original;
 use crate::collection::decoded_bytes;
 use crate::manifest::{Matcher, Sighting};
 use crate::tree::{Entry, restore_each};
-use crate::{Archive, Collection, Keys, OperationError, Place, ReadOptions, Resources, TableReader};
+use crate::{Archive, Collection, FileKind, Keys, OperationError, Place, ReadOptions, Resources, TableReader};
 
 /// What to check beyond the archive itself.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +50,7 @@ pub struct Verdict {
     pub partial: bool,
     /// The rows that were decoded; `None` if there was no key or too much damage.
     pub rows: Option<u64>,
-    /// The files in its list that were rebuilt and checked.
+    /// The files that were rebuilt and checked; 0 if the archive has no list of files.
     pub files: u64,
     /// Those of them that come back with the same content, and not byte for byte.
     pub repacked_files: u64,
@@ -232,7 +232,10 @@ fn check(
         return Ok(verdict);
     }
     let tables = archive.tables()?;
-    verdict.files = decoded.unwrap_or_else(|| decode_all(&archive))?;
+    decoded.unwrap_or_else(|| decode_all(&archive))?;
+    if !archive.tree()?.entries.is_empty() {
+        verdict.files = archive.files()?.filter(|file| file.kind == FileKind::File).count() as u64;
+    }
     let is_repacked = |entry: &&Entry| entry.is_file() && !entry.is_exact();
     verdict.repacked_files = archive.tree()?.entries.iter().filter(is_repacked).count() as u64;
     verdict.rows = Some(tables.iter().map(|table| table.table().rows).sum());
@@ -246,20 +249,18 @@ fn check(
     Ok(verdict)
 }
 
-/// Decodes every chunk, and checks every file against its digest. Returns the number of files in the list.
-pub(crate) fn decode_all(archive: &Archive) -> Result<u64> {
+/// Decodes every chunk, and checks every file against its digest.
+pub(crate) fn decode_all(archive: &Archive) -> Result<()> {
     let tree = archive.tree()?;
-    let files = Vec::from_iter(tree.entries.iter().filter(|entry| entry.is_file()));
-    let count = files.len() as u64;
     // A salvage is known to lack bytes, so its tables are checked by themselves.
     let is_whole = !archive.summary().partial;
     if is_whole {
         // The rows of a repacked file are decoded with its table's.
-        let with_bytes = files.into_iter().filter(|file| file.kind != crate::tree::Kind::Values).collect();
+        let with_bytes =
+            tree.entries.iter().filter(|entry| entry.is_file() && entry.kind != crate::tree::Kind::Values).collect();
         restore_each(archive, with_bytes, |_, fill| fill(&mut io::sink()))?;
     }
-    archive.tables()?.iter().try_for_each(|table| decode(table, is_whole))?;
-    Ok(count)
+    archive.tables()?.iter().try_for_each(|table| decode(table, is_whole))
 }
 
 /// With `has_seen_listed`, the text of listed sources has been decoded for their files.
