@@ -211,7 +211,7 @@ fn compacting_keeps_the_labels_and_every_key_slot() {
     let scratch = begun();
     scratch.ok("freeze data -o a --force --key-file a.key --key-file b.key --comment visits --retention-days 9");
     scratch.write("data/2.csv", day(7));
-    scratch.ok("append a data --replace --key-file b.key");
+    scratch.ok("append a data --replace --despite-retention --key-file b.key");
     let before = scratch.audit("a --key-file a.key");
     scratch.fails(1, "compact a", "key");
     for level in ["max", "fast", "default"] {
