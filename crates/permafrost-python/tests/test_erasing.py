@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -42,6 +43,39 @@ def test_the_other_rows_keep_their_index_and_categories(tmp_path: Path) -> None:
     pf.erase(archive, where=ZELDA, yes=True)
     left = frame.drop(index=102).assign(who=lambda left: left.who.cat.remove_categories("Zelda"))
     pd.testing.assert_frame_equal(pf.unfreeze(archive), left, check_index_type=False)
+
+
+@pytest.mark.parametrize(
+    "categories",
+    [
+        pd.Index(["Bob", "Zelda", "Cy"], name="people"),
+        pd.Index(["Bob", "Zelda", "Cy"], dtype=object),
+        pd.Index([7, 3, 5]),
+        pd.period_range("2020-01", periods=3, freq="M"),
+        pd.interval_range(0, 3),
+    ],
+)
+def test_a_category_leaves_the_notes_of_every_frame(tmp_path: Path, categories: pd.Index) -> None:
+    def frame(ids: list[int], codes: list[int], categories: pd.Index) -> pd.DataFrame:
+        return pd.DataFrame({"id": ids, "who": pd.Categorical.from_codes(codes, categories, ordered=True)})
+
+    archive = tmp_path / "a.permafrost"
+    pf.freeze(frame([1, 2], [0, 1], categories), archive)
+    pf.append(archive, frame([3], [0], categories))
+    pf.erase(archive, where="id = 2", yes=True)
+    pd.testing.assert_frame_equal(pf.unfreeze(archive), frame([1, 3], [0, 0], categories.delete(1)))
+
+
+def test_a_category_leaves_an_enum(tmp_path: Path) -> None:
+    def frame(names: list[str], categories: list[str]) -> pl.DataFrame:
+        return pl.DataFrame({"who": names}, {"who": pl.Enum(categories)}).with_columns(all=pl.concat_list("who"))
+
+    archive = tmp_path / "a.permafrost"
+    pf.freeze(frame(["Bob", "Zelda"], ["Cy", "Zelda", "Bob"]), archive)
+    pf.erase(archive, where=ZELDA, yes=True)
+    assert b"Zelda" not in pf.thaw(archive).schema.serialize().to_pybytes()
+    left, expected = pf.scan_polars(archive).collect(), frame(["Bob"], ["Cy", "Bob"])
+    assert (left.schema, left.rows()) == (expected.schema, expected.rows())
 
 
 def test_nested_values_leave_no_trace(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

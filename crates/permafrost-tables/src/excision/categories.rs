@@ -8,10 +8,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::{AnyDictionaryArray, Array, ArrayRef, BooleanArray, RecordBatch, UInt64Array, make_array};
 use arrow_data::ArrayData;
 use arrow_row::{RowConverter, Rows, SortField};
-use arrow_schema::{ArrowError, DataType, Schema};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use permafrost_model::ranges::outside;
 use permafrost_model::{Result, record_batch};
 
+use super::listings::{listed_columns, unlist};
 use super::take_rows;
 use crate::TableError;
 use crate::typed::nesting::child_fields;
@@ -26,20 +27,25 @@ pub struct Categories(HashSet<Vec<u8>>);
 impl Categories {
     /// Whether a chunk of this schema has any.
     pub fn occur_in(schema: &Schema) -> bool {
-        schema.fields().iter().any(|field| has_dictionary(field.data_type()))
+        schema.fields().iter().any(|field| has_dictionary(field.data_type())) || !listed_columns(schema).is_empty()
     }
 
     /// Those that some `rows` of a batch have.
     pub fn in_rows(batch: &RecordBatch, rows: &[Range<usize>]) -> Result<Self> {
         let mut found = HashSet::new();
         let mut gather = |dictionary: &dyn AnyDictionaryArray| {
-            let entries = entries_of(dictionary)?;
+            let entries = entries_of(dictionary.values())?;
             let used = entries.iter().zip(used_entries(dictionary)).filter(|(_, is_used)| *is_used);
             found.extend(used.map(|(entry, _)| entry.data().to_vec()));
             Ok(dictionary.to_data())
         };
-        for column in take_rows(batch, rows)?.columns() {
+        let batch = take_rows(batch, rows)?;
+        for column in batch.columns() {
             map_dictionaries(column.to_data(), &mut gather).map_err(TableError::from)?;
+        }
+        let listed = listed_columns(batch.schema_ref()).into_iter().map(|column| batch.column(column));
+        for column in listed.filter(|column| !has_dictionary(column.data_type())) {
+            found.extend(entries_of(column).map_err(TableError::from)?.iter().map(|entry| entry.data().to_vec()));
         }
         Ok(Self(found))
     }
@@ -64,18 +70,33 @@ impl Categories {
         self.0.retain(|category| !others.0.contains(category));
     }
 
+    /// The schema without them in the lists that its metadata has.
+    pub fn unlisted_in(&self, schema: &SchemaRef) -> SchemaRef {
+        if self.is_empty() { schema.clone() } else { unlist(schema, self).into() }
+    }
+
+    /// For each of the `values`, whether it is none of them.
+    pub(super) fn spares(&self, values: &ArrayRef) -> Result<BooleanArray, ArrowError> {
+        Ok(Vec::from_iter(entries_of(values)?.iter().map(|entry| !self.0.contains(entry.data()))).into())
+    }
+
     pub(super) fn remove_from(&self, batch: &RecordBatch) -> Result<RecordBatch, TableError> {
         if self.is_empty() {
             return Ok(batch.clone());
         }
         let mut remove = |dictionary: &dyn AnyDictionaryArray| {
-            let entries = entries_of(dictionary)?;
-            let stays = entries.iter().zip(used_entries(dictionary));
-            keep_entries(dictionary, stays.map(|(entry, is_used)| is_used || !self.0.contains(entry.data())).collect())
+            let spared = self.spares(dictionary.values())?;
+            let stays = spared.values().iter().zip(used_entries(dictionary));
+            keep_entries(dictionary, stays.map(|(is_spared, is_used)| is_spared || is_used).collect())
         };
-        let columns = batch.columns().iter().map(|column| map_dictionaries(column.to_data(), &mut remove));
-        let columns = columns.map(|data| data.map(make_array)).collect::<Result<_, _>>()?;
-        Ok(record_batch(batch.schema(), columns, batch.num_rows())?)
+        let schema = self.unlisted_in(batch.schema_ref());
+        let mut columns = Vec::new();
+        for (column, field) in batch.columns().iter().zip(schema.fields()) {
+            // A nested field's list is a part of the column's type.
+            let column = make_array(map_dictionaries(column.to_data(), &mut remove)?);
+            columns.push(arrow_cast::cast(&column, field.data_type())?);
+        }
+        Ok(record_batch(schema, columns, batch.num_rows())?)
     }
 }
 
@@ -106,8 +127,7 @@ fn map_dictionaries(
     data.into_builder().child_data(children).build()
 }
 
-fn entries_of(dictionary: &dyn AnyDictionaryArray) -> Result<Rows, ArrowError> {
-    let values = dictionary.values();
+fn entries_of(values: &ArrayRef) -> Result<Rows, ArrowError> {
     RowConverter::new(vec![SortField::new(values.data_type().clone())])?.convert_columns(std::slice::from_ref(values))
 }
 

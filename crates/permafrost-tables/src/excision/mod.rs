@@ -23,6 +23,7 @@
 mod categories;
 mod column_paths;
 mod cutter;
+mod listings;
 mod printed;
 mod records;
 mod respelling;

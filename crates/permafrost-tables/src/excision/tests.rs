@@ -1,11 +1,14 @@
 //! What is left of a text once some of its rows have gone.
 
 use std::io::Cursor;
+use std::sync::Arc;
 
 use arrow_array::types::Int8Type;
 use arrow_array::{DictionaryArray, Int8Array, StringArray};
+use arrow_schema::{DataType, Field, Schema};
 use permafrost_model::ranges::join;
 use proptest::prelude::*;
+use serde_json::json;
 
 use super::*;
 use crate::typed::ChunkLimits;
@@ -124,9 +127,9 @@ fn a_file_takes_its_titles_and_comments_along() {
 #[test]
 fn a_category_goes_with_its_last_row_and_unused_ones_stay() {
     let batch = |keys: Vec<i8>, values: Vec<&str>| {
-        let values = std::sync::Arc::new(StringArray::from(values));
+        let values = Arc::new(StringArray::from(values));
         let column = DictionaryArray::<Int8Type>::new(Int8Array::from(keys), values);
-        RecordBatch::try_from_iter([("who", std::sync::Arc::new(column) as ArrayRef)]).unwrap()
+        RecordBatch::try_from_iter([("who", Arc::new(column) as ArrayRef)]).unwrap()
     };
     let old = batch(vec![1, 2, 2, 3], vec!["unused", SECRET, "Ann", "Bob"]);
     let rows = std::slice::from_ref(&(0..2));
@@ -154,6 +157,24 @@ fn json_object(value: impl Strategy<Value = String>) -> impl Strategy<Value = St
 
 proptest! {
     #![proptest_config(crate::seeded(150))]
+
+    #[test]
+    fn a_category_leaves_the_lists_in_the_metadata(others in prop::collection::vec("[0-9;é]{0,3}", 0..4), junk in ".{0,9}") {
+        let schema = |names: &[&str], junk: Option<&str>| {
+            let as_enum = String::from_iter(names.iter().map(|name| format!("{};{name}", name.len())));
+            let later = [junk.map(|junk| json!({"arrow": junk}))];
+            let dtype = json!({"kind": "category", "categories": {"objects": names}, "later_categories": later});
+            let who = Field::new("who", DataType::Utf8, true).with_metadata([("_PL_ENUM_VALUES2", as_enum)]);
+            let notes = json!({"dtypes": {"who": dtype}}).to_string();
+            Arc::new(Schema::new_with_metadata(vec![who], [("permafrost.pandas", notes)]))
+        };
+        let staying = Vec::from_iter(others.iter().map(String::as_str));
+        let all = [&[SECRET][..], &staying].concat();
+        let old = RecordBatch::try_new(schema(&all, Some(&junk)), vec![Arc::new(StringArray::from(vec![SECRET]))])?;
+        let rows = std::slice::from_ref(&(0..1));
+        let new = without_rows(&old.clone().into(), rows, &[], &Categories::in_rows(&old, rows)?)?.columns;
+        prop_assert_eq!(new.schema(), schema(&staying, None));
+    }
 
     #[test]
     fn any_json_keeps_just_its_other_records(

@@ -10,7 +10,7 @@ use super::pandas::{self, PandasUnion};
 use crate::error::TableError;
 
 /// What the Python package notes of a frame, which it joins by itself from each source's own.
-const PYTHON_NOTES: &str = "permafrost.pandas";
+pub(crate) const PYTHON_NOTES: &str = "permafrost.pandas";
 /// Spark takes a file's columns from here, and does not see any others.
 const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
 /// GeoParquet's description of the geometry columns.

@@ -17,6 +17,7 @@ pub use self::column::lacks_bounds;
 use self::column::{Appearance, ColumnUnion, StoredColumn};
 pub(crate) use self::column::{NewText, Settled};
 use self::metadata::MetadataUnion;
+pub(crate) use self::metadata::PYTHON_NOTES;
 pub use self::metadata::project_schema;
 use self::range_index::RangeIndex;
 pub use self::range_index::{with_index_column, with_range_index};

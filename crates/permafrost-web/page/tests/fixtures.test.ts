@@ -102,7 +102,7 @@ function checkFile(reader: DirectReader, entry: FileEntry | undefined, expected:
   if (expected.rows) {
     const table = tables.findIndex(({ name }) => name === entry.tables[0]);
     const rows = reader.save("saveRows", { selection: { table, source: entry.path }, columns: null, format: "jsonl" });
-    assert.deepEqual(rows.toString().trim().split("\n"), expected.rows);
+    assert.deepEqual(rows.toString().split("\n").slice(0, -1), expected.rows);
     return;
   }
   const saved = reader.save("saveFile", { file: entry.number });

@@ -24,7 +24,7 @@ pub(super) struct Remains {
     pub(super) left_out: RowSet,
     /// At their old positions. `None` for those that go.
     pub(super) sources: Vec<Option<Source>>,
-    /// The old one, with a column for any index that was a range.
+    /// The old one, with a column for any index that was a range, and without the categories that go.
     pub(super) schema: SchemaRef,
     /// Whether rows go while their files stay.
     pub(super) is_edited: bool,
@@ -98,6 +98,10 @@ impl Remains {
                 return Err(old.archive.locate(OperationError::SourcesAreMixed));
             }
         }
+        // The table's lists may be those of a file which goes. The files that stay keep their own.
+        if self.left_out.count() > 0 {
+            self.schema = self.find_categories()?.unlisted_in(&self.schema);
+        }
         Ok(())
     }
 
@@ -130,7 +134,9 @@ impl Remains {
             let indexed = with_range_index(&table.schema, &[(self.old.source_schema(0)?, table.rows)], false);
             self.schema = indexed.map_or(self.schema.clone(), Into::into);
         }
-        self.find_categories()
+        self.categories = self.find_categories()?;
+        self.schema = self.categories.unlisted_in(&self.schema);
+        Ok(())
     }
 
     /// Its old digest would confirm a guess at the rows that it loses.
@@ -167,7 +173,7 @@ impl Remains {
     }
 
     /// Finds those that only the rows which go have.
-    fn find_categories(&mut self) -> Result<()> {
+    fn find_categories(&self) -> Result<Categories> {
         let old = &self.old;
         let infos = old.chunks()?;
         let is_typed = |source| !old.table().sources.get(source).is_some_and(has_spelling);
@@ -182,13 +188,15 @@ impl Remains {
             found.add(own);
             Ok(())
         })?;
+        if found.is_empty() {
+            return Ok(found);
+        }
         let staying = |chunk| Categories::outside_rows(&old.read_whole(chunk)?.columns, &self.rows_leaving(chunk)?);
         map_in_order(chunks(), old.window()?, staying, |own| {
             found.subtract(&own);
             Ok(())
         })?;
-        self.categories = found;
-        Ok(())
+        Ok(found)
     }
 
     /// The rows of a chunk that go, counted from its first.
