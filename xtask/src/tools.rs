@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
+use crate::workspace::cargo;
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
@@ -16,8 +17,17 @@ pub fn target() -> PathBuf {
 
 /// Fails unless the command succeeds.
 pub fn run(command: &mut Command) -> Result {
-    let status = command.status().map_err(|error| format!("cannot start {command:?}: {error}"))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} ended with {status}").into()) }
+    let shown = format!("{command:?}");
+    // `cargo run` describes this package in the environment. Build scripts watch those variables, so a build that
+    // inherited them would compile `ring`, and all that rests on it, again.
+    let is_of_package = |name: &&str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os() {
+        if let Some(name) = name.to_str().filter(is_of_package) {
+            command.env_remove(name);
+        }
+    }
+    let status = command.status().map_err(|error| format!("cannot start {shown}: {error}"))?;
+    if status.success() { Ok(()) } else { Err(format!("{shown} ended with {status}").into()) }
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +51,7 @@ pub fn binary(given: Option<PathBuf>, profile: Profile) -> Result<PathBuf> {
             (&["--release", "-p", "permafrost-cli", "-p", "permafrost-sql", "--bins"][..], "release")
         }
     };
-    run(Command::new(env!("CARGO")).current_dir(root()).args(["build", "--bin", "permafrost"]).args(flag))?;
+    run(cargo(&["build", "--bin", "permafrost"]).args(flag))?;
     Ok(target().join(folder).join(format!("permafrost{EXE_SUFFIX}")))
 }
 
