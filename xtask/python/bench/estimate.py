@@ -5,10 +5,12 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from . import flags, page, tables
 
 LEVELS = ("fast", "default", "max")
+RUNS = 3
 HEADER = ["Input", "Took, s", *(f"{what} at `{level}`" for what in ("Size", "Time") for level in LEVELS)]
 
 
@@ -27,10 +29,13 @@ def freeze(binary: Path, source: Path, level: str) -> tuple[int, float]:
 
 
 def compare(binary: Path, source: Path) -> list[str]:
-    output, seconds = run(binary, "estimate", source, "--json")
-    guess, real = json.loads(output), {level: freeze(binary, source, level) for level in LEVELS}
-    sizes = [guess["bytes"][level] / real[level][0] for level in LEVELS]
-    times = [guess["seconds"][level] / real[level][1] for level in LEVELS]
+    outputs, durations = zip(*(run(binary, "estimate", source, "--json") for _ in range(RUNS)), strict=True)
+    guesses, seconds = [json.loads(output) for output in outputs], median(durations)
+    guess, sizes, times = guesses[0], [], []
+    for level in LEVELS:
+        real = [freeze(binary, source, level) for _ in range(1 if level == "max" else RUNS)]
+        sizes.append(guess["bytes"][level] / real[0][0])
+        times.append(median(own["seconds"][level] for own in guesses) / median(taken for _, taken in real))
     name = f"{source.name}{'/' * source.is_dir()} ({guess['source_bytes'] / 1e6:.0f} MB)"
     return [name, f"{seconds:.1f}", *(f"{round(100 * (ratio - 1)):+}%" for ratio in sizes + times)]
 
@@ -43,7 +48,8 @@ def main() -> None:
     for source in arguments.inputs or sorted(tables.fetch(arguments.cache / "tables").iterdir()):
         rows.append(compare(arguments.binary.absolute(), source))
         print(*rows[-1], sep=" | ", flush=True)
-    page.rewrite(arguments.docs, "estimate", "one run of each", [page.markdown(HEADER, rows)], name="estimate.md")
+    method = f"the median of {RUNS} runs, but one real freeze at `max`"
+    page.rewrite(arguments.docs, "estimate", method, [page.markdown(HEADER, rows)], name="estimate.md")
 
 
 if __name__ == "__main__":
