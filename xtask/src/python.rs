@@ -8,6 +8,7 @@ use clap::Args;
 
 use crate::Result;
 use crate::tools::{self, run};
+use crate::workspace::cargo;
 
 const PACKAGE: &str = "crates/permafrost-python";
 
@@ -94,7 +95,7 @@ fn build_wheel(profile: &str) -> Result<PathBuf> {
 
 fn build_library() -> Result<PathBuf> {
     let build = ["build", "--release", "--package", "permafrost-python", "--example", "library"];
-    run(Command::new(env!("CARGO")).current_dir(tools::root()).env("PYO3_BUILD_EXTENSION_MODULE", "1").args(build))?;
+    run(cargo(&build).env("PYO3_BUILD_EXTENSION_MODULE", "1"))?;
     Ok(tools::target().join(format!("release/examples/library{EXE_SUFFIX}")))
 }
 
