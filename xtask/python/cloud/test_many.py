@@ -36,6 +36,15 @@ def test_a_prefix_or_a_glob_is_one_table(product: Product, store: Store) -> None
     assert "no archive" in product.fail("thaw", store.url("2025/"))
 
 
+def test_sql_asks_an_object_or_a_prefix(product: Product, store: Store) -> None:
+    for month in (1, 2, 3):
+        product.write("cores.csv", f"month,depth\n{month},{month * 10}\n")
+        store.put(f"2026/{month}.permafrost", product.run("freeze", "cores.csv", "-o", "-"))
+    query = b"SELECT sum(depth) AS depth FROM cores WHERE month > 1;"
+    assert product.run("sql", store.url("2026/2.permafrost"), stdin=query) == b"depth\n20\n"
+    assert product.run("sql", store.url("2026/"), stdin=query) == b"depth\n50\n"
+
+
 @pytest.mark.parametrize("scheme", ["s3", "gs"])
 def test_a_listing_goes_past_a_thousand_keys(request: pytest.FixtureRequest, product: Product, scheme: str) -> None:
     store: Store = request.getfixturevalue(scheme)
